@@ -1,0 +1,1 @@
+"""Numba kernels: free functions over arrays. They check no bounds, so their callers do."""

@@ -1,0 +1,36 @@
+"""Reusable working memory. A fresh large array costs a page fault for every 4 KB, which can double a step's time."""
+
+import math
+import weakref
+from collections import defaultdict
+
+import numpy as np
+
+_ALIGNMENT = 64  # bytes: one cache line
+_free: defaultdict[int, list[np.ndarray]] = defaultdict(list)
+
+
+def aligned_empty(*shape: int) -> np.ndarray:
+    """An uninitialised float32 array that starts on a cache line."""
+    size = math.prod(shape)
+    memory = np.empty(size + _ALIGNMENT // 4, np.float32)
+    start = -memory.ctypes.data % _ALIGNMENT // 4
+    return memory[start : start + size].reshape(shape)
+
+
+def borrow(*shape: int) -> np.ndarray:
+    """Like `aligned_empty`, but the memory goes back to a pool once the array and all its views are gone."""
+    size = math.prod(shape)
+    capacity = 1 << size.bit_length()  # Pages that are never touched cost nothing.
+    try:
+        memory = _free[capacity].pop()
+    except IndexError:
+        memory = aligned_empty(capacity)
+    loan = np.frombuffer(memory.data, np.float32, size)  # Views of the loan keep it, not just the memory, alive.
+    weakref.finalize(loan, _free[capacity].append, memory)
+    return loan.reshape(shape)
+
+
+def release() -> None:
+    """Hand the pool's idle memory back to the system."""
+    _free.clear()

@@ -1,0 +1,91 @@
+"""How kernels are compiled, cached and given threads."""
+
+import contextlib
+import functools
+import hashlib
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+
+Compiled = Callable[..., Any]
+
+# Without Numba's runtime a function cannot allocate, but slices cost no atomic reference counts.
+_INTERNAL = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_LAUNCH_LOCK = threading.RLock()
+
+
+def inlined(function: Callable[..., Any]) -> Compiled:
+    """Compile a small step that disappears into the kernels that call it."""
+    return numba.njit(forceinline=True, **_INTERNAL)(function)
+
+
+def routine(*arguments: Any) -> Callable[[Callable[..., Any]], Compiled]:
+    """Compile a larger piece that only kernels call. Its argument types are fixed, so it is compiled once."""
+
+    def decorate(function: Callable[..., Any]) -> Compiled:
+        dispatcher = numba.njit(**_INTERNAL)(function)
+        infer = dispatcher.get_call_template
+        # Numba's own way to fix types compiles at import, even when every caller is in the cache.
+        dispatcher.get_call_template = lambda given, keywords: infer(arguments, keywords)
+        return dispatcher
+
+    return decorate
+
+
+def kernel(function: Callable[..., Any]) -> Compiled:
+    """Compile an entry point. It releases the GIL, so Python threads can run it side by side."""
+    return _cached(numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function))
+
+
+def parallel_kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Compiled]:
+    """Compile an entry point with a `prange` loop, on first use. Its callers give it a number of `threads`."""
+
+    def decorate(function: Callable[..., Any]) -> Compiled:
+        dispatcher = _cached(numba.njit(nogil=True, parallel=True, no_cfunc_wrapper=True)(function))
+
+        @functools.wraps(function)
+        def launch(*values: Any, threads: int) -> None:
+            with _LAUNCH_LOCK:
+                _use_threads(threads)
+                if not dispatcher.overloads:
+                    dispatcher.compile(arguments)
+                    dispatcher.disable_compile()
+                dispatcher(*values)
+
+        return launch
+
+    return decorate
+
+
+def _use_threads(threads: int) -> None:
+    """On Linux these are PyTorch's own OpenMP threads, so the two never compete.
+
+    On macOS a second OpenMP runtime would crash the process, so Numba's own pool serves. That pool admits one
+    caller at a time, which is why launches take a lock.
+    """
+    if sys.platform == "darwin" and numba.config.THREADING_LAYER == "default":
+        numba.config.THREADING_LAYER = "workqueue"
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+
+
+def _cached(dispatcher: Any) -> Compiled:
+    chosen = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(Path(chosen or platformdirs.user_cache_dir("seqwise")) / _sources_digest())
+    try:
+        with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
+            dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = chosen
+    return dispatcher
+
+
+@functools.cache
+def _sources_digest() -> str:
+    """Numba notices edits to a kernel's own file only, so the cache folder is named after all of them."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]

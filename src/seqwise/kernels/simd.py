@@ -1,0 +1,137 @@
+"""A float32 vector as wide as the CPU's registers, as a Numba type with ordinary arithmetic."""
+
+import operator
+import platform
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_REQUESTED = numba.config.CPU_FEATURES
+FEATURES = frozenset((get_host_cpu_features() if _REQUESTED is None else _REQUESTED).split(","))
+LANES = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
+REGISTERS = 32 if LANES == 16 or platform.machine().lower() in ("arm64", "aarch64") else 16
+HAS_BFLOAT16 = "+avx512bf16" in FEATURES and LANES == 16
+
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+WORDS = ir.VectorType(ir.IntType(32), LANES)
+
+Vector = Any  # What Python's type checkers see of a vector inside a kernel.
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+vector = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, FLOATS)
+
+
+# Pieces of LLVM code, shared by the intrinsics here and in other kernels.
+
+
+def emit_call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, **options)
+
+
+def emit_shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes)))
+
+
+def emit_splat(builder: Any, number: Any) -> Any:
+    single = builder.insert_element(ir.Constant(FLOATS, ir.Undefined), number, ir.IntType(32)(0))
+    return emit_shuffle(builder, single, single, [0] * LANES)
+
+
+def emit_load(builder: Any, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
+
+
+def emit_store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    for_writing, keep_close, is_data = (ir.IntType(32)(flag) for flag in (1, 3, 1))
+    byte = builder.bitcast(address, ir.IntType(8).as_pointer())
+    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, for_writing, keep_close, is_data)
+
+
+def emit_address(context: Any, builder: Any, array_type: Any, array: Any, *indices: Any) -> Any:
+    indices = tuple(cgutils.intp_t(index) if isinstance(index, int) else index for index in indices)
+    fields = context.make_array(array_type)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, array_type, fields, indices)
+
+
+def _operands(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> list[Any]:
+    """Numbers stand for vectors filled with them."""
+    return [
+        value if kind == vector else emit_splat(builder, context.cast(builder, value, kind, types.float32))
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
+
+
+def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+    @type_callable(function)
+    def infer(context: Any) -> Callable[..., Any]:
+        return lambda left, right: vector if vector in (left, right) else None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # "contract" lets a product and a sum become one fused multiply-add.
+        return getattr(builder, instruction)(*_operands(context, builder, signature, values), flags=("contract",))
+
+    for kinds in ((vector, vector), (vector, types.Number), (types.Number, vector)):
+        lower_builtin(function, *kinds)(generate)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@intrinsic
+def splat(typing: Any, number: Any) -> Any:
+    return vector(number), lambda *call: _operands(*call)[0]
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index : index + LANES]`, whose elements must be adjacent in memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit_load(builder, emit_address(context, builder, array, *values))
+
+    return vector(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        emit_store(builder, emit_address(context, builder, array, *values[:2]), values[2])
+
+    return types.void(array, types.intp, vector), generate
+
+
+@intrinsic
+def clamp(typing: Any, value: Any, low: Any, high: Any) -> Any:
+    """Bound every lane. A NaN stays a NaN, so that a failed step is noticed."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        x, least, most = _operands(context, builder, signature, values)
+        x = builder.select(builder.fcmp_ordered(">", least, x), least, x)
+        return builder.select(builder.fcmp_ordered("<", most, x), most, x)
+
+    return vector(vector, low, high), generate
