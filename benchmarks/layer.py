@@ -2,23 +2,16 @@
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import time
 
 import torch
+from harness import PYTORCH_TUNING, run
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from seqwise.nn import Recurrent
 
-# PyTorch's LSTM is up to twice as fast when glibc keeps large buffers. Seqwise runs without these settings.
-PEER_ENVIRONMENT = {
-    "MALLOC_MMAP_THRESHOLD_": "2000000000",
-    "MALLOC_TRIM_THRESHOLD_": "4000000000",
-    "MALLOC_TOP_PAD_": "268435456",
-}
 BATCH = 32
 SIZES = [(hidden, steps) for hidden in (128, 256, 512) for steps in (20, 100, 300)]
 CASES = {  # name: cell, directions, shortest length as a share of the longest
@@ -68,9 +61,8 @@ def measure(side, cell, directions, shortest, hidden, steps):
 
 
 def run_side(side, case):
-    environment = os.environ | (PEER_ENVIRONMENT if side == "torch" else {})
-    command = [sys.executable, __file__, "--side", side, "--case", case]
-    return json.loads(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)
+    environment = PYTORCH_TUNING if side == "torch" else {}
+    return json.loads(run(sys.executable, __file__, "--side", side, "--case", case, environment=environment).out)
 
 
 def main():

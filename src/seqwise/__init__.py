@@ -1,0 +1,25 @@
+"""Train small recurrent sequence models on a CPU in minutes, and ship them as one file.
+
+tagger = seqwise.Tagger.train("train.conll", minutes=2)
+tagger.save("names.seqwise")
+seqwise.load("names.seqwise").predict(["Harry Potter invented a new spell."])
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from seqwise.errors import InputError, TrainingError
+
+if TYPE_CHECKING:
+    from seqwise.tasks import load
+    from seqwise.tasks.tag.model import Tagger
+
+__all__ = ["InputError", "Tagger", "TrainingError", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import a task when it is first named, so that each program pays only for those it uses."""
+    if name in __all__:
+        from seqwise import tasks
+
+        return tasks.load if name == "load" else next(task for task in tasks.TASKS if task.model == name).model_class()
+    raise AttributeError(f"module 'seqwise' has no attribute {name!r}")

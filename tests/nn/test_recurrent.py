@@ -2,6 +2,7 @@ import copy
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -75,7 +76,8 @@ def test_kernels_match_the_plain_equations(cell, seed, threads):
     ids=["generic", "avx2"],
 )
 def test_kernels_match_on_narrower_cpus(target):
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "test_kernels_match_the_plain_equations"]
+    kernel_tests = Path(__file__).parents[1] / "kernels"
+    command = [sys.executable, "-m", "pytest", f"{__file__}::test_kernels_match_the_plain_equations", kernel_tests]
     result = subprocess.run(command, env=os.environ | target, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
@@ -166,7 +168,13 @@ def test_a_nan_is_not_hidden():
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"lengths": [1, 4]}, {"lengths": [1]}, {"lengths": [-1, 2]}, {"lengths": [1.5, 2]}, {"state": torch.zeros(1, 3, 8)}],
+    [
+        {"lengths": [1, 4]},
+        {"lengths": [1]},
+        {"lengths": [-1, 2]},
+        {"lengths": [1.5, 2]},
+        {"state": torch.zeros(1, 3, 8)},
+    ],
 )
 def test_bad_arguments_never_reach_the_kernels(arguments):
     with pytest.raises(ValueError, match=r"length|Length|state"):
@@ -192,3 +200,13 @@ def test_gates_keep_a_word_across_a_gap_that_a_plain_rnn_loses():
 
     assert accuracy("gru") > 0.95
     assert accuracy("rnn") < 0.75
+
+
+def test_the_callers_thread_count_is_left_alone():
+    program = """
+import torch, seqwise.nn
+torch.set_num_threads(1)
+seqwise.nn.Recurrent("rnn", 1, 1)(torch.zeros(1, 1, 1))
+assert torch.get_num_threads() == 1
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

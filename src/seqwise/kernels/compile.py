@@ -51,7 +51,8 @@ def parallel_kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Compiled]
         @functools.wraps(function)
         def launch(*values: Any, threads: int) -> None:
             with _LAUNCH_LOCK:
-                _use_threads(threads)
+                start_threads()
+                numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
                 if not dispatcher.overloads:
                     dispatcher.compile(arguments)
                     dispatcher.disable_compile()
@@ -62,18 +63,19 @@ def parallel_kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Compiled]
     return decorate
 
 
-def _use_threads(threads: int) -> None:
-    """On Linux these are PyTorch's own OpenMP threads, so the two never compete.
+@functools.cache
+def start_threads() -> None:
+    """Start Numba's threads. On Linux they are PyTorch's own OpenMP threads, so the two never compete.
 
     On macOS a second OpenMP runtime would crash the process, so Numba's own pool serves. That pool admits one
     caller at a time, which is why launches take a lock.
     """
     if sys.platform == "darwin" and numba.config.THREADING_LAYER == "default":
         numba.config.THREADING_LAYER = "workqueue"
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    numba.get_num_threads()
 
 
-def _cached(dispatcher: Any) -> Compiled:
+def _cached(dispatcher: Any) -> Any:
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or platformdirs.user_cache_dir("seqwise")) / _sources_digest())
     try:

@@ -14,7 +14,7 @@ from seqwise.kernels.buffers import borrow
 from seqwise.kernels.recurrence import Plan, Sweep, Tape
 from seqwise.kernels.simd import LANES
 from seqwise.nn.cells import Cell, Weights
-from seqwise.nn.products import matmul, wants_bfloat16
+from seqwise.nn.products import matmul, thread_count, wants_bfloat16
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class _Job:
         """Run the time loop from the states in `arrays`, and return the states that it ends in."""
         hidden, memory = arrays.hidden.take(self.order, 1), arrays.memory.take(self.order, 1)
         arrays = arrays._replace(hidden=hidden, memory=memory)
-        threads = torch.get_num_threads()
-        recurrence.run(self.cell, self.plan, tape, arrays, half=self.half, backward=backward, threads=threads)
+        recurrence.run(self.cell, self.plan, tape, arrays, half=self.half, backward=backward, threads=thread_count())
         original = self.order.argsort()
         return torch.from_numpy(hidden.take(original, 1)), torch.from_numpy(memory.take(original, 1))
 
@@ -40,7 +39,7 @@ def run_fused(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One layer over `tokens` (N, D), sequence after sequence. Outputs have a row per token, or `padded` rows each."""
     directions, batch, size = hidden.shape
-    groups = min(batch, -(-torch.get_num_threads() // directions))
+    groups = min(batch, -(-thread_count() // directions))
     plan, order = recurrence.make_plan(lengths.numpy(), groups, padded)
     job = _Job(cell.kernel, plan, order, len(tokens) if padded is None else batch * padded, wants_bfloat16())
 

@@ -6,10 +6,20 @@ import numpy as np
 import torch
 
 from seqwise.kernels import matmul as kernel
+from seqwise.kernels.compile import start_threads
 from seqwise.kernels.simd import FEATURES, HAS_BFLOAT16
 
 # Intel's AMX and Apple's matrix units outrun any vector code, and only PyTorch's libraries reach them.
 HAS_MATRIX_UNIT = "+amx-bf16" in FEATURES or sys.platform == "darwin"
+
+
+def thread_count() -> int:
+    """Kernels use as many threads as PyTorch does."""
+    threads = torch.get_num_threads()
+    start_threads()
+    if torch.get_num_threads() != threads:  # Numba's start resets the OpenMP setting that they share.
+        torch.set_num_threads(threads)
+    return threads
 
 
 def wants_bfloat16() -> bool:
@@ -23,4 +33,4 @@ def matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray, half: bool) -> 
         with torch.autocast("cpu", enabled=False):
             torch.from_numpy(out).copy_(torch.from_numpy(left).to(dtype) @ torch.from_numpy(right).to(dtype))
     else:
-        kernel.matmul(left, right, out, half, torch.get_num_threads())
+        kernel.matmul(left, right, out, half, thread_count())

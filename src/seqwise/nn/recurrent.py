@@ -5,11 +5,12 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
+
 
 from seqwise.nn import foreign
 from seqwise.nn.cells import CELLS, Weights, run_plain
 from seqwise.nn.fused import run_fused
+from seqwise.nn.layers import dropout
 
 State = Tensor | tuple[Tensor, Tensor]
 
@@ -63,7 +64,9 @@ class Recurrent(nn.Module):
         cell = {"LSTM": "lstm", "GRU": "gru-cudnn", "RNN_TANH": "rnn"}.get(module.mode)
         if cell is None or module.proj_size:
             raise ValueError("Projections and ReLU cells have no counterpart here.")
-        layer = cls(cell, module.input_size, module.hidden_size, module.num_layers, module.bidirectional, module.dropout)
+        layer = cls(
+            cell, module.input_size, module.hidden_size, module.num_layers, module.bidirectional, module.dropout
+        )
         layer.to(next(module.parameters())).train(module.training)
         with torch.no_grad():
             for depth in range(layer.layers):

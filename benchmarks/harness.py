@@ -1,0 +1,47 @@
+"""What the benchmarks share: running a whole command, and measuring its time and memory."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+SEQWISE = Path(sys.executable).with_name("seqwise")
+
+# PyTorch's LSTM is up to twice as fast when glibc keeps large buffers. Seqwise runs without these settings.
+PYTORCH_TUNING = {
+    "MALLOC_MMAP_THRESHOLD_": "2000000000",
+    "MALLOC_TRIM_THRESHOLD_": "4000000000",
+    "MALLOC_TOP_PAD_": "268435456",
+}
+
+
+class Run(NamedTuple):
+    out: str
+    seconds: float
+    megabytes: float
+
+
+def run(*command, environment=None):
+    # These two, where a machine sets them, would hold the peers' BLAS back.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    start = time.perf_counter()
+    with subprocess.Popen(
+        map(str, command), stdout=subprocess.PIPE, text=True, env=inherited | (environment or {})
+    ) as process:
+        out = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {' '.join(map(str, command))}")
+    return Run(out, time.perf_counter() - start, usage.ru_maxrss / 1e3)
+
+
+def median_seconds(work, repeats=5):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)

@@ -1,0 +1,109 @@
+"""The tagger's accuracy, speed, start-up and memory, beside CRFsuite, spaCy and a plain PyTorch script."""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import PYTORCH_TUNING, SEQWISE, run
+
+CONLL = ("conll2003/eng.train.gz", "conll2003/eng.testa.gz", "conll2003/eng.testb.gz")
+RESUME = ("resume_ner/train.char.bmes.gz", "resume_ner/dev.char.bmes", "resume_ner/test.char.bmes")
+WNUT = ("wnut17/wnut17train.conll.gz", "wnut17/emerging.dev.conll", "wnut17/emerging.test.annotated")
+GLOVE = "glove_6b_50d/glove.6B.50d.top50k.txt.gz"
+RUNS = {  # name: files, vectors, minutes
+    "conll-glove-1": (CONLL, GLOVE, 1),
+    "conll-glove-3": (CONLL, GLOVE, 3),
+    "conll-1": (CONLL, None, 1),
+    "resume-2": (RESUME, None, 2),
+    "wnut-glove": (WNUT, GLOVE, None),
+}
+SENTENCE = "Harry Potter invented a new spell in London."
+PREDICT = """
+import sys, seqwise
+from harness import median_seconds
+texts = open(sys.argv[2], encoding="utf-8").read().splitlines()
+tagger = seqwise.load(sys.argv[1])
+print(median_seconds(lambda: tagger.predict(texts)), median_seconds(lambda: tagger.predict([sys.argv[3]]), 999))
+"""
+
+
+def accuracy(options):
+    for name in options.run or RUNS:
+        files, vectors, minutes = RUNS[name]
+        (train, dev, test), model = (options.data / file for file in files), options.work / f"{name}.seqwise"
+        flags = (["--vectors", options.data / vectors] if vectors else []) + (["--minutes", minutes] if minutes else [])
+        training = run(SEQWISE, "train", "tag", train, "--dev", dev, "-o", model, "--seed", options.seed, *flags)
+        scores = json.loads(run(SEQWISE, "eval", model, test, "--json").out)
+        print(
+            f"{name}: F1 {100 * scores['f1']:.2f}, calibration error {scores['calibration_error']:.3f}, "
+            f"{training.seconds:.1f} s, {training.megabytes:.0f} MB, file {model.stat().st_size / 1e6:.1f} MB"
+        )
+
+
+def peers(options):
+    for peer in ("CRFsuite", "spaCy"):
+        result = json.loads(
+            run(sys.executable, Path(__file__).with_name("tag_peers.py"), peer, options.data, options.work).out
+        )
+        print(
+            f"{peer}: F1 {100 * result['f1']:.2f}, {result['seconds']:.0f} s, predicts {result['speed']:,.0f} words/s"
+        )
+    if options.plain_pytorch:
+        print(run(sys.executable, options.plain_pytorch, 180, environment=PYTORCH_TUNING).out.splitlines()[-1])
+
+
+def speed(options):
+    model, text = options.work / "conll-glove-1.seqwise", options.work / "test.txt"
+    commands = {"seqwise run": (SEQWISE, "run", model, "--text", SENTENCE)}
+    if (spacy_model := options.work / "spacy/model-best").exists():
+        commands["spaCy"] = (
+            sys.executable,
+            "-c",
+            f"import spacy; print(spacy.load('{spacy_model}')('{SENTENCE}').ents)",
+        )
+    for name, command in commands.items():
+        middle = sorted((run(*command) for _ in range(9)), key=lambda result: result.seconds)[4]
+        print(f"one sentence, {name}: {middle.seconds:.2f} s, {middle.megabytes:.0f} MB")
+
+    from seqwise.tasks.tag.corpus import read_records
+
+    lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], None, None)]
+    words = sum(len(line.split()) for line in lines)
+    for name, copies, end in (("ten times the test file", 10, "\n"), ("one line", 3, " "), ("the test file", 1, "\n")):
+        text.write_text(end.join(lines * copies), "utf-8")
+        result = run(SEQWISE, "run", model, text, "--json")
+        print(f"seqwise run, {name}, {copies * words:,} words: {result.seconds:.2f} s, {result.megabytes:.0f} MB")
+    timed = run(
+        sys.executable, "-c", PREDICT, model, text, SENTENCE, environment={"PYTHONPATH": str(Path(__file__).parent)}
+    )
+    whole, single = map(float, timed.out.split())
+    print(f"Tagger.predict: the test file at {words / whole:,.0f} words/s; one sentence in {1e3 * single:.2f} ms")
+
+
+def first_run(options):
+    with tempfile.TemporaryDirectory() as cache:
+        command = (SEQWISE, "demo", "-o", options.work / "demo.seqwise")
+        cold, warm = (run(*command, environment={"XDG_CACHE_HOME": cache}).seconds for _ in range(2))
+    print(f"seqwise demo: {warm:.1f} s, and {cold - warm:.1f} s more the first time, to compile")
+
+
+def main():
+    parts = {part.__name__: part for part in (first_run, accuracy, peers, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of data sets")
+    parser.add_argument("--part", choices=parts, action="append", help="`speed` needs the models of the two before it")
+    parser.add_argument("--run", choices=RUNS, action="append")
+    parser.add_argument("--seed", default=0)
+    parser.add_argument("--plain-pytorch", type=Path, help="a baseline script that takes its seconds as an argument")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="where models are kept")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    sys.stdout.reconfigure(line_buffering=True)
+    for name in options.part or parts:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()

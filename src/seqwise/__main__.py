@@ -1,0 +1,3 @@
+from seqwise.cli.main import main
+
+main()

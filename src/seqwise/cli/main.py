@@ -1,0 +1,72 @@
+"""The list of commands, and how failures reach the user."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from seqwise.errors import InputError, TrainingError
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("seqwise")
+
+
+app = App(
+    name="seqwise",
+    help="Train small recurrent sequence models on your own data, and run them anywhere.",
+    version=_version,
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+    print_error=False,
+    exit_on_error=False,
+    suppress_keyboard_interrupt=False,
+    result_action="return_none",
+)
+# Each command is imported only when it runs.
+app.command("seqwise.cli.train:app", name="train", help="Train a model.", sort_key=1)
+app.command("seqwise.cli.run:run", name="run", help="Apply a model to text.", sort_key=2)
+app.command("seqwise.cli.inspect:evaluate", name="eval", help="Score a model on labelled data.", sort_key=3)
+app.command("seqwise.cli.inspect:info", name="info", help="Describe a model.", sort_key=4)
+app.command("seqwise.cli.demo:demo", name="demo", help="Train and run a model, with no data of your own.", sort_key=9)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # Looked up now, so that a progress bar can redirect it.
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger, notes = logging.getLogger("seqwise"), _Notes()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notes)
+    try:
+        app(arguments)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        error.verbose = False
+        _fail(f"{error} Add --help to see the options.", 2)
+    except InputError as error:
+        _fail(str(error), 2)
+    except TrainingError as error:
+        _fail(str(error), 1)
+    except KeyboardInterrupt as interrupt:
+        _fail(str(interrupt) or "Interrupted.", 130)
+    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        _fail(f"{error.filename or 'The output'}: {error.strerror}.", 1)
+    finally:
+        logger.removeHandler(notes)
+
+
+def _fail(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,24 @@
+"""Flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from seqwise.errors import InputError
+from seqwise.training.settings import flag
+
+ModelPath = Annotated[Path, Parameter(help="A model file.")]
+AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
+Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]
+
+
+def accepted_by(method: Callable[..., Any], task: str, **options: Any) -> dict[str, Any]:
+    """The flags that were given, out of those that only some tasks have."""
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    for name in given.keys() - inspect.signature(method).parameters.keys():
+        raise InputError(f"{flag(name)} does not apply to a `{task}` model. Leave it out.")
+    return given

@@ -1,0 +1,53 @@
+"""`seqwise train TASK`: one command for each task, with flags from the task's settings."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from seqwise import cli
+from seqwise.cli.output import brief
+from seqwise.cli.progress import progress_display
+from seqwise.tasks import TASKS, Task
+from seqwise.training.budget import Clock
+from seqwise.training.model import Model
+
+app = App(name="train", help="Train a model.")
+
+
+def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **options: Any) -> Any:
+    with progress_display() as progress:
+        model = model_class.train(data, output=output, progress=progress, clock=Clock(cli.STARTED), **options)
+    history, scores = model.bundle.history, model.bundle.scores
+    size = output.stat().st_size / 1e6
+    print(
+        f"Saved {output} ({size:.1f} MB) after {history['steps']:,} steps, {history['seconds']:.0f} s.", file=sys.stderr
+    )
+    if scores:
+        print(f"dev: {brief(scores)}")
+    return model
+
+
+def _add_command(task: Task) -> None:
+    model_class = task.model_class()
+
+    def train(
+        data: Annotated[list[Path], Parameter(help="The files to learn from.")],
+        /,
+        *,
+        output: Annotated[Path, Parameter(alias="-o", help="The model file to write.")],
+        dev: Annotated[list[Path] | None, Parameter(help="Files that choose the best weights.")] = None,
+        from_model: Annotated[
+            Path | None, Parameter(name="--from", help="Start from this model, adding any new words and labels.")
+        ] = None,
+        settings: Any = model_class.settings_class(),  # noqa: B008
+    ) -> None:
+        train_and_report(model_class, data, output, dev=dev, from_model=from_model, **vars(settings))
+
+    train.__annotations__["settings"] = Annotated[model_class.settings_class, Parameter(name="*")]
+    app.command(train, name=task.name, help=task.summary)
+
+
+for _task in TASKS:
+    _add_command(_task)

@@ -1,0 +1,1 @@
+"""Readers, tokenisers and batching. Input is validated here, so that inner code can trust it."""

@@ -1,0 +1,92 @@
+"""The one way to open a file of the user's, compressed or not, in whichever encoding."""
+
+import codecs
+import contextlib
+import io
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import IO, TextIO
+
+from seqwise.errors import InputError
+
+Source = str | os.PathLike[str]
+
+MAX_LINE = 20_000_000  # characters, where a line is one item
+
+_SAMPLE_BYTES = 4 << 20
+# Dozens of code pages look alike on a short file, so only those of English and Chinese are candidates.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "big5", "cp1252"]
+_DECOMPRESSOR = re.compile("isal|zlib|gzip|lzma|zstd")
+_WHOLE_CHARACTERS = re.compile(rb"(?s).{%d}(?:..)*?.[\0- ]" % (_SAMPLE_BYTES // 2))
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
+    """Open a file, or the contents of a gzip, bzip2, xz or Zstandard file. `peek` shows its first megabytes."""
+    from xopen import xopen
+
+    try:
+        with open(path, "rb") as file, xopen(file, "rb", threads=0) as stream:  # noqa: PTH123
+            yield io.BufferedReader(stream, _SAMPLE_BYTES)  # type: ignore[arg-type]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path and the file.") from None
+    except Exception as error:
+        # xopen picks among several libraries for each format, and each has an error class of its own.
+        if not isinstance(error, EOFError) and not _DECOMPRESSOR.search(type(error).__module__):
+            raise
+        raise InputError(f"{path}: the compressed data is damaged ({error}). Copy the file again.") from None
+
+
+@contextlib.contextmanager
+def decode(stream: io.BufferedReader, name: Source, encoding: str | None) -> Iterator[TextIO]:
+    """Read `stream` as text with "\\n" for every kind of line end, and without a byte-order mark."""
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        sample = stream.peek()
+        whole = _WHOLE_CHARACTERS.match(sample)
+        match = from_bytes(whole[0] if whole else sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if match is None:
+            raise InputError(f"{name}: this is not text in an encoding that can be recognised. Give --encoding.")
+        encoding = match.encoding
+        if encoding != "utf_8":
+            log.warning("%s: read as %s. If that is wrong, give --encoding.", name, encoding)
+    try:
+        text = io.TextIOWrapper(stream, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
+    except LookupError:
+        raise InputError(f"There is no encoding {encoding!r}. Try utf-8, utf-16, gb18030 or cp1252.") from None
+    try:
+        yield text
+    except UnicodeError as error:
+        found = getattr(error, "object", b"")[max(0, getattr(error, "start", 0) - 20) :][:30]
+        raise InputError(f"{name}: the text near {found!r} is not {encoding}. Give the right --encoding.") from None
+    finally:
+        text.detach()
+
+
+@contextlib.contextmanager
+def open_text(path: Source | None, encoding: str | None = None) -> Iterator[TextIO]:
+    """Open a text file, or standard input for `None`. That may be live, so it is UTF-8 unless told otherwise."""
+    if path is None:
+        with decode(sys.stdin.buffer, "standard input", encoding or "utf-8") as text:  # type: ignore[arg-type]
+            yield text
+    else:
+        with open_bytes(path) as stream, decode(stream, path, encoding) as text:
+            yield text
+
+
+def lines_of(text: IO[str], name: Source) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+        if len(line) > MAX_LINE:
+            raise InputError(f"{name}:{number}: the line has over {MAX_LINE:,} characters. Split it into lines.")
+        yield line.removesuffix("\n")
+
+
+def read_lines(path: Source | None, encoding: str | None = None) -> Iterator[str]:
+    with open_text(path, encoding) as text:
+        yield from lines_of(text, path or "standard input")

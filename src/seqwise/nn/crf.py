@@ -1,0 +1,50 @@
+"""The CRF's trainable transitions and its loss. The algorithms are in `seqwise.search.crf`."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seqwise.data.batches import starts_of
+from seqwise.search.crf import Posterior
+
+
+class CRF(nn.Module):
+    def __init__(self, allowed: np.ndarray) -> None:
+        """`allowed` (K + 1, K + 1) says which moves may occur. The last state is the edge of a sequence."""
+        super().__init__()
+        self.transitions = nn.Parameter(torch.zeros(allowed.shape))
+        self.allowed = allowed
+
+    def loss(self, emissions: Tensor, lengths: np.ndarray, states: np.ndarray) -> Tensor:
+        """The summed negative log-probability of the true `states`."""
+        return _NegativeLogLikelihood.apply(emissions, self.transitions, self.allowed, lengths, states)
+
+
+class _NegativeLogLikelihood(torch.autograd.Function):
+    """`log Z - score(states)`. Its gradient is how often the model expects each thing, less how often it occurs."""
+
+    @staticmethod
+    def forward(
+        context: Any,
+        emissions: Tensor,
+        transitions: Tensor,
+        allowed: np.ndarray,
+        lengths: np.ndarray,
+        states: np.ndarray,
+    ) -> Tensor:
+        scores, moves = emissions.numpy(force=True), transitions.numpy(force=True)
+        with np.errstate(all="ignore"):  # The training loop deals with a loss that is not finite.
+            posterior = Posterior(scores, lengths, np.where(allowed, moves, -np.inf))
+            log_z, d_moves = posterior.log_partition_and_transition_counts()
+        tokens, path = np.arange(len(states)), np.append(np.insert(states, starts_of(lengths), -1), -1)
+        d_scores = posterior.marginals
+        d_scores[tokens, states] -= 1
+        np.subtract.at(d_moves, (path[:-1], path[1:]), 1)
+        context.gradients = emissions.new_tensor(d_scores), transitions.new_tensor(d_moves)
+        return emissions.new_tensor(log_z - scores[tokens, states].sum() - moves[path[:-1], path[1:]].sum())
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradients[0] * gradient for gradient in context.gradients), None, None, None

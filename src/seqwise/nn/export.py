@@ -1,0 +1,95 @@
+"""Turn a network into an ONNX graph without weights.
+
+Exporting takes seconds, but a graph depends on neither the weights' values nor the sizes of vocabularies. So it is
+exported once for each architecture and cached.
+"""
+
+import contextlib
+import hashlib
+import inspect
+import logging
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import onnx
+import platformdirs
+import torch
+from torch import Tensor, nn
+
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Graph
+from seqwise.runtime.files import replace_atomically
+
+OPSET = 20
+IR_VERSION = 10
+
+
+def export(network: nn.Module, example: tuple[Tensor, ...], architecture: str) -> Graph:
+    """The graph of `network.forward`, whose inputs may have any size along their first axis.
+
+    `architecture` must name all that shapes the graph apart from the source code.
+    """
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(type(network)))]
+    key = b"".join([*map(Path.read_bytes, sources), f"{type(network)} {architecture} {torch.__version__}".encode()])
+    cached = platformdirs.user_cache_path("seqwise") / "graphs" / f"{hashlib.sha256(key).hexdigest()[:16]}.onnx"
+    if cached.exists():
+        model = onnx.load_model_from_string(cached.read_bytes())
+    else:
+        model = _trace(network, example)
+        with contextlib.suppress(OSError, InputError):  # Without a cache, the next run exports again.
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            with replace_atomically(cached) as file:
+                file.write(model.SerializeToString())
+
+    weights = network.state_dict()
+    used = [tensor for tensor in model.graph.initializer if tensor.name in weights]
+    for tensor in used:
+        tensor.dims[:] = weights[tensor.name].shape
+    return Graph(model.SerializeToString(), [tensor.name for tensor in used])
+
+
+def _trace(network: nn.Module, example: tuple[Tensor, ...]) -> onnx.ModelProto:
+    with _quiet_evaluation(network):
+        program = torch.onnx.export(
+            network,
+            example,
+            dynamic_shapes=tuple({0: torch.export.Dim.DYNAMIC} for _ in example),
+            opset_version=OPSET,
+            optimize=False,  # It would fold the weights into constants.
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    model.ir_version = IR_VERSION
+    graph, weights = model.graph, network.state_dict()
+    for tensor in graph.initializer:
+        if tensor.name in weights:
+            onnx.external_data_helper.set_external_data(tensor, "weights")
+            tensor.ClearField("raw_data")
+    # Shapes that were traced may mention a vocabulary's size; metadata holds paths and stack traces.
+    graph.ClearField("value_info")
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
+    nodes = [*graph.node, *(node for function in model.functions for node in function.node)]
+    parts: list[Any] = [model, graph, *model.functions, *nodes, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+    return model
+
+
+@contextlib.contextmanager
+def _quiet_evaluation(network: nn.Module) -> Iterator[None]:
+    """The exporter warns about libraries and features that Seqwise does not use."""
+    logger, was_training = logging.getLogger("torch.onnx"), network.training
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    network.eval()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+        network.train(was_training)

@@ -1,0 +1,85 @@
+"""Everyday layers, in the forms that train fastest on a CPU and export to plain ONNX."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqwise.data.vocabulary import UNKNOWN
+from seqwise.kernels.buffers import borrow
+from seqwise.kernels.simd import LANES
+from seqwise.nn.products import matmul, wants_bfloat16
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Dropout that cuts each random word into eight bytes, so its rate is rounded to a multiple of 1/256."""
+    if not training or not rate:
+        return x
+    threshold = min(round(256 * rate), 255)
+    words = torch.empty((x.numel() + 7) // 8, dtype=torch.int64, device=x.device).random_(-(2**63), None)
+    keep = words.view(torch.uint8)[: x.numel()].view(x.shape).ge_(threshold)
+    return x * keep.to(x.dtype).mul_(256 / (256 - threshold))
+
+
+class Dense(nn.Module):
+    """`x @ weight + bias` for x (N, D). PyTorch's bfloat16 product would compile anew for each N."""
+
+    def __init__(self, input_size: int, output_size: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(input_size, output_size).uniform_(-1, 1) * input_size**-0.5)
+        self.bias = nn.Parameter(torch.zeros(output_size))
+
+    def forward(self, x: Tensor) -> Tensor:
+        depth, width = self.weight.shape
+        if torch.compiler.is_exporting() or not x.is_cpu or depth % LANES:
+            return (x @ self.weight).float() + self.bias
+        weight = functional.pad(self.weight, (0, -width % LANES)) if width % LANES else self.weight
+        return _Product.apply(x.float().contiguous(), weight)[:, :width] + self.bias
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        context.half = wants_bfloat16()
+        return _multiply(x.detach().numpy(), weight.detach().numpy(), context.half)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        x, weight, d_out = (tensor.detach().contiguous().numpy() for tensor in (*context.saved_tensors, *gradients))
+        return _multiply(d_out, weight.T, context.half), _multiply(x.T, d_out, context.half)
+
+
+def _multiply(left: np.ndarray, right: np.ndarray, half: bool) -> Tensor:
+    out = borrow(len(left), right.shape[1])
+    matmul(left, right, out, half)
+    return torch.from_numpy(out)
+
+
+class FeatureTable(nn.Module):
+    """Sums the embeddings of each item's features. Unknown features add nothing.
+
+    The gradient is sparse, so a step costs as much with a million rows as with a thousand. In training, a feature
+    seen n times is hidden with probability `rarity / (rarity + n)`: rare ones then stand in for the unseen.
+    """
+
+    hiding: Tensor
+
+    def __init__(self, counts: np.ndarray, size: int, scale: float, rarity: float, dropout: float) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(scale * torch.randn(len(counts), size))
+        self.weight.data[UNKNOWN] = 0
+        hiding = 1 - (1 - dropout) * counts / (rarity + np.maximum(counts, 1e-9))
+        self.register_buffer("hiding", torch.tensor(hiding, dtype=torch.float32), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(N, F) row numbers to (N, D)."""
+        if not self.training:
+            return functional.embedding(features, self.weight).sum(1)
+        shown = (torch.rand(features.shape, device=features.device) >= self.hiding[features]) & (features != UNKNOWN)
+        rows, places = features[shown].unique(return_inverse=True)
+        counts = shown.sum(1)
+        used = functional.embedding(rows, self.weight, sparse=True)  # Each row once, as the optimiser expects.
+        return functional.embedding_bag(places, used, counts.cumsum(0) - counts, mode="sum")

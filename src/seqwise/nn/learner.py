@@ -1,0 +1,122 @@
+"""Gradient descent for any network: a task gives it batches and a loss."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seqwise.errors import InputError
+from seqwise.kernels import buffers
+from seqwise.kernels.simd import HAS_BFLOAT16
+from seqwise.nn.optimizer import Optimizer, K
+from seqwise.runtime.bundle import Bundle
+from seqwise.training.budget import Clock, rate_factor
+from seqwise.training.learner import Loss, Workload
+from seqwise.training.settings import NetworkSettings
+
+WARM_UP_STEPS = 50
+WEIGHT_DECAY = K.get("wd", 0.05)
+
+
+class Lesson(Protocol):
+    """What a task gives to be learned."""
+
+    workload: Workload
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    def batches(self, random: np.random.Generator) -> Sequence[Any]:
+        """One epoch's batches, `workload.steps_per_epoch` of them."""
+
+    def loss(self, batch: Any, device: torch.device) -> tuple[Tensor, int]:
+        """The loss summed over the batch's items, and their number."""
+
+    def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
+        """The model with these weights, scored on the dev split."""
+
+
+class GradientLearner:
+    def __init__(self, lesson: Lesson, settings: NetworkSettings, clock: Clock) -> None:
+        self.lesson, self.settings, self.workload = lesson, settings, lesson.workload
+        self.device = choose_device(settings.device)
+        self.network = lesson.network.to(self.device).train()
+        self.optimizer = Optimizer(self.network, settings.clip_norm, settings.clip_value, WEIGHT_DECAY)
+        self._epoch = -1
+        self._batches: Sequence[Any] = ()
+        with clock.compiling():
+            self._backpropagate(0)
+        self.network.zero_grad()
+
+    def step(self, index: int, progress: float) -> Loss:
+        assert self.settings.learning_rate is not None
+        loss = self._backpropagate(index)
+        warmth = min(1, (index + 1) / min(WARM_UP_STEPS, 2 * self.workload.steps_per_epoch))
+        if math.isfinite(loss.total) and self.optimizer.step(
+            self.settings.learning_rate * warmth * rate_factor(progress)
+        ):
+            return loss
+        self.network.zero_grad()
+        return Loss(math.nan, loss.items)
+
+    def snapshot(self) -> Bundle:
+        return self.lesson.bundle({name: array.copy() for name, array in _arrays(self.network.state_dict()).items()})
+
+    def state(self) -> dict[str, np.ndarray]:
+        return _arrays(self._tensors())
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(state[name]))
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {name: parameter.data for name, parameter in self.optimizer.parameters.items()} | self.optimizer.state
+
+    def _backpropagate(self, index: int) -> Loss:
+        epoch, place = divmod(index, self.workload.steps_per_epoch)
+        if epoch != self._epoch:
+            self._epoch, self._batches = epoch, self.lesson.batches(np.random.default_rng([self.settings.seed, epoch]))
+        # PyTorch's CPU generator reads only the low 32 bits of a seed.
+        generators = torch.cuda.default_generators if self.device.type == "cuda" else ()
+        for generator in (torch.default_generator, *generators):
+            generator.manual_seed(index + 1 + self.settings.seed * 0x9E3779B1 & 0xFFFFFFFF)
+        with torch.autocast("cpu", enabled=HAS_BFLOAT16):
+            total, items = self.lesson.loss(self._batches[place], self.device)
+        (total / items).backward()
+        return Loss(total.item(), items)
+
+
+def choose_device(name: str) -> torch.device:
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    choices = ["cpu", *(["cuda", *gpus] if gpus else [])]
+    if name not in ("auto", *choices):
+        raise InputError(f"--device is {name!r}, but this machine offers only: {', '.join(choices)}.")
+    return torch.device(choices[bool(gpus)] if name == "auto" else name)
+
+
+@contextlib.contextmanager
+def training_state(settings: NetworkSettings) -> Iterator[None]:
+    """Set PyTorch up for a run, and leave the caller's threads and random state as they were."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(settings.threads or threads)
+    try:
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
+            torch.manual_seed(settings.seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        buffers.release()
+
+
+def inherit_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
+    """Copy an earlier model's weights. Where a vocabulary has grown, its new rows or columns come last."""
+    for name, tensor in network.state_dict().items():
+        tensor[tuple(map(slice, weights[name].shape))] = torch.tensor(weights[name])
+
+
+def _arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}

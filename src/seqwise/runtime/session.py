@@ -1,0 +1,45 @@
+"""Run a model's graphs with ONNX Runtime."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import onnxruntime
+
+from seqwise.runtime.bundle import Bundle
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+
+
+class Session:
+    """One graph with its weights. A call uses one core, and any number of threads may call at once."""
+
+    def __init__(self, bundle: Bundle, name: str) -> None:
+        graph = bundle.graphs[name]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Its own threads would spin; whole batches spread over cores better.
+        options.log_severity_level = 4
+        # Weights come from the bundle alone: a graph that names a file finds nothing.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+        self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(bundle.weights[name]) for name in graph.weights]
+        options.add_external_initializers(graph.weights, self._weights)
+        self._session = onnxruntime.InferenceSession(graph.onnx, options, providers=["CPUExecutionProvider"])
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_batches(work: Callable[[Batch], Result], batches: Sequence[Batch], threads: int | None) -> list[Result]:
+    workers = min(len(batches), threads or available_cores())
+    if workers <= 1:
+        return [work(batch) for batch in batches]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(work, batches))

@@ -1,0 +1,1 @@
+"""Turning scores into answers. Nothing here knows about layers or tasks."""

@@ -1,0 +1,35 @@
+"""The table of tasks. Each has a folder of its name, with a `model` module and a `settings` module."""
+
+import importlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from seqwise.data.text import Source
+from seqwise.errors import InputError
+
+if TYPE_CHECKING:
+    from seqwise.training.model import Model
+
+
+class Task(NamedTuple):
+    name: str
+    model: str
+    summary: str
+
+    def model_class(self) -> type["Model[Any]"]:
+        return getattr(importlib.import_module(f"seqwise.tasks.{self.name}.model"), self.model)
+
+
+TASKS = [
+    Task("tag", "Tagger", "Find names, or label every token. Learns from CoNLL columns, CoNLL-U or JSONL spans."),
+]
+
+
+def load(path: Source, *, threads: int | None = None) -> Any:
+    """Open a model of any task. `threads` limits the cores that it predicts on."""
+    from seqwise.runtime.bundle import Bundle
+
+    bundle = Bundle.load(path)
+    for task in TASKS:
+        if task.name == bundle.task:
+            return task.model_class().from_bundle(bundle, path, threads)
+    raise InputError(f"{path}: this Seqwise does not know the task {bundle.task!r}. Upgrade Seqwise.")

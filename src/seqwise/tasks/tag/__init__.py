@@ -1,0 +1,1 @@
+"""Tagging: names and other spans, or a label for every token."""

@@ -1,0 +1,163 @@
+"""What the network sees of a text: row numbers for its words, their spelling, and their neighbours."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.data.batches import starts_of
+from seqwise.data.vocabulary import UNKNOWN, Vocabulary
+import os, json
+
+K = json.loads(os.environ.get("K", "{}"))
+
+MOST_ENTRIES = 200_000  # in each vocabulary
+
+_DIGITS = re.compile(r"\d")
+_REPEATS = re.compile(r"(.)\1+")
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+class _Shapes(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        kinds = {"Lu": "X", "Ll": "x", "Lo": "o", "Nd": "0"}
+        return self.setdefault(code, kinds.get(unicodedata.category(character), character))
+
+
+_SHAPES = _Shapes()
+
+
+def plain(word: str) -> str:
+    """Full-width letters, ligatures and curly quotes read as their ordinary forms."""
+    return word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_QUOTES)
+
+
+def key_of(word: str) -> str:
+    return _DIGITS.sub("0", word.lower())
+
+
+def cues_of(word: str) -> tuple[str, ...]:
+    """Clues in a word's spelling, which carry over to words never seen. The first character says which kind."""
+    key, shape = key_of(word), word.translate(_SHAPES)
+    return (
+        "1" + word[:1],
+        "2" + key[:2],
+        "3" + key[:3],
+        "4" + key[:4],
+        "a" + key[-1:],
+        "b" + key[-2:],
+        "c" + key[-3:],
+        "d" + key[-4:],
+        "s" + shape[:6],
+        "S" + _REPEATS.sub(r"\1", shape),
+    )
+
+
+class Inputs(NamedTuple):
+    """The network's inputs. Spelling is looked at once for each of the U distinct words, not for all N tokens."""
+
+    words: np.ndarray  # (U, 1)
+    cues: np.ndarray  # (U, cues)
+    vectors: np.ndarray  # (U,)
+    characters: np.ndarray
+    tokens: np.ndarray  # (N,) which of the distinct words
+    pairs: np.ndarray  # (N, 2) a character with the one before, and with the one after
+    lengths: np.ndarray  # (B,)
+
+    def select(self, rows: np.ndarray, lengths: np.ndarray) -> "Inputs":
+        """A batch of these tokens, as sequences of these lengths."""
+        used, tokens = np.unique(self.tokens[rows], return_inverse=True)
+        return Inputs(
+            self.words[used],
+            self.cues[used],
+            self.vectors[used],
+            self.characters[used],
+            tokens,
+            self.pairs[rows],
+            lengths,
+        )
+
+
+class _Text:
+    """Sentences as their distinct words."""
+
+    def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
+        distinct = Vocabulary(dict.fromkeys(chain.from_iterable(sentences)))
+        self.tokens = distinct.lookup(chain.from_iterable(sentences)) - 1
+        self.lengths = np.fromiter(map(len, sentences), np.int64)
+        self.words = list(map(plain, distinct.entries))
+        self.keys = list(map(key_of, self.words))
+
+    def pairs(self) -> tuple[list[str], np.ndarray]:
+        """The distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""
+        is_character = np.array([len(key) == 1 for key in self.keys], bool)[self.tokens]
+        joined = is_character & np.roll(is_character, 1)
+        joined[starts_of(self.lengths)[self.lengths > 0]] = False
+        codes, inverse = np.unique(
+            (np.roll(self.tokens, 1) * len(self.keys) + self.tokens)[joined], return_inverse=True
+        )
+        before = np.full(len(self.tokens), -1)
+        before[joined] = inverse
+        firsts, seconds = (part.tolist() for part in np.divmod(codes, len(self.keys)))
+        strings = [self.keys[first] + self.keys[second] for first, second in zip(firsts, seconds, strict=True)]
+        return strings, np.stack([before, np.roll(before, -1)], 1)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    words: Vocabulary = field(default_factory=Vocabulary)
+    cues: Vocabulary = field(default_factory=Vocabulary)
+    pairs: Vocabulary = field(default_factory=Vocabulary)
+    vectors: Vocabulary = field(default_factory=Vocabulary)
+
+    def extended(self, sentences: Sequence[Sequence[str]]) -> "Lexicon":
+        text = _Text(sentences)
+        counts = np.bincount(text.tokens).tolist()
+        pairs, places = text.pairs()
+        pair_counts = np.bincount(places[:, 0] + 1)[1:].tolist()
+        return Lexicon(
+            self.words.extended(_totals(text.keys, counts), 1, MOST_ENTRIES),
+            self.cues.extended(Counter(chain.from_iterable(map(cues_of, text.words))), 2, MOST_ENTRIES),
+            self.pairs.extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES),
+            self.vectors,
+        )
+
+    def encode(self, sentences: Sequence[Sequence[str]]) -> Inputs:
+        text = _Text(sentences)
+        pairs, places = text.pairs()
+        chars = (
+            np.array(["\1" + (w if len(w) < 13 else w[:6] + w[-6:]) + "\2" for w in text.words], "U14")
+            .view(np.uint32)
+            .reshape(-1, 14)
+            .astype(np.int64)
+            % 128
+        )
+        return Inputs(
+            self.words.lookup(text.keys)[:, None],
+            self.cues.lookup(chain.from_iterable(map(cues_of, text.words))).reshape(len(text.words), -1),
+            self.vector_rows(text.words),
+            chars,
+            text.tokens,
+            np.append(self.pairs.lookup(pairs), UNKNOWN)[places],
+            text.lengths,
+        )
+
+    def vector_rows(self, words: list[str]) -> np.ndarray:
+        """A word's vector is that of its own spelling, or else of its lower-case or capitalised form."""
+        rows = self.vectors.lookup(words)
+        for respell in (str.lower, str.title) if self.vectors.entries else ():
+            rows = np.where(rows == UNKNOWN, self.vectors.lookup(map(respell, words)), rows)
+        return rows
+
+
+def _totals(strings: Iterable[str], counts: Iterable[int]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for string, count in zip(strings, counts, strict=True):
+        totals[string] += count
+    return totals

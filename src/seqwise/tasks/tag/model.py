@@ -1,0 +1,122 @@
+"""The tagger as users meet it."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from seqwise.data.batches import chunks
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.tag import corpus, scoring
+from seqwise.tasks.tag.decoder import Decoder
+from seqwise.tasks.tag.preparation import Preparation
+from seqwise.tasks.tag.scheme import Span
+from seqwise.tasks.tag.settings import TagSettings
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Learner
+from seqwise.training.model import Data, Model, as_list, needing_extra
+
+MAX_TOKENS = 2_000_000  # in one text
+
+
+@dataclass
+class Entity:
+    start: int
+    end: int
+    text: str
+    label: str
+    confidence: float
+
+
+@dataclass
+class Tagging:
+    text: str
+    entities: list[Entity]
+    tokens: list[str]
+    tags: list[str]
+
+    def __str__(self) -> str:
+        """The text with its entities marked: `[Harry Potter](PER) invented a new spell.`"""
+        pieces, at = [], 0
+        for entity in self.entities:
+            pieces.append(f"{self.text[at : entity.start]}[{entity.text}]({entity.label})")
+            at = entity.end
+        return "".join(pieces) + self.text[at:]
+
+
+class Tagger(Model[Tagging]):
+    """Finds names or other spans in text, or labels each token.
+
+    Examples in memory are `(tokens, tags)` pairs, `(text, [(start, end, label), ...])` pairs, or mappings like
+    the lines of a JSONL file.
+    """
+
+    task = "tag"
+    settings_class = TagSettings
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        super().__init__(bundle, threads)
+        self._preparation = Preparation.restored(bundle.preparation)
+        self._decode = Decoder(bundle, self._preparation, threads)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._preparation.labels)
+
+    def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Tagging]:
+        """Tag each text. With `tokenized`, white space alone separates tokens."""
+        if isinstance(texts, str):
+            raise TypeError("predict takes a list of texts. For one, write predict([text])[0].")
+        tokenizer, scheme = self._preparation.tokenizer, self._preparation.scheme
+        results = []
+        for chunk in chunks(texts):
+            matches = [tokenizer.find(text, tokenized) for text in chunk]
+            sentences = [[token[0] for token in tokens] for tokens in matches]
+            for text, tokens, words, spans in zip(chunk, matches, sentences, self._find(sentences), strict=True):
+                entities = []
+                for (first, last, label), confidence in spans.items():
+                    start, end = tokens[first].start(), tokens[last - 1].end()
+                    entities.append(Entity(start, end, text[start:end], label, confidence))
+                results.append(Tagging(text, entities, words, scheme.tags(spans, len(words))))
+        return results
+
+    def evaluate(self, data: Data, *, encoding: str | None = None, tag_column: int | None = None) -> dict[str, Any]:
+        """Exact-span scores, overall and `per_label`. If records are marked with a `split`, the test ones count."""
+        preparation, data = self._preparation, as_list(data)
+        column = TagSettings(tag_column=tag_column).tag_column or self.bundle.settings["tag_column"]
+        records = corpus.read_records(data, encoding, column)
+        records = [record for record in records if record.split == "test"] or records
+        corpus.check_scheme(records, preparation.scheme, corpus.name_of(data))
+        truth = corpus.to_sentences(records, preparation.scheme, preparation.tokenizer, to_learn=False)
+        truth = corpus.respell_labels(truth, preparation.labels, preparation.scheme)
+        found = [spans for chunk in chunks(sentence.words for sentence in truth) for spans in self._find(chunk)]
+        return scoring.score(truth, found, preparation.scheme)
+
+    def summary(self) -> dict[str, Any]:
+        lexicon = self._preparation.lexicon
+        return {
+            "labels": self.labels,
+            "words": len(lexicon.words.entries),
+            "vector_words": len(lexicon.vectors.entries),
+        }
+
+    def _find(self, sentences: Sequence[list[str]]) -> list[dict[Span, float]]:
+        if (longest := max(map(len, sentences))) > MAX_TOKENS:
+            raise InputError(f"A text has {longest:,} tokens, but the limit is {MAX_TOKENS:,}. Split it into lines.")
+        if not longest:
+            return [{} for _ in sentences]
+        return self._decode(self._preparation.lexicon.encode(sentences))
+
+    @classmethod
+    @contextlib.contextmanager
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: TagSettings, parent: "Tagger | None", clock: Clock
+    ) -> Iterator[Learner]:
+        from seqwise.tasks.tag.course import prepare
+
+        course = prepare(data, dev, settings, parent.bundle if parent else None)
+        with needing_extra("train", "Training a tagger"):
+            from seqwise.tasks.tag.learner import learner_for
+        with learner_for(course, clock) as learner:
+            yield learner

@@ -1,0 +1,35 @@
+"""The tagger's settings, and the defaults that follow from the data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from seqwise.training.settings import NetworkSettings, setting
+
+ARCHITECTURE = ("cell", "layers", "hidden")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagSettings(NetworkSettings):
+    vectors: Path | None = setting(None, saved=False)
+    """Pretrained word vectors: word2vec text or binary, or GloVe text."""
+    vector_words: int = setting(100_000, 0)
+    """Keep the vectors of this many frequent words, besides those in the training data."""
+    tag_column: int | None = setting(None, 2, 100)
+    """The column that holds the tags, counting from 1. By default the last, or UPOS in CoNLL-U."""
+
+    def sized_for(self, tokens: int) -> Self:
+        """Fill in what was left open, for training data of this many tokens."""
+        return self.with_defaults(
+            cell="lstm",
+            layers=1,
+            hidden=64 if tokens < 5_000 else 128 if tokens < 50_000 else 192,
+            dropout=0.4,
+            learning_rate=4e-3,
+            batch_tokens=min(1000, max(100, tokens // 100)),
+        )
+
+
+def default_epochs(tokens: int) -> int:
+    """Small data needs more passes; large data gets about ten million tokens, and at least three passes."""
+    return min(40, max(3, round(30 * (200_000 / tokens) ** 0.6)))

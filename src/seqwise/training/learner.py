@@ -1,0 +1,47 @@
+"""What the training loop needs from the thing that it trains."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from seqwise.runtime.bundle import Bundle
+
+
+class Loss(NamedTuple):
+    total: float
+    items: int
+
+
+@dataclass(frozen=True)
+class Workload:
+    unit: str  # what the loss counts, such as "tokens"
+    steps_per_epoch: int
+    default_epochs: int
+    validation_steps: float  # about how many steps one validation costs
+    fingerprint: str  # changes with the data, so that `--resume` can refuse other data
+
+
+class Learner(Protocol):
+    workload: Workload
+
+    def step(self, index: int, progress: float) -> Loss:
+        """Learn from batch `index`. All randomness follows from the seed and `index`, so there is none to save.
+
+        A step whose loss or gradient is not finite changes nothing, and returns a loss that is not finite.
+        """
+
+    def snapshot(self) -> Bundle:
+        """The model as it is now, with its dev scores if there is a dev split."""
+
+    def state(self) -> dict[str, np.ndarray]: ...
+
+    def restore(self, state: dict[str, np.ndarray]) -> None: ...
+
+
+def fingerprint(*parts: np.ndarray | str) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(ascii(part).encode() if isinstance(part, str) else np.ascontiguousarray(part).data)
+    return digest.hexdigest()

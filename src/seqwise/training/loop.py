@@ -1,0 +1,211 @@
+"""The training loop: budget, validation, best weights, checkpoints and interruption."""
+
+import contextlib
+import dataclasses
+import logging
+import math
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from seqwise.errors import InputError, TrainingError
+from seqwise.runtime.bundle import Bundle
+from seqwise.training.budget import Budget, Clock
+from seqwise.training.checkpoint import Checkpoint
+from seqwise.training.learner import Learner
+from seqwise.training.settings import Settings
+
+VALIDATIONS = 10  # at most, evenly spaced
+MOST_FAILED_STEPS = 20  # in a row
+
+_CHECKPOINT_SECONDS = 30.0  # Between validations. At one, a checkpoint is written whenever that is cheap enough:
+_CHECKPOINT_SHARE = 0.03  # when it costs at most this share of the time since the last.
+_EXIT_SECONDS = 0.7  # Starting and ending the interpreter are on the user's clock too.
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    step: int
+    epoch: float
+    loss: float  # per item, since the last point of the learning curve
+    speed: float  # items a second
+    unit: str
+    seconds_left: float
+    scores: dict[str, float]  # the latest dev scores
+    is_milestone: bool  # a point was just added to the learning curve
+
+
+@dataclass
+class _Run:
+    """What a checkpoint remembers besides the learner's state."""
+
+    fingerprint: str
+    budget: Budget
+    step: int = 0
+    fraction: float = 0.0
+    seconds: float = 0.0
+    items: int = 0
+    recent_loss: float = 0.0
+    recent_items: int = 0
+    validations: int = 0
+    curve: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Loop:
+    def __init__(self, learner: Learner, settings: Settings, checkpoint: Checkpoint | None, clock: Clock) -> None:
+        self.learner, self.workload, self.checkpoint, self.clock = learner, learner.workload, checkpoint, clock
+        self.minutes = settings.minutes
+        self.best: Bundle | None = None
+        self.scores: dict[str, float] = {}
+        if checkpoint and settings.resume:
+            self.run = self._resume(checkpoint)
+        else:
+            self.run = _Run(self.workload.fingerprint, self._plan(settings))
+            if checkpoint and checkpoint.path.exists():
+                log.warning("Starting afresh. To go on from %s instead, stop and add --resume.", checkpoint.path)
+        self._saved_at, self._saving_took = clock(), 0.0
+
+    def train(self, report: Callable[[Progress], None]) -> Bundle:
+        run, failures = self.run, 0
+        with _deferred_interrupt() as interrupted:
+            while run.fraction < 1:
+                total, items = self.learner.step(run.step, run.fraction)
+                run.step, run.items = run.step + 1, run.items + items
+                failures = 0 if math.isfinite(total) else failures + 1
+                if not failures:
+                    run.recent_loss, run.recent_items = run.recent_loss + total, run.recent_items + items
+                before, run.fraction = run.fraction, min(1.0, run.budget.progress(run.step, self.clock()))
+                if failures >= MOST_FAILED_STEPS or (run.fraction == 1 and failures == run.step):
+                    raise TrainingError(f"The loss is not finite at step {run.step}. Lower --learning-rate.")
+                run.fraction = max(run.fraction, before)
+                is_milestone = int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
+                loss = run.recent_loss / max(run.recent_items, 1)
+                if is_milestone:
+                    self._add_point(loss)
+                report(self._progress(loss, is_milestone))
+                if run.fraction < 1 and interrupted.is_set():
+                    raise KeyboardInterrupt(self._stop())
+                if run.fraction < 1 and self._is_checkpoint_due(is_milestone):
+                    self._save_checkpoint()
+            return self._finish()
+
+    def _plan(self, settings: Settings) -> Budget:
+        now = self.clock()
+        if settings.minutes is None:
+            epochs = settings.epochs or self.workload.default_epochs
+            return Budget(settings.steps or epochs * self.workload.steps_per_epoch, now)
+        if (needed := 1.1 * now + _EXIT_SECONDS + 0.2) > 60 * settings.minutes:
+            raise InputError(
+                f"Preparing took {now:.1f} s, which leaves nothing of --minutes {settings.minutes:g} for training. "
+                f"Give at least --minutes {math.ceil(needed / 0.3) / 100:g}."
+            )
+        return Budget(None, now, 60 * settings.minutes - _EXIT_SECONDS)
+
+    def _resume(self, checkpoint: Checkpoint) -> _Run:
+        best, saved, state = checkpoint.load()
+        run = _Run(budget=Budget(**saved.pop("budget")), **saved)
+        if run.fingerprint != self.workload.fingerprint:
+            raise InputError(
+                f"{checkpoint.path}: the data has changed since this checkpoint. Give the same files, --dev, "
+                "--vectors and --from as before, or leave out --resume to start afresh."
+            )
+        self.best = best if run.validations else None
+        self.learner.restore(state)
+        self.clock.set(run.seconds)
+        log.info("Resuming at step %d, %.0f%% of the way.", run.step, 100 * run.fraction)
+        return run
+
+    def _add_point(self, loss: float) -> None:
+        run = self.run
+        point = {"step": run.step, "epoch": self._epoch(), "seconds": round(self.clock(), 2), "loss": loss}
+        # Counting in steps, not seconds, keeps an untimed run repeatable.
+        if run.fraction == 1 or (run.validations + 1) * self.workload.validation_steps <= 0.1 * run.step:
+            before = self.clock()
+            model = self.learner.snapshot()
+            model.history["best_step"] = run.step
+            if self.best is None or list(model.scores.values())[:1] >= list(self.best.scores.values())[:1]:
+                self.best = model
+            self.scores, run.validations = model.scores, run.validations + 1
+            point |= model.scores
+            self._reserve(self.clock() - before)
+        run.curve.append(point)
+        run.recent_loss, run.recent_items = 0.0, 0
+
+    def _reserve(self, validation_took: float) -> None:
+        """End the steps early enough for the last validation and for saving."""
+        if self.minutes is not None:
+            self.run.budget.deadline = 60 * self.minutes - _EXIT_SECONDS - validation_took - self._saving_took
+
+    def _progress(self, loss: float, is_milestone: bool) -> Progress:
+        run = self.run
+        spent = max(self.clock() - run.budget.start, 1e-9)
+        left = spent * (1 - run.fraction) / max(run.fraction, 1e-9)
+        speed, unit = run.items / spent, self.workload.unit
+        return Progress(run.fraction, run.step, self._epoch(), loss, speed, unit, left, self.scores, is_milestone)
+
+    def _epoch(self) -> float:
+        return round(self.run.step / self.workload.steps_per_epoch, 3)
+
+    def _result(self) -> Bundle:
+        model = self.best or self.learner.snapshot()
+        history = {"steps": self.run.step, "epochs": self._epoch(), "seconds": round(self.clock(), 2)}
+        return dataclasses.replace(model, history=model.history | history | {"curve": self.run.curve})
+
+    def _is_checkpoint_due(self, is_milestone: bool) -> bool:
+        since = self.clock() - self._saved_at
+        return (is_milestone or since > _CHECKPOINT_SECONDS) and self._saving_took <= _CHECKPOINT_SHARE * since
+
+    def _save_checkpoint(self) -> None:
+        if self.checkpoint:
+            self.run.seconds = self.clock()
+            with self._explaining_failure(self.checkpoint):
+                self.checkpoint.save(self._result(), dataclasses.asdict(self.run), self.learner.state())
+            self._saved_at, self._saving_took = self.clock(), self.clock() - self.run.seconds
+
+    def _stop(self) -> str:
+        if self.checkpoint is None:
+            return "Interrupted."
+        self._save_checkpoint()
+        return f"Interrupted. The best model so far is {self.checkpoint.best_path}. Add --resume to go on."
+
+    def _finish(self) -> Bundle:
+        model = self._result()
+        if self.checkpoint:
+            with self._explaining_failure(self.checkpoint):
+                model.save(self.checkpoint.output)
+            self.checkpoint.remove()
+        return model
+
+    @staticmethod
+    @contextlib.contextmanager
+    def _explaining_failure(checkpoint: Checkpoint) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            remedy = "add --resume to go on from the last checkpoint" if checkpoint.path.exists() else "train again"
+            raise TrainingError(f"{error.filename}: {error.strerror}. Make room, then {remedy}.") from None
+
+
+@contextlib.contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Let the step in hand finish after Ctrl-C, so that the state saved is whole. A second Ctrl-C does not wait."""
+    interrupted = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

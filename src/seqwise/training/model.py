@@ -1,0 +1,140 @@
+"""What the models of all tasks have in common: training from Python, saving, loading and describing themselves."""
+
+import contextlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeGuard, TypeVar
+
+from seqwise.data.text import Source
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import FORMAT_VERSION, Bundle, damaged
+from seqwise.runtime.files import check_output
+from seqwise.training.budget import Clock
+from seqwise.training.checkpoint import Checkpoint
+from seqwise.training.learner import Learner
+from seqwise.training.loop import Loop, Progress
+from seqwise.training.settings import Settings
+
+Result = TypeVar("Result")
+Data = Source | Iterable[Any]  # a file, several files, or examples in memory
+
+
+class Model(ABC, Generic[Result]):
+    task: ClassVar[str]
+    settings_class: ClassVar[type[Settings]]
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"--threads is {threads}. Give a whole number of at least 1.")
+        self.bundle, self.threads = bundle, threads
+
+    @abstractmethod
+    def predict(self, texts: Iterable[str]) -> list[Result]:
+        """One result for each input, in order."""
+
+    @abstractmethod
+    def evaluate(self, data: Data, *, encoding: str | None = None) -> dict[str, Any]:
+        """Score the model on labelled data."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """What `info` says that is particular to the task."""
+
+    @classmethod
+    @abstractmethod
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: Any, parent: Any, clock: Clock
+    ) -> AbstractContextManager[Learner]:
+        """Read the data and set up what learns from it. `parent` is the model given with `--from`."""
+
+    @classmethod
+    def train(
+        cls,
+        data: Data,
+        *,
+        dev: Data | None = None,
+        from_model: Source | None = None,
+        output: Source | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        clock: Clock | None = None,
+        **options: Any,
+    ) -> Self:
+        """Train a model. `options` are the fields of `settings_class`: the command's flags, with underscores.
+
+        `from_model` is `--from`. With `output`, checkpoints are kept beside that path and the finished model
+        is saved to it. `progress` is called after every step. A `clock` that started earlier counts the caller's
+        own time towards `minutes`.
+        """
+        from threadpoolctl import threadpool_limits
+
+        clock, settings = clock or Clock(), cls.settings_class(**options)
+        data, dev = as_list(data), None if dev is None else as_list(dev)
+        checkpoint = None
+        if output is not None:
+            inputs = [*data, *(dev or ()), options.get("vectors")]
+            check_output(output, filter(is_path, inputs))
+            checkpoint = Checkpoint(Path(output))
+        if settings.resume:
+            if checkpoint is None:
+                raise InputError("To resume, give the `output` path of the interrupted run.")
+            settings = settings.inheriting(cls._own(checkpoint.load()[0], checkpoint.path).settings, "the checkpoint")
+        parent = None if from_model is None else cls.load(from_model)
+        # NumPy's own threads would spin on the cores that the kernels need.
+        with threadpool_limits(1, "blas"), cls._learner(data, dev, settings, parent, clock) as learner:
+            return cls(Loop(learner, settings, checkpoint, clock).train(progress or (lambda _: None)), settings.threads)
+
+    @classmethod
+    def load(cls, path: Source, *, threads: int | None = None) -> Self:
+        return cls.from_bundle(Bundle.load(path), path, threads)
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle, path: Source, threads: int | None) -> Self:
+        try:
+            return cls(cls._own(bundle, path), threads)
+        except InputError:
+            raise
+        except Exception as error:  # The parts are there, but do not fit together.
+            raise damaged(path, error) from None
+
+    @classmethod
+    def _own(cls, bundle: Bundle, path: Source) -> Bundle:
+        if bundle.task != cls.task:
+            raise InputError(f"{path}: this is a `{bundle.task}` model, but a `{cls.task}` model is needed.")
+        return bundle
+
+    def save(self, path: Source) -> None:
+        self.bundle.save(path)
+
+    def info(self) -> dict[str, Any]:
+        bundle = self.bundle
+        return {
+            "task": self.task,
+            "format": FORMAT_VERSION,
+            "parameters": sum(array.size for array in bundle.weights.values()),
+            **self.summary(),
+            "settings": bundle.settings,
+            "scores": bundle.scores,
+            **bundle.history,
+        }
+
+
+def is_path(item: object) -> TypeGuard[Source]:
+    return isinstance(item, str | os.PathLike)
+
+
+def as_list(data: Data) -> list[Any]:
+    return [data] if is_path(data) else list(data)  # type: ignore[arg-type]
+
+
+@contextlib.contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{purpose} needs the package {error.name}. In Seqwise\'s folder, run: pip install ".[{extra}]"'
+        ) from None

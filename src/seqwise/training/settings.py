@@ -1,0 +1,102 @@
+"""Settings: one frozen dataclass per task gives the Python keywords, flags, help, range checks and saved values."""
+
+import dataclasses
+import math
+import numbers
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from seqwise.errors import InputError
+
+
+def setting(default: Any, low: float | None = None, high: float = math.inf, *, saved: bool = True) -> Any:
+    """A field with its range. Fields that describe the machine, such as paths, are not `saved` in the model."""
+    return dataclasses.field(default=default, metadata={"low": low, "high": high, "saved": saved})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What every task's training takes."""
+
+    minutes: float | None = setting(None, 0.001, 1e6)
+    """Finish the whole command in this time."""
+    epochs: int | None = setting(None, 1)
+    """Pass over the data this many times."""
+    steps: int | None = setting(None, 1)
+    """Take this many steps. With none of these three, the data's size decides."""
+    seed: int = setting(0, 0, 2**32 - 1)
+    """Equal seeds and threads give equal weights."""
+    threads: int | None = setting(None, 1, 1024, saved=False)
+    """How many cores to use. All of them by default."""
+    encoding: str | None = setting(None, saved=False)
+    """The text files' encoding. Detected by default."""
+    resume: bool = setting(False, saved=False)
+    """Go on from the checkpoint that an interrupted run left beside the output."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if (value := getattr(self, field.name)) is not None:
+                object.__setattr__(self, field.name, _checked(field, value))
+        if sum(budget is not None for budget in (self.minutes, self.epochs, self.steps)) > 1:
+            raise InputError("Give only one of --minutes, --epochs and --steps.")
+
+    def saved(self) -> dict[str, Any]:
+        fields = dataclasses.fields(self)
+        return {field.name: getattr(self, field.name) for field in fields if field.metadata.get("saved", True)}
+
+    def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
+        """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""
+        for field in dataclasses.fields(self):
+            given = getattr(self, field.name)
+            if field.name in values and given not in (field.default, values[field.name]):
+                had = "none" if values[field.name] is None else values[field.name]
+                raise InputError(f"{flag(field.name)} is {given}, but {source} has {had}. Leave the flag out.")
+        return dataclasses.replace(self, **values)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        return dataclasses.replace(self, **{name: v for name, v in defaults.items() if getattr(self, name) is None})
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(Settings):
+    """What every recurrent network's training takes. Sizes that are not given follow the data."""
+
+    cell: Literal["rnn", "gru", "gru-simple", "gru-cudnn", "lstm"] | None = None
+    """The recurrent cell. LSTM by default."""
+    layers: int | None = setting(None, 1, 16)
+    """How many recurrent layers."""
+    hidden: int | None = setting(None, 1, 4096)
+    """Units in each direction of a layer."""
+    dropout: float | None = setting(None, 0, 0.95)
+    """The share of activations dropped in training."""
+    learning_rate: float | None = setting(None, 1e-8, 1)
+    """The peak learning rate."""
+    batch_tokens: int | None = setting(None, 1, 1_000_000)
+    """About how many tokens each step learns from."""
+    clip_norm: float = setting(1.0, 0)
+    """Scale the gradient down to this norm. 0 turns that off."""
+    clip_value: float = setting(0.0, 0)
+    """Clip each number in the gradient to this size. 0 turns that off."""
+    device: str = setting("auto", saved=False)
+    """cpu, cuda or cuda:N. By default, CUDA if there is a GPU."""
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    kind = next(iter(typing.get_args(field.type)), field.type)
+    kind = field.type if typing.get_origin(field.type) is Literal else kind
+    if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
+        raise InputError(f"{flag(field.name)} is {value!r}. Choose one of: {', '.join(typing.get_args(kind))}.")
+    if kind not in (int, float):
+        return value
+    low, high = field.metadata["low"], field.metadata["high"]
+    is_number = isinstance(value, numbers.Integral if kind is int else numbers.Real)
+    if not is_number or not low <= value <= high or value == math.inf:
+        wanted = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+        raise InputError(f"{flag(field.name)} is {value!r}. Give a {'whole ' * (kind is int)}number {wanted}.")
+    return kind(value)

@@ -1,0 +1,53 @@
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from toys import TOYS
+
+from seqwise.cli.main import main
+from seqwise.tasks import TASKS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def toy_model(tmp_path_factory):
+    """The path of a model trained on a task's toy data, which lies beside it as `data.txt`."""
+    paths = {}
+
+    def train(name):
+        if name not in paths:
+            data = tmp_path_factory.mktemp(name) / "data.txt"
+            data.write_text(TOYS[name]["data"], "utf-8")
+            paths[name] = data.with_name("model.seqwise")
+            task = next(task for task in TASKS if task.name == name)
+            task.model_class().train(data, output=paths[name], **TOYS[name]["options"])
+        return paths[name]
+
+    return train
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.txt", encoding="utf-8"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process."""
+
+    def run(*arguments):
+        status = 0
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run

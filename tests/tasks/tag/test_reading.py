@@ -1,0 +1,173 @@
+import contextlib
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from seqeval.metrics import classification_report
+from seqeval.metrics.sequence_labeling import get_entities
+from toys import conll
+
+from seqwise import InputError
+from seqwise.data.tokenizer import Tokenizer
+from seqwise.tasks.tag import corpus, scoring
+from seqwise.tasks.tag.columns import read_columns
+from seqwise.tasks.tag.corpus import Sentence
+from seqwise.tasks.tag.records import parse_record
+from seqwise.tasks.tag.scheme import Scheme, Span, States
+
+WORDS = ["Tom", "Sawyer", "Jr", "Emma", ",", "#fun", '"', "Oslo"]
+BIO = ["B-PER", "I-PER", "I-PER", "B-PER", "O", "O", "O", "B-LOC"]
+SENTENCE = Sentence(WORDS, [Span(0, 3, "PER"), Span(3, 4, "PER"), Span(7, 8, "LOC")])
+CLEAN = conll([(WORDS, BIO)] * 3)
+CSV = CLEAN.replace('" ', '"""" ').replace(", ", '"," ').replace(" ", ",")
+
+any_tags = st.lists(st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "B-b-c", "I-b-c"]), min_size=1)
+
+
+def read(*data, column=None, to_learn=True):
+    records = corpus.read_records(list(data), None, column)
+    scheme = corpus.scheme_of(records)
+    return corpus.respell_labels(corpus.to_sentences(records, scheme, Tokenizer(), to_learn=to_learn), [], scheme)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "I-PER I-PER I-PER B-PER O O O I-LOC",
+        "B-PER I-PER E-PER S-PER O O O S-LOC",
+        "B-PER I-PER L-PER U-PER O O O U-LOC",
+        "B-PER M-PER E-PER S-PER O O O S-LOC",
+        "B_PER i-PER I-per b-PER o O O B-LOC",
+    ],
+)
+def test_every_scheme_gives_the_same_spans(write, tags):
+    assert read(write(conll([(WORDS, tags.split())]))) == [SENTENCE]
+
+
+@pytest.mark.parametrize(
+    ("tags", "spans"),
+    [
+        ("NAME NAME O SITE", [(0, 2, "NAME"), (3, 4, "SITE")]),
+        ("1 1 0 1", [(0, 2, "1"), (3, 4, "1")]),
+        ("NOUN NOUN -LRB- X", [(0, 1, "NOUN"), (1, 2, "NOUN"), (2, 3, "-LRB-"), (3, 4, "X")]),
+        ("B E S B", [(0, 2, "SPAN"), (2, 3, "SPAN"), (3, 4, "SPAN")]),
+    ],
+)
+def test_labels_without_a_prefix_stay_whole(write, tags, spans):
+    assert read(write(conll([("abcd", tags.split())])))[0].spans == spans
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", " \r\n"),
+        CLEAN.replace(" ", "\t").replace("\n\n", "\n\t\n\n"),
+        CLEAN.replace(" ", "   NN  "),
+        "-DOCSTART- O\n\n" + CLEAN + "-DOCSTART- -X- O O\n",
+        "# sent_id = 1\n# a remark on this file\n" + CLEAN,
+        "Names in the first batch\n\nWord Tag\n" + CLEAN,
+        "Two words\nTOKEN,LABEL\n" + CSV.replace("\n\n", "\n,\n"),
+        CSV.replace(",O", ";O").replace(",B", ";B").replace(",I", ";I"),
+        "Sentence #,Word,Tag\n"
+        + "".join(f"s{n}," + CSV.split("\n\n")[0].replace("\n", "\n,") + "\n" for n in range(3)),
+        (json.dumps({"tokens": WORDS, "ner_tags": BIO}) + "\n\n") * 3,
+        json.dumps([{"Tokens": WORDS, "Tags": BIO}] * 3, indent=2),
+    ],
+    ids=range(12),
+)
+def test_files_as_people_save_them(write, content):
+    assert read(write(content)) == [SENTENCE] * 3
+
+
+def test_conllu_gives_forms_and_the_chosen_column(write):
+    rows = ["1-2 del _ _ _", "1 de de ADP x", "2 el el DET y", "2.1 _ _ _ _", "3 New\0York ny PROPN z"]
+    lines = [row.replace(" ", "\t").replace("\0", " ") + "\t_" * 5 for row in rows]
+    path = write("\n".join(["# text = del New York", *lines]))
+    assert read(path) == [Sentence(["de", "el", "New York"], [(0, 1, "ADP"), (1, 2, "DET"), (2, 3, "PROPN")])]
+    assert [span.label for span in read(path, column=5)[0].spans] == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": "😀 Oslos bay", "entities": [{"start": 2, "end": 6, "label": "LOC", "text": "Oslo"}]},
+        {"text": "😀 Oslos bay", "label": [[1, 6, "LOC"]]},
+        ("😀 Oslos bay", [(2, 6, "LOC")]),
+    ],
+)
+def test_a_span_inside_a_token_is_learned_but_scored_as_missed(record):
+    assert read(record) == [Sentence(["😀", "Oslo", "s", "bay"], [(1, 2, "LOC")])]
+    assert read(record, to_learn=False) == [Sentence(["😀", "Oslos", "bay"], [], ("LOC",))]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a O\nb O\nc\nd O\n", r"data\.txt:3: found 1 column"),
+        ("just\nwords\n", "no columns"),
+        ('{"text": "a", "entities": []}\n{"text": \n', r"data\.txt:2: this is not valid JSON"),
+        ('{"text": "ab", "entities": [[0, 3, "X"]]}', "text of 2 characters"),
+        ('{"text": "ab", "entities": [{"start": 0, "end": 1, "label": "X", "text": "b"}]}', "not 'b'"),
+        ('{"text": "abc", "entities": [[0, 2, "X"], [1, 3, "Y"]]}', "overlaps"),
+        ('{"text": "ab", "label": "positive"}', "without a text and a list"),
+        ('{"tokens": ["a"], "tags": []}', "1 tokens but 0 tags"),
+    ],
+)
+def test_bad_input_is_named_with_its_place(write, content, message):
+    with pytest.raises(InputError, match=message):
+        read(write(content))
+
+
+def test_rows_marked_test_are_never_trained_on():
+    records = [parse_record({"text": split, "entities": [], "split": split}, "") for split in ("train", "Val", "test")]
+    assert corpus.split_records(records, Scheme(), has_dev=False) == (records[:1], records[1:2])
+
+
+def test_a_long_sentence_is_cut_between_spans():
+    spans = [Span(start, start + 6, "X") for start in range(0, 994, 7)]
+    pieces = list(corpus.training_pieces([Sentence(["a"] * 1000, spans)], Scheme(), Tokenizer()))
+    assert len(pieces) == 4
+    assert [tag for p in pieces for tag in Scheme().tags(p.spans, len(p.words))] == Scheme().tags(spans, 1000)
+
+
+@given(any_tags)
+def test_spans_agree_with_seqeval_and_survive_the_crfs_states(tags):
+    spans, states = Scheme().spans(tags), States(Scheme(), ["A", "b-c"])
+    assert [(label, start, end - 1) for start, end, label in spans] == get_entities(tags)
+    path = np.array(states.encode(spans, len(tags)))
+    assert states.allowed()[np.append(-1, path), np.append(path, -1)].all()
+    assert [(a, b, states.labels[label]) for a, b, label in zip(*states.decode(path), strict=True)] == spans
+
+
+def test_scores_agree_with_seqeval():
+    random = np.random.default_rng(0)
+    truth, guessed = random.choice(["O", "O", "B-A", "I-A", "B-C"], (2, 200, 5)).tolist()
+    sentences = [Sentence(tags, Scheme().spans(tags)) for tags in truth]
+    scores = scoring.score(sentences, [dict.fromkeys(Scheme().spans(tags), 0.5) for tags in guessed], Scheme())
+    report = classification_report(truth, guessed, output_dict=True)
+    for ours, name in ((scores, "micro avg"), (scores["per_label"]["A"], "A"), (scores["per_label"]["C"], "C")):
+        assert [ours["precision"], ours["recall"], ours["f1"]] == pytest.approx(list(report[name].values())[:3])
+
+
+@given(st.lists(st.text('a1O#-.,;\t "', max_size=8)))
+def test_any_lines_are_columns_or_get_our_own_error(lines):
+    with contextlib.suppress(InputError):
+        assert all(len(words) == len(tags) and all(words + tags) for words, tags in read_columns(lines, "f", None))
+
+
+@given(
+    st.recursive(
+        st.none() | st.integers(-1, 3) | st.text("a ", max_size=3),
+        lambda inner: (
+            st.lists(inner, max_size=3)
+            | st.dictionaries(st.sampled_from(["text", "entities", "tokens", "labels", "start", "end", "label"]), inner)
+        ),
+    )
+)
+def test_any_value_is_a_record_or_gets_our_own_error(value):
+    with contextlib.suppress(InputError):
+        assert len(parse_record(value, "here").example) == 2

@@ -1,0 +1,102 @@
+"""What every task promises."""
+
+import getpass
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from toys import TOYS
+
+import seqwise
+from seqwise.cli.output import to_json
+from seqwise.tasks import TASKS
+
+SAVED = Path(__file__).parents[1] / "saved"
+WITHOUT_TORCH = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "onnx", "onnxscript", *sys.argv.pop(1).split()]))
+from seqwise.cli.main import main
+main()
+"""
+
+every_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+
+
+def assert_alike(found, expected):
+    if isinstance(expected, dict):
+        assert list(found) == list(expected)
+        found, expected = list(found.values()), list(expected.values())
+    if isinstance(expected, list):
+        for one, other in zip(found, expected, strict=True):
+            assert_alike(one, other)
+    else:
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
+def predictions(model, inputs):
+    return json.loads(to_json(model.predict(inputs)))
+
+
+@every_task
+def test_learns_its_toy_set(task, toy_model):
+    path, toy = toy_model(task.name), TOYS[task.name]
+    name, least = toy["score"]
+    test = path.with_name("test.txt")
+    test.write_text(toy.get("test", toy["data"]), "utf-8")
+    assert seqwise.load(path).evaluate(test)[name] >= least
+
+
+@every_task
+def test_predicts_without_torch_or_numba(task, toy_model):
+    path, inputs = toy_model(task.name), TOYS[task.name]["inputs"]
+    command = [sys.executable, "-c", WITHOUT_TORCH, "numba", "run", path, "--json"]
+    out = subprocess.run(command, input="\n".join(inputs), stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    assert_alike([json.loads(line) for line in out.splitlines()], predictions(seqwise.load(path), inputs))
+
+
+@every_task
+def test_an_input_gives_the_same_alone_and_in_any_batch(task, toy_model):
+    model, inputs = seqwise.load(toy_model(task.name)), TOYS[task.name]["inputs"]
+    alone = [predictions(model, [item])[0] for item in inputs]
+    assert_alike(predictions(model, inputs * 200), alone * 200)
+    assert model.predict([]) == []
+
+
+@every_task
+def test_equal_seeds_give_equal_weights(task, toy_model):
+    path = toy_model(task.name)
+    first = seqwise.load(path).bundle.weights
+    for seed, is_equal in ((0, True), (1, False)):
+        again = task.model_class().train(path.with_name("data.txt"), seed=seed, **TOYS[task.name]["options"])
+        assert all(np.array_equal(first[name], again.bundle.weights[name]) for name in first) == is_equal
+
+
+@every_task
+def test_the_file_says_nothing_of_its_machine(task, toy_model):
+    path = toy_model(task.name)
+    content = path.read_bytes()
+    for secret in (str(path.parent), sys.prefix, str(Path(seqwise.__file__).parent), f"/{getpass.getuser()}/", '.py"'):
+        assert secret.encode() not in content
+    with zipfile.ZipFile(path) as archive:
+        assert {Path(name).suffix for name in archive.namelist()} <= {".json", ".safetensors", ".onnx"}
+
+
+@every_task
+def test_released_models_still_open(task):
+    paths = list(SAVED.glob(f"{task.name}-format-*.seqwise"))
+    assert paths
+    for path in paths:
+        saved = json.loads(path.with_suffix(".json").read_text("utf-8"))
+        assert_alike(predictions(seqwise.load(path), saved["inputs"]), saved["outputs"])
+
+
+def test_training_without_the_extra_gives_the_install_command(toy_model, tmp_path):
+    data = toy_model("tag").with_name("data.txt")
+    command = [sys.executable, "-c", WITHOUT_TORCH, "", "train", "tag", data, "-o", tmp_path / "m"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert 'pip install ".[train]"' in result.stderr

@@ -1,0 +1,37 @@
+"""Small generated data sets that a model can learn in a second."""
+
+import random
+
+PEOPLE = ["Alice", "Oliver Twist", "Jane Eyre", "Hamlet", "Tom Sawyer", "Emma", "Long John Silver"]
+PLACES = ["Paris", "New York", "Lima", "Cape Town", "Oslo"]
+FRAMES = ["PER went to LOC .", "In LOC it rained .", "We met PER today .", "PER and PER left LOC", "Nothing happened ."]
+
+
+def names(count, seed=0, frames=FRAMES, kinds=(("PER", PEOPLE), ("LOC", PLACES))):
+    """(words, BIO tags) pairs."""
+    choose, kinds, sentences = random.Random(seed).choice, dict(kinds), []
+    for _ in range(count):
+        words, tags = [], []
+        for slot in choose(frames).split():
+            filling = choose(kinds.get(slot, [slot])).split()
+            words += filling
+            tags += [f"B-{slot}"] + [f"I-{slot}"] * (len(filling) - 1) if slot in kinds else ["O"]
+        sentences.append((words, tags))
+    return sentences
+
+
+def conll(sentences, separator=" "):
+    return "".join(
+        "".join(f"{word}{separator}{tag}\n" for word, tag in zip(*pair, strict=True)) + "\n" for pair in sentences
+    )
+
+
+# For each task: training data, options that make it quick, a score it must reach, and inputs to predict.
+TOYS = {
+    "tag": {
+        "data": conll(names(120)),
+        "options": {"epochs": 12, "hidden": 32},
+        "score": ("f1", 0.95),
+        "inputs": ["Jane Eyre went to Oslo.", "", "We met Zoë today, 在北京 😀", "Emma and Alice left New York " * 9],
+    },
+}
