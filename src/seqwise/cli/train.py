@@ -1,5 +1,6 @@
 """`seqwise train TASK`: one command for each task, with flags from the task's settings."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +18,8 @@ app = App(name="train", help="Train a model.")
 
 
 def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **options: Any) -> Any:
+    # OpenMP's idle threads spin for milliseconds by default, which is ruinous when other programs want the cores too.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     with progress_display() as progress:
         model = model_class.train(data, output=output, progress=progress, clock=Clock(cli.STARTED), **options)
     history, scores = model.bundle.history, model.bundle.scores

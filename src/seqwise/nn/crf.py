@@ -17,9 +17,14 @@ class CRF(nn.Module):
         self.transitions = nn.Parameter(torch.zeros(allowed.shape))
         self.allowed = allowed
 
-    def loss(self, emissions: Tensor, lengths: np.ndarray, states: np.ndarray) -> Tensor:
-        """The summed negative log-probability of the true `states`."""
-        return _NegativeLogLikelihood.apply(emissions, self.transitions, self.allowed, lengths, states)
+    def loss(self, emissions: Tensor, lengths: np.ndarray, states: np.ndarray, smoothing: float = 0.0) -> Tensor:
+        """The summed negative log-probability of the true `states`.
+
+        Label smoothing shapes the gradient only: it pulls each token's own scores towards even chances.
+        """
+        loss = _NegativeLogLikelihood.apply(emissions, self.transitions, self.allowed, lengths, states)
+        penalty = emissions.log_softmax(1).sum() * (-smoothing / emissions.shape[1])
+        return loss + (penalty - penalty.detach())
 
 
 class _NegativeLogLikelihood(torch.autograd.Function):

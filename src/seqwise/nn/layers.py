@@ -23,20 +23,26 @@ def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     return x * keep.to(x.dtype).mul_(256 / (256 - threshold))
 
 
-class Dense(nn.Module):
-    """`x @ weight + bias` for x (N, D). PyTorch's bfloat16 product would compile anew for each N."""
+def product(x: Tensor, weight: Tensor) -> Tensor:
+    """(N, D) @ (D, H), in float32. PyTorch's bfloat16 product would compile anew for each N."""
+    if torch.compiler.is_exporting() or not x.is_cpu or not len(x):
+        return (x @ weight).float()
+    depth, width = weight.shape
+    if depth % LANES or width % LANES:
+        weight = functional.pad(weight, (0, -width % LANES, 0, -depth % LANES))
+    if depth % LANES:
+        x = functional.pad(x, (0, -depth % LANES))
+    return _Product.apply(x.float().contiguous(), weight.contiguous())[:, :width]
 
+
+class Dense(nn.Module):
     def __init__(self, input_size: int, output_size: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(input_size, output_size).uniform_(-1, 1) * input_size**-0.5)
         self.bias = nn.Parameter(torch.zeros(output_size))
 
     def forward(self, x: Tensor) -> Tensor:
-        depth, width = self.weight.shape
-        if torch.compiler.is_exporting() or not x.is_cpu or depth % LANES:
-            return (x @ self.weight).float() + self.bias
-        weight = functional.pad(self.weight, (0, -width % LANES)) if width % LANES else self.weight
-        return _Product.apply(x.float().contiguous(), weight)[:, :width] + self.bias
+        return product(x, self.weight) + self.bias
 
 
 class _Product(torch.autograd.Function):
@@ -61,25 +67,26 @@ def _multiply(left: np.ndarray, right: np.ndarray, half: bool) -> Tensor:
 class FeatureTable(nn.Module):
     """Sums the embeddings of each item's features. Unknown features add nothing.
 
-    The gradient is sparse, so a step costs as much with a million rows as with a thousand. In training, a feature
-    seen n times is hidden with probability `rarity / (rarity + n)`: rare ones then stand in for the unseen.
+    The gradient is sparse, so a step costs as much with a million rows as with a thousand. Training hides features at
+    random, and rare ones most: they then stand in for the unseen features that new text will have.
     """
 
     hiding: Tensor
 
-    def __init__(self, counts: np.ndarray, size: int, scale: float, rarity: float, dropout: float) -> None:
+    def __init__(self, counts: np.ndarray, size: int, rarity: float = 3, dropout: float = 0.2) -> None:
         super().__init__()
-        self.weight = nn.Parameter(scale * torch.randn(len(counts), size))
+        self.weight = nn.Parameter(0.1 * torch.randn(len(counts), size))
         self.weight.data[UNKNOWN] = 0
-        hiding = 1 - (1 - dropout) * counts / (rarity + np.maximum(counts, 1e-9))
+        hiding = 1 - (1 - dropout) * counts / (rarity + counts)
+        hiding[UNKNOWN] = 1
         self.register_buffer("hiding", torch.tensor(hiding, dtype=torch.float32), persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
         """(N, F) row numbers to (N, D)."""
         if not self.training:
             return functional.embedding(features, self.weight).sum(1)
-        shown = (torch.rand(features.shape, device=features.device) >= self.hiding[features]) & (features != UNKNOWN)
+        shown = torch.rand(features.shape, device=features.device) >= self.hiding[features]
         rows, places = features[shown].unique(return_inverse=True)
         counts = shown.sum(1)
-        used = functional.embedding(rows, self.weight, sparse=True)  # Each row once, as the optimiser expects.
+        used = functional.embedding(rows, self.weight, sparse=True)
         return functional.embedding_bag(places, used, counts.cumsum(0) - counts, mode="sum")

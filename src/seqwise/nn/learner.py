@@ -12,20 +12,20 @@ from torch import Tensor, nn
 from seqwise.errors import InputError
 from seqwise.kernels import buffers
 from seqwise.kernels.simd import HAS_BFLOAT16
-from seqwise.nn.optimizer import Optimizer, K
+from seqwise.nn.optimizer import Optimizer
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Clock, rate_factor
 from seqwise.training.learner import Loss, Workload
 from seqwise.training.settings import NetworkSettings
 
 WARM_UP_STEPS = 50
-WEIGHT_DECAY = K.get("wd", 0.05)
 
 
 class Lesson(Protocol):
     """What a task gives to be learned."""
 
     workload: Workload
+    table_rate: float  # the learning rate of tables with sparse gradients, relative to the rest
 
     @property
     def network(self) -> nn.Module: ...
@@ -45,7 +45,7 @@ class GradientLearner:
         self.lesson, self.settings, self.workload = lesson, settings, lesson.workload
         self.device = choose_device(settings.device)
         self.network = lesson.network.to(self.device).train()
-        self.optimizer = Optimizer(self.network, settings.clip_norm, settings.clip_value, WEIGHT_DECAY)
+        self.optimizer = Optimizer(self.network, settings.clip_norm, settings.clip_value)
         self._epoch = -1
         self._batches: Sequence[Any] = ()
         with clock.compiling():
@@ -56,9 +56,8 @@ class GradientLearner:
         assert self.settings.learning_rate is not None
         loss = self._backpropagate(index)
         warmth = min(1, (index + 1) / min(WARM_UP_STEPS, 2 * self.workload.steps_per_epoch))
-        if math.isfinite(loss.total) and self.optimizer.step(
-            self.settings.learning_rate * warmth * rate_factor(progress)
-        ):
+        rate = self.settings.learning_rate * warmth * rate_factor(progress)
+        if math.isfinite(loss.total) and self.optimizer.step(rate, rate * self.lesson.table_rate):
             return loss
         self.network.zero_grad()
         return Loss(math.nan, loss.items)
@@ -115,7 +114,8 @@ def training_state(settings: NetworkSettings) -> Iterator[None]:
 def inherit_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
     """Copy an earlier model's weights. Where a vocabulary has grown, its new rows or columns come last."""
     for name, tensor in network.state_dict().items():
-        tensor[tuple(map(slice, weights[name].shape))] = torch.tensor(weights[name])
+        if name in weights:
+            tensor[tuple(map(slice, weights[name].shape))] = torch.tensor(weights[name])
 
 
 def _arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:

@@ -1,21 +1,21 @@
 """AdamW with clipping, for dense and sparse gradients alike."""
 
 import math
-import os, json
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-K = json.loads(os.environ.get("K", "{}"))
+BETAS = (0.9, 0.98)
+WEIGHT_DECAY = 0.05
 
 
 class Optimizer:
-    """A table with a sparse gradient is updated only in the rows that the batch used."""
+    """A table with a sparse gradient has its own learning rate, and changes only in the rows that the batch used."""
 
-    def __init__(self, network: nn.Module, clip_norm: float, clip_value: float, weight_decay: float) -> None:
-        self.parameters = dict(network.named_parameters())
-        self.clip_norm, self.clip_value, self.weight_decay = clip_norm, clip_value, weight_decay
+    def __init__(self, network: nn.Module, clip_norm: float, clip_value: float) -> None:
+        self.parameters: dict[str, Tensor] = dict(network.named_parameters())
+        self.clip_norm, self.clip_value = clip_norm, clip_value
         self.state: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
             self.state[f"{name}/mean"] = torch.zeros_like(parameter)
@@ -23,60 +23,26 @@ class Optimizer:
             self.state[f"{name}/steps"] = parameter.new_zeros(())
 
     @torch.no_grad()
-    def step(self, rate: float) -> bool:
+    def step(self, rate: float, table_rate: float) -> bool:
         """Apply and clear the gradients. If any is not finite, change nothing and return False."""
         rows, gradients = {}, {}
         for name, parameter in self.parameters.items():
-            if (gradient := parameter.grad) is not None:
-                if gradient.is_sparse:
-                    rows[name], gradient = gradient._indices()[0], gradient._values()
-                gradients[name], parameter.grad = gradient.contiguous(), None
+            gradient, parameter.grad = parameter.grad, None
+            if gradient is not None and gradient.is_sparse:
+                rows[name], gradients[name] = _distinct_rows(gradient)
+            elif gradient is not None:
+                gradients[name] = gradient.contiguous()
         if not self._clip(list(gradients.values())):
             return False
-
-        if K.get("muon"):
-            for name in [n for n in gradients if n.startswith("recurrent") and "weights" in n]:
-                g = gradients.pop(name)
-                p = self.parameters[name]
-                b = self.state[f"{name}/mean"]
-                b.lerp_(g, 0.05)
-                X = g.lerp_(b, 0.95)
-                if "input" in name:
-                    X = X.transpose(0, 1)
-                    p = p.transpose(0, 1)
-                X = (X / (X.norm(dim=(1, 2), keepdim=True) + 1e-7)).bfloat16().contiguous()
-                for _ in range(K.get("ns", 5)):
-                    A = X @ X.mT
-                    X = torch.baddbmm(X, torch.baddbmm(A, A, A, beta=-4.775, alpha=2.0315), X, beta=3.4445)
-                r = rate * K["muon"]
-                p.mul_(1 - r * self.weight_decay).add_(X, alpha=-r * 0.2 * max(X.shape) ** 0.5)
-
-        for names, factor in (([n for n in gradients if n not in rows], 1), (list(rows), K.get("tlr", 3))):
-            whole = [(self.parameters[n], self.state[f"{n}/mean"], self.state[f"{n}/square"]) for n in names]
-            parts = [
-                [t.index_select(0, rows[n]) if n in rows else t for t in ts] for n, ts in zip(names, whole, strict=True)
-            ]
-            weights, means, squares = map(list, zip(*parts, strict=True))
-            adamw(
-                weights,
-                [gradients[name] for name in names],
-                means,
-                squares,
-                [],
-                [self.state[f"{name}/steps"] for name in names],
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=K.get("b2", 0.98),
-                lr=rate * factor,
-                weight_decay=self.weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )
-            for name, tables, updated in zip(names, whole, parts, strict=True):
-                if name in rows:
-                    for table, part in zip(tables, updated, strict=True):
-                        table.index_copy_(0, rows[name], part)
+        for name, gradient in gradients.items():
+            whole = self.parameters[name], self.state[f"{name}/mean"], self.state[f"{name}/square"]
+            if name not in rows:
+                _adamw(*whole, gradient, self.state[f"{name}/steps"], rate)
+                continue
+            weight, mean, square = (table.index_select(0, rows[name]) for table in whole)
+            _adamw(weight, mean, square, gradient, self.state[f"{name}/steps"], table_rate)
+            for table, part in zip(whole, (weight, mean, square), strict=True):
+                table.index_copy_(0, rows[name], part)
         return True
 
     def _clip(self, gradients: list[Tensor]) -> bool:
@@ -91,5 +57,30 @@ class Optimizer:
         return True
 
 
+def _adamw(weight: Tensor, mean: Tensor, square: Tensor, gradient: Tensor, steps: Tensor, rate: float) -> None:
+    adamw(
+        [weight],
+        [gradient],
+        [mean],
+        [square],
+        [],
+        [steps],
+        fused=True,
+        amsgrad=False,
+        beta1=BETAS[0],
+        beta2=BETAS[1],
+        lr=rate,
+        weight_decay=WEIGHT_DECAY,
+        eps=1e-8,
+        maximize=False,
+    )
+
+
+def _distinct_rows(gradient: Tensor) -> tuple[Tensor, Tensor]:
+    if (gradient._indices()[0].diff() <= 0).any():
+        gradient = gradient.coalesce()
+    return gradient._indices()[0], gradient._values().contiguous()
+
+
 def _norm(gradients: list[Tensor]) -> float:
-    return float(nn.utils.get_total_norm(gradients))
+    return math.sqrt(sum(gradient.view(-1) @ gradient.view(-1) for gradient in gradients))

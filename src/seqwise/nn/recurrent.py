@@ -6,7 +6,6 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-
 from seqwise.nn import foreign
 from seqwise.nn.cells import CELLS, Weights, run_plain
 from seqwise.nn.fused import run_fused

@@ -69,6 +69,9 @@ def test_labels_without_a_prefix_stay_whole(write, tags, spans):
         "-DOCSTART- O\n\n" + CLEAN + "-DOCSTART- -X- O O\n",
         "# sent_id = 1\n# a remark on this file\n" + CLEAN,
         "Names in the first batch\n\nWord Tag\n" + CLEAN,
+        "Two words\n词 标签\n" + CLEAN,
+        conll([(BIO, WORDS)] * 3),
+        CLEAN.replace("O\n", "O x\n").replace("R\n", "R y\n").replace("C\n", "C z\n"),
         "Two words\nTOKEN,LABEL\n" + CSV.replace("\n\n", "\n,\n"),
         CSV.replace(",O", ";O").replace(",B", ";B").replace(",I", ";I"),
         "Sentence #,Word,Tag\n"
@@ -76,7 +79,7 @@ def test_labels_without_a_prefix_stay_whole(write, tags, spans):
         (json.dumps({"tokens": WORDS, "ner_tags": BIO}) + "\n\n") * 3,
         json.dumps([{"Tokens": WORDS, "Tags": BIO}] * 3, indent=2),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_files_as_people_save_them(write, content):
     assert read(write(content)) == [SENTENCE] * 3

@@ -5,10 +5,12 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from seqwise.data.text import Source
 from seqwise.errors import InputError
+from seqwise.tasks.tag.scheme import is_span_tag
 
 _WORD_NAMES = {"word", "words", "token", "tokens", "form", "text", "char", "character"}
 _TAG_NAMES = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "entity", "pos", "upos"}
@@ -34,25 +36,22 @@ class _Row(NamedTuple):
 def read_columns(lines: list[str], path: Source, tag_column: int | None) -> list[Tagged]:
     split, width = _layout(lines, path)
     rows = _rows(lines, split, width)
-    # Whatever stands above the first full row is a title.
-    start = next(index for index, row in enumerate(rows) if len(row.cells) == width)
-    names = None
-    for index, row in enumerate(rows[start : start + 10], start):
-        cells = [cell.casefold() for cell in row.cells]
-        if len(cells) == width and _WORD_NAMES.intersection(cells) and _TAG_NAMES.intersection(cells):
-            names, start = cells, index + 1
-            break
+    marked = _column_of_span_tags(rows, width)
+    start, names = _find_body(rows, width, marked)
     for row in rows[: start - bool(names)]:
         if row.cells:
             log.warning("%s:%d: skipped %r, which looks like a title.", path, row.line, " ".join(row.cells)[:60])
 
-    group = next((index for index, name in enumerate(names or ()) if _SENTENCE_NAME.fullmatch(name)), None)
+    group = next((index for index, name in enumerate(names) if _SENTENCE_NAME.fullmatch(name)), None)
     sentences = list(_sentences(rows[start:], width, group, path))
     is_numbered = width > 2 and all(_is_numbered(sentence) for sentence in sentences)
-    word, tag = int(is_numbered), 3 if is_numbered and width == 10 else width - 1
     if names:
         word = min(index for index, name in enumerate(names) if name in _WORD_NAMES)
         tag = max(index for index, name in enumerate(names) if name in _TAG_NAMES)
+    elif is_numbered and width == 10:
+        word, tag = 1, 3
+    else:
+        word, tag = int(is_numbered or marked == 0), width - 1 if marked is None else marked
     if tag_column is not None:
         if tag_column > width:
             raise InputError(f"{path}: --tag-column is {tag_column}, but the file has {width} columns.")
@@ -62,12 +61,34 @@ def read_columns(lines: list[str], path: Source, tag_column: int | None) -> list
     for sentence in sentences:
         if is_numbered:  # CoNLL-U's multiword tokens (1-2) and empty nodes (1.1) repeat or add to the real words.
             sentence = [row for row in sentence if row.cells[0].isdigit()]
-        for line, cells in sentence:
-            if not cells[word] or not cells[tag]:
-                missing = "tag" if cells[word] else "word"
-                raise InputError(f"{path}:{line}: the {missing} is empty. Fill it in or remove the line.")
-        result.append(Tagged([row.cells[word] for row in sentence], [row.cells[tag] for row in sentence]))
+        words, tags = [row.cells[word] for row in sentence], [row.cells[tag] for row in sentence]
+        for name, cells in (("word", words), ("tag", tags)):
+            if "" in cells:
+                line = sentence[cells.index("")].line
+                raise InputError(f"{path}:{line}: the {name} is empty. Fill it in or remove the line.")
+        result.append(Tagged(words, tags))
     return result
+
+
+def _column_of_span_tags(rows: list[_Row], width: int) -> int | None:
+    """The last column that holds tags such as O and B-PER."""
+    sample = [row.cells for row in rows[:_SAMPLE_LINES] if len(row.cells) == width]
+    shares = (sum(is_span_tag(cells[column]) for cells in sample) / max(len(sample), 1) for column in range(width))
+    return max((column for column, share in enumerate(shares) if share > 0.75), default=None)
+
+
+def _find_body(rows: list[_Row], width: int, marked: int | None) -> tuple[int, list[str]]:
+    """The first row below any title and header, and the header's names."""
+    full = list(islice((index for index, row in enumerate(rows) if len(row.cells) == width), 10))
+    for index in full:
+        names = [cell.casefold() for cell in rows[index].cells]
+        if _WORD_NAMES.intersection(names) and _TAG_NAMES.intersection(names):
+            return index + 1, names
+    for index in full:  # A title may happen to have the right number of words, but its last is then no tag.
+        cell = "O" if marked is None else rows[index].cells[marked]
+        if is_span_tag(cell) or sum(cell in row.cells[1:] for row in rows) > 1:
+            return index, []
+    return min(full, default=0), []
 
 
 def _split_on_spaces(line: str) -> list[str]:

@@ -19,7 +19,7 @@ from seqwise.training.model import is_path
 
 LONGEST_PIECE = 256  # tokens; longer sentences are learned in pieces
 
-_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
+_JSON = re.compile(r'^[\s\[]*\{\s*"[^"]*"\s*:|\A\s*\[[\s\[]*"[^"\n]*"\s*,', re.MULTILINE)
 _UNSPACED_WORD = re.compile(f"[{UNSPACED}].|.[{UNSPACED}]")
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def read_records(data: list[Any], encoding: str | None, tag_column: int | None) 
             records.append(parse_record(item, f"Example {number}"))
             continue
         lines = [line.removeprefix("\ufeff") for line in read_lines(item, encoding)]  # Joined files keep their marks.
-        if _JSON.match(next((line for line in lines if line.strip()), "")):
+        if _JSON.search("\n".join(lines[:20])):
             records += read_json(lines, item)
         else:
             records += map(Record, read_columns(lines, item, tag_column))

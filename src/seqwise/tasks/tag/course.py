@@ -14,6 +14,7 @@ from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.features import Lexicon
 from seqwise.tasks.tag.preparation import Preparation
 from seqwise.tasks.tag.pretrained import add_vectors
+from seqwise.tasks.tag.records import Annotated
 from seqwise.tasks.tag.settings import ARCHITECTURE, TagSettings
 
 MOST_STATES = 1001
@@ -52,6 +53,11 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     sentences = corpus.respell_labels(
         corpus.to_sentences(records, scheme, tokenizer, to_learn=True), start.labels, scheme
     )
+    raw = corpus.to_sentences(
+        [r for r in records if isinstance(r.example, Annotated)], scheme, tokenizer, to_learn=False
+    )
+    if unreachable := sum(len(sentence.unreachable) for sentence in raw):
+        log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
     train = list(corpus.training_pieces(sentences, scheme, tokenizer))
     found = {span.label for sentence in train for span in sentence.spans}
     labels = start.labels + sorted(found.difference(start.labels))

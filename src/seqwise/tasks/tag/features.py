@@ -12,9 +12,6 @@ import numpy as np
 
 from seqwise.data.batches import starts_of
 from seqwise.data.vocabulary import UNKNOWN, Vocabulary
-import os, json
-
-K = json.loads(os.environ.get("K", "{}"))
 
 MOST_ENTRIES = 200_000  # in each vocabulary
 
@@ -65,7 +62,6 @@ class Inputs(NamedTuple):
     words: np.ndarray  # (U, 1)
     cues: np.ndarray  # (U, cues)
     vectors: np.ndarray  # (U,)
-    characters: np.ndarray
     tokens: np.ndarray  # (N,) which of the distinct words
     pairs: np.ndarray  # (N, 2) a character with the one before, and with the one after
     lengths: np.ndarray  # (B,)
@@ -77,7 +73,6 @@ class Inputs(NamedTuple):
             self.words[used],
             self.cues[used],
             self.vectors[used],
-            self.characters[used],
             tokens,
             self.pairs[rows],
             lengths,
@@ -121,28 +116,22 @@ class Lexicon:
         counts = np.bincount(text.tokens).tolist()
         pairs, places = text.pairs()
         pair_counts = np.bincount(places[:, 0] + 1)[1:].tolist()
+        # In text that has words, one-character neighbours are rare and say little.
+        has_pairs = sum(pair_counts) > 0.2 * len(text.tokens)
         return Lexicon(
             self.words.extended(_totals(text.keys, counts), 1, MOST_ENTRIES),
             self.cues.extended(Counter(chain.from_iterable(map(cues_of, text.words))), 2, MOST_ENTRIES),
-            self.pairs.extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES),
+            self.pairs.extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES) if has_pairs else self.pairs,
             self.vectors,
         )
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> Inputs:
         text = _Text(sentences)
         pairs, places = text.pairs()
-        chars = (
-            np.array(["\1" + (w if len(w) < 13 else w[:6] + w[-6:]) + "\2" for w in text.words], "U14")
-            .view(np.uint32)
-            .reshape(-1, 14)
-            .astype(np.int64)
-            % 128
-        )
         return Inputs(
             self.words.lookup(text.keys)[:, None],
             self.cues.lookup(chain.from_iterable(map(cues_of, text.words))).reshape(len(text.words), -1),
             self.vector_rows(text.words),
-            chars,
             text.tokens,
             np.append(self.pairs.lookup(pairs), UNKNOWN)[places],
             text.lengths,

@@ -17,13 +17,12 @@ from seqwise.search.calibration import Calibration
 from seqwise.tasks.tag import scoring
 from seqwise.tasks.tag.course import Course
 from seqwise.tasks.tag.decoder import Decoder
-from seqwise.tasks.tag.network import TagNetwork, K
-from seqwise.tasks.tag.settings import ARCHITECTURE, default_epochs
-from seqwise.tasks.tag.swapping import Swapper
+from seqwise.tasks.tag.network import TagNetwork
+from seqwise.tasks.tag.settings import default_epochs
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Workload, fingerprint
 
-Batch = tuple[np.ndarray, np.ndarray]  # tokens' rows, and sentences' lengths
+SMOOTHING = 0.02
 
 
 @contextlib.contextmanager
@@ -35,53 +34,41 @@ def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
 class TagLesson:
     def __init__(self, course: Course, clock: Clock) -> None:
         self.course = course
-        settings, preparation = course.settings, course.preparation
+        settings, lexicon, states = course.settings, course.preparation.lexicon, course.preparation.states
         assert settings.batch_tokens is not None
-        self.inputs = preparation.lexicon.encode([sentence.words for sentence in course.train])
-        self.dev_inputs = (
-            preparation.lexicon.encode([sentence.words for sentence in course.dev]) if course.dev else None
-        )
-        self.states = np.concatenate([preparation.states.encode(s.spans, len(s.words)) for s in course.train])
-        self.swapper = Swapper(preparation.states, self.states, self.inputs.lengths)
-        self.network = TagNetwork(settings, preparation.lexicon, preparation.states, course.vectors, self.inputs)
-        if course.inherited:
-            inherit_weights(self.network, course.inherited)
+        self.inputs = lexicon.encode([sentence.words for sentence in course.train])
+        self.dev_inputs = lexicon.encode([sentence.words for sentence in course.dev]) if course.dev else None
+        self.starts = starts_of(self.inputs.lengths)
+        self.path = np.concatenate([states.encode(sentence.spans, len(sentence.words)) for sentence in course.train])
+        self.network = TagNetwork(course, self.inputs)
+        inherit_weights(self.network, course.inherited)
 
-        tokens = len(self.states)
+        tokens, dev_tokens = len(self.path), sum(len(sentence.words) for sentence in course.dev)
         steps = min(len(course.train), math.ceil(tokens / settings.batch_tokens))
+        # Embeddings that learn fast memorise the training names before the context is learned.
+        self.table_rate = min(1, 0.1 * (200_000 / tokens) ** 0.4)
         self.workload = Workload(
             unit="tokens",
             steps_per_epoch=steps,
             default_epochs=default_epochs(tokens),
-            validation_steps=10 + 0.6 * steps * sum(len(sentence.words) for sentence in course.dev) / tokens,
-            fingerprint=fingerprint(*self.inputs, self.states, course.vectors, str((course.dev, preparation.saved()))),
+            validation_steps=10 + 0.6 * steps * dev_tokens / tokens,
+            fingerprint=fingerprint(
+                *self.inputs, self.path, course.vectors, str((course.dev, course.preparation.saved()))
+            ),
         )
-        example = preparation.lexicon.encode([list("abc"), list("de"), list("abcdefg")])
-        architecture = str([getattr(settings, name) for name in ARCHITECTURE] + [course.vectors.shape[1], K])
+        example = lexicon.encode([list("abc"), list("de"), list("abcdefg")])
+        architecture = f"{self.network.recurrent} {course.vectors.shape[1]} {self.network.pairs is None}"
         with clock.compiling():
             self.graph = export(self.network, tuple(map(torch.from_numpy, example)), architecture)
 
-    def batches(self, random: np.random.Generator) -> list[Batch]:
-        rows, lengths = self.swapper.retell(K.get("swap", 0), random)
-        starts, batches = starts_of(lengths), shuffled_batches(lengths, self.workload.steps_per_epoch, random)
-        return [(ranges(starts[batch], lengths[batch]), lengths[batch]) for batch in batches]
+    def batches(self, random: np.random.Generator) -> list[np.ndarray]:
+        return shuffled_batches(self.inputs.lengths, self.workload.steps_per_epoch, random)
 
-    def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
-        rows, lengths = batch
-        inputs = (
-            self.inputs.select(rows, lengths).rows
-            if 0
-            else [torch.from_numpy(a).to(device) for a in self.inputs.select(rows, lengths)]
-        )
-        emissions = self.network(*inputs)
-        if K.get("margin"):
-            emissions = emissions - K["margin"] * torch.nn.functional.one_hot(
-                torch.from_numpy(self.states[rows]), emissions.shape[1]
-            )
-        loss = self.network.crf.loss(emissions, lengths, self.states[rows])
-        if K.get("ls"):
-            loss = loss - K["ls"] * emissions.log_softmax(1).mean(1).sum()
-        return loss, len(rows)
+    def loss(self, batch: np.ndarray, device: torch.device) -> tuple[Tensor, int]:
+        lengths = self.inputs.lengths[batch]
+        rows = ranges(self.starts[batch], lengths)
+        emissions = self.network(*(torch.from_numpy(array).to(device) for array in self.inputs.select(rows, lengths)))
+        return self.network.crf.loss(emissions, lengths, self.path[rows], SMOOTHING), len(rows)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         course = self.course

@@ -14,6 +14,10 @@ _UNNAMED = "SPAN"
 _BEGIN, _INSIDE, _END, _SINGLE = range(4)
 
 
+def is_span_tag(tag: str) -> bool:
+    return tag in ("O", "o") or bool(_PREFIXED.fullmatch(tag))
+
+
 class Span(NamedTuple):
     start: int
     end: int

@@ -20,16 +20,20 @@ class TagSettings(NetworkSettings):
 
     def sized_for(self, tokens: int) -> Self:
         """Fill in what was left open, for training data of this many tokens."""
+        # A second layer pays once there is data to learn it from, and time for a few dozen passes.
+        is_deep = tokens >= 150_000 and (
+            tokens >= 500_000 if self.minutes is None else self.minutes >= tokens / 100_000
+        )
         return self.with_defaults(
             cell="lstm",
-            layers=1,
-            hidden=64 if tokens < 5_000 else 128 if tokens < 50_000 else 192,
+            layers=2 if is_deep else 1,
+            hidden=64 if tokens < 5_000 else 192 if is_deep and tokens >= 500_000 else 128,
             dropout=0.4,
-            learning_rate=4e-3,
+            learning_rate=8e-3,
             batch_tokens=min(1000, max(100, tokens // 100)),
         )
 
 
 def default_epochs(tokens: int) -> int:
-    """Small data needs more passes; large data gets about ten million tokens, and at least three passes."""
-    return min(40, max(3, round(30 * (200_000 / tokens) ** 0.6)))
+    """Small data needs more passes than large."""
+    return min(40, max(3, round(25 * (200_000 / tokens) ** 0.6)))
