@@ -53,9 +53,8 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     sentences = corpus.respell_labels(
         corpus.to_sentences(records, scheme, tokenizer, to_learn=True), start.labels, scheme
     )
-    raw = corpus.to_sentences(
-        [r for r in records if isinstance(r.example, Annotated)], scheme, tokenizer, to_learn=False
-    )
+    annotated = [record for record in records if isinstance(record.example, Annotated)]
+    raw = corpus.to_sentences(annotated, scheme, tokenizer, to_learn=False)
     if unreachable := sum(len(sentence.unreachable) for sentence in raw):
         log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
     train = list(corpus.training_pieces(sentences, scheme, tokenizer))

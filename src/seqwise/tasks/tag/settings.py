@@ -21,9 +21,7 @@ class TagSettings(NetworkSettings):
     def sized_for(self, tokens: int) -> Self:
         """Fill in what was left open, for training data of this many tokens."""
         # A second layer pays once there is data to learn it from, and time for a few dozen passes.
-        is_deep = tokens >= 150_000 and (
-            tokens >= 500_000 if self.minutes is None else self.minutes >= tokens / 100_000
-        )
+        is_deep = tokens >= 500_000 if self.minutes is None else 150_000 <= tokens <= 100_000 * self.minutes
         return self.with_defaults(
             cell="lstm",
             layers=2 if is_deep else 1,
