@@ -43,7 +43,7 @@ def accuracy(options):
 
 
 def peers(options):
-    for peer in ("CRFsuite", "spaCy"):
+    for peer in ("CRFsuite, few features", "CRFsuite, many features", "spaCy"):
         result = json.loads(
             run(sys.executable, Path(__file__).with_name("tag_peers.py"), peer, options.data, options.work).out
         )
@@ -67,9 +67,10 @@ def speed(options):
         middle = sorted((run(*command) for _ in range(9)), key=lambda result: result.seconds)[4]
         print(f"one sentence, {name}: {middle.seconds:.2f} s, {middle.megabytes:.0f} MB")
 
+    from seqwise.tasks.tag.columns import Columns
     from seqwise.tasks.tag.corpus import read_records
 
-    lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], None, None)]
+    lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], None, Columns())]
     words = sum(len(line.split()) for line in lines)
     for name, copies, end in (("ten times the test file", 10, "\n"), ("one line", 3, " "), ("the test file", 1, "\n")):
         text.write_text(end.join(lines * copies), "utf-8")

@@ -1,52 +1,63 @@
 """Train CRFsuite or spaCy on CoNLL-2003, and print its test F1, training time and prediction speed as JSON."""
 
 import json
+import re
+import string
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from harness import median_seconds, run
 from seqeval.metrics import f1_score
 
 from seqwise.tasks.tag import corpus
+from seqwise.tasks.tag.columns import Columns
 from seqwise.tasks.tag.scheme import Scheme
 
 SPACY_STEPS = 3000
+SHAPES = str.maketrans(string.ascii_letters + string.digits, "x" * 26 + "X" * 26 + "0" * 10)
+REPEATED = re.compile(r"(.)(?=\1)")
 
 
 def read(path):
-    records = corpus.read_records([path], None, None)
+    records = corpus.read_records([path], None, Columns())
     return [(words, Scheme().tags(Scheme().spans(tags), len(tags))) for (words, tags), _ in records]
 
 
-def window_features(words):
-    own = [
-        [
-            f"w={w.lower()}",
-            f"p={w[:3]}",
-            f"s2={w[-2:]}",
-            f"s3={w[-3:]}",
-            f"case={w.istitle()}{w.isupper()}{w.isdigit()}",
-        ]
-        for w in words
+def few_features(word):
+    case = f"case={word.istitle()}{word.isupper()}{word.isdigit()}"
+    return [f"w={word.lower()}", case, f"p={word[:3]}", f"s2={word[-2:]}", f"s3={word[-3:]}"]
+
+
+def many_features(word):
+    shape = word.translate(SHAPES)
+    affixes = [
+        f"{side}{size}={affix}" for size in (1, 2, 3, 4) for side, affix in (("p", word[:size]), ("s", word[-size:]))
     ]
-    near = [["edge"]] * 2 + [[features[0], features[-1]] for features in own] + [["edge"]] * 2
+    return [f"w={word.lower()}", "short=" + REPEATED.sub("", shape), f"shape={shape}", f"word={word}", *affixes]
+
+
+def in_window(words, describe):
+    """Each word's own features, and the first two of each neighbour's."""
+    own = list(map(describe, words))
+    near = [["edge"]] * 2 + [features[:2] for features in own] + [["edge"]] * 2
     return [
         features + [f"{shift}{feature}" for shift in (-2, -1, 1, 2) for feature in near[index + 2 + shift]]
         for index, features in enumerate(own)
     ]
 
 
-def crfsuite(train, dev, work):
+def crfsuite(train, dev, work, describe):
     import pycrfsuite
 
     trainer = pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.1, "max_iterations": 100}, verbose=False)
     for words, tags in train:
-        trainer.append(window_features(words), tags)
+        trainer.append(in_window(words, describe), tags)
     trainer.train(str(work / "crfsuite"))
     tagger = pycrfsuite.Tagger()
     tagger.open(str(work / "crfsuite"))
-    return lambda texts: [tagger.tag(window_features(text.split())) for text in texts]
+    return lambda texts: [tagger.tag(in_window(text.split(), describe)) for text in texts]
 
 
 def spacy(train, dev, work):
@@ -70,10 +81,17 @@ def spacy(train, dev, work):
     return predict
 
 
+PEERS = {
+    "CRFsuite, few features": partial(crfsuite, describe=few_features),
+    "CRFsuite, many features": partial(crfsuite, describe=many_features),
+    "spaCy": spacy,
+}
+
+
 def main(peer, data, work):
     train, dev, test = (read(Path(data, "conll2003", f"eng.{name}.gz")) for name in ("train", "testa", "testb"))
     start = time.perf_counter()
-    predict = {"CRFsuite": crfsuite, "spaCy": spacy}[peer](train, dev, Path(work))
+    predict = PEERS[peer](train, dev, Path(work))
     seconds, texts = time.perf_counter() - start, [" ".join(words) for words, _ in test]
     speed = sum(len(words) for words, _ in test) / median_seconds(lambda: predict(texts), 3)
     print(json.dumps({"f1": f1_score([tags for _, tags in test], predict(texts)), "seconds": seconds, "speed": speed}))

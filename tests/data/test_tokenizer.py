@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqwise.data.splits import choose_dev
-from seqwise.data.tokenizer import Tokenizer
+from seqwise.data.tokenizer import Tokenizer, starts_in
 
 
 def split(tokenizer, text):
-    return " ".join(token[0] for token in tokenizer.find(text))
+    return " ".join(tokenizer.split(text))
 
 
 @pytest.mark.parametrize(
@@ -43,8 +43,9 @@ def test_habits_follow_the_training_data(corpus, tokens):
 
 @given(st.text() | st.text("an't's.-&@#,1 好’\u00a0"), st.booleans(), st.booleans())
 def test_nothing_but_white_space_is_lost(text, hyphens, clitics):
-    tokens = Tokenizer(False, hyphens, clitics, ("an.",)).find(text)
-    assert "".join(token[0] for token in tokens) == "".join(text.split())
+    tokens = Tokenizer(False, hyphens, clitics, ("an.",)).split(text)
+    assert "".join(tokens) == "".join(text.split())
+    assert [text[at : at + len(token)] for at, token in zip(starts_in(text, tokens), tokens, strict=True)] == tokens
 
 
 def test_the_dev_split_is_stratified_and_keeps_equal_inputs_together():

@@ -210,3 +210,9 @@ seqwise.nn.Recurrent("rnn", 1, 1)(torch.zeros(1, 1, 1))
 assert torch.get_num_threads() == 1
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_pytorchs_compiler_and_exporter_keep_the_result():
+    layer, inputs = Recurrent("gru", 4, 8).eval(), torch.randn(2, 3, 4)
+    torch.testing.assert_close(torch.compile(layer, backend="eager")(inputs), layer(inputs))
+    torch.testing.assert_close(torch.export.export(layer, (inputs,)).module()(inputs), layer(inputs))

@@ -79,7 +79,7 @@ def test_too_few_minutes_says_how_many_are_needed():
 
 @pytest.mark.parametrize("steps", [5, 500])
 def test_failed_steps_leave_an_earlier_file_alone(write, steps):
-    output = write("earlier")
+    output = write("earlier", "model.seqwise")
     with pytest.raises(TrainingError, match="not finite"):
         Counter(loss=math.nan).train(Checkpoint(output), steps=steps)
     assert output.read_text() == "earlier"

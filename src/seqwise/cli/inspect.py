@@ -16,13 +16,14 @@ def evaluate(
     /,
     *,
     tag_column: Annotated[int | None, Parameter(help="The tags' column, from 1. By default, as in training.")] = None,
+    word_column: Annotated[int | None, Parameter(help="The words' column. By default, as in training.")] = None,
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Score a model on labelled data."""
     loaded = load(model, threads=threads)
-    options = accepted_by(loaded.evaluate, loaded.task, tag_column=tag_column)
+    options = accepted_by(loaded.evaluate, loaded.task, tag_column=tag_column, word_column=word_column)
     show(loaded.evaluate(data, encoding=encoding, **options), as_json)
 
 

@@ -19,6 +19,6 @@ Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files 
 def accepted_by(method: Callable[..., Any], task: str, **options: Any) -> dict[str, Any]:
     """The flags that were given, out of those that only some tasks have."""
     given = {name: value for name, value in options.items() if value is not None and value is not False}
-    for name in given.keys() - inspect.signature(method).parameters.keys():
-        raise InputError(f"{flag(name)} does not apply to a `{task}` model. Leave it out.")
+    if unknown := given.keys() - inspect.signature(method).parameters.keys():
+        raise InputError(f"{flag(min(unknown))} does not apply to a `{task}` model. Leave it out.")
     return given

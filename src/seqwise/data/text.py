@@ -20,6 +20,7 @@ _SAMPLE_BYTES = 4 << 20
 # Dozens of code pages look alike on a short file, so only those of English and Chinese are candidates.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "big5", "cp1252"]
 _DECOMPRESSOR = re.compile("isal|zlib|gzip|lzma|zstd")
+# A large file is judged by its start, cut after a space so that neither UTF-16 nor UTF-8 loses half a character.
 _WHOLE_CHARACTERS = re.compile(rb"(?s).{%d}(?:..)*?.[\0- ]" % (_SAMPLE_BYTES // 2))
 
 log = logging.getLogger(__name__)

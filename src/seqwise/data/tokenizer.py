@@ -1,8 +1,9 @@
-"""Split raw text into tokens the way the training data was split, keeping each token's place."""
+"""Split raw text into tokens the way the training data was split."""
 
 import functools
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 # Scripts written without spaces go by character: Thai, Lao, Chinese and Japanese.
@@ -14,7 +15,15 @@ _SIGNS = (
 )
 _LETTER = rf"[^{_SIGNS}{UNSPACED}]"
 _CLITIC = r"(?i:['’](?:s|re|ve|ll|d|m))\b"
-_WHITE_SPACE_SEPARATED = re.compile(r"\S+")
+
+
+def starts_in(text: str, tokens: Iterable[str]) -> list[int]:
+    """Where each of a text's tokens starts."""
+    starts, at = [], 0
+    for token in tokens:
+        starts.append(at := text.find(token, at))
+        at += len(token)
+    return starts
 
 
 @dataclass(frozen=True)
@@ -40,9 +49,9 @@ class Tokenizer:
             abbreviations=tuple(sorted(token for token in stopped if counts[token] >= counts[token[:-1]])),
         )
 
-    def find(self, text: str, tokenized: bool = False) -> list[re.Match[str]]:
+    def split(self, text: str, tokenized: bool = False) -> list[str]:
         """Every character but white space belongs to exactly one token."""
-        return list((_WHITE_SPACE_SEPARATED if tokenized else self._pattern).finditer(text))
+        return text.split() if tokenized else self._pattern.findall(text)
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:

@@ -99,7 +99,8 @@ def _text_blocks(text: TextIO, path: Source) -> Iterator[Vectors]:
         matrix, bounds = np.empty((count, size), np.float32), np.empty((count, 2), np.int64)
         parse_vectors(np.frombuffer(data, np.uint8), matrix, bounds)
         filled = bounds[:, 1] >= 0
-        for line in np.flatnonzero(filled & ~np.isfinite(matrix).all(1))[:1]:
+        if (is_bad := filled & ~np.isfinite(matrix).all(1)).any():
+            line = int(is_bad.argmax())
             shown = block.split("\n")[line][:40]
             raise InputError(
                 f"{path}:{lines_read + line + 1}: expected a word and {size} finite numbers, but found {shown!r}... "

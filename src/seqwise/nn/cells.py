@@ -48,7 +48,9 @@ class Weights(NamedTuple):
 
 def reorder(weights: Tensor, source: str, target: str, absent: float = 0.0) -> Tensor:
     """Rearrange the gates along the last axis. `1 - σ(x) = σ(-x)`, so `u` and `z` are each other's negatives."""
-    blocks = dict(zip(source, weights.chunk(len(source), -1), strict=True))
+    # Slices, unlike `chunk`, export as operators that ONNX Runtime works out once, when it loads the model.
+    size = weights.shape[-1] // len(source)
+    blocks = {gate: weights[..., index * size : (index + 1) * size] for index, gate in enumerate(source)}
 
     def block(gate: str) -> Tensor:
         if gate in blocks:

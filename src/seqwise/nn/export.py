@@ -16,6 +16,7 @@ from typing import Any
 import onnx
 import platformdirs
 import torch
+from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from seqwise.errors import InputError
@@ -34,9 +35,10 @@ def export(network: nn.Module, example: tuple[Tensor, ...], architecture: str) -
     sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(type(network)))]
     key = b"".join([*map(Path.read_bytes, sources), f"{type(network)} {architecture} {torch.__version__}".encode()])
     cached = platformdirs.user_cache_path("seqwise") / "graphs" / f"{hashlib.sha256(key).hexdigest()[:16]}.onnx"
-    if cached.exists():
+    model = onnx.ModelProto()
+    with contextlib.suppress(OSError, DecodeError):
         model = onnx.load_model_from_string(cached.read_bytes())
-    else:
+    if not model.opset_import:  # That field is written last, so a missing or cut file lacks it.
         model = _trace(network, example)
         with contextlib.suppress(OSError, InputError):  # Without a cache, the next run exports again.
             cached.parent.mkdir(parents=True, exist_ok=True)

@@ -38,6 +38,8 @@ def run_fused(
     cell: Cell, weights: Weights, tokens: Tensor, lengths: Tensor, hidden: Tensor, memory: Tensor, padded: int | None
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One layer over `tokens` (N, D), sequence after sequence. Outputs have a row per token, or `padded` rows each."""
+    if torch.compiler.is_compiling():  # As a decorator, `disable` would cost every user a second of imports.
+        return torch.compiler.disable(run_fused)(cell, weights, tokens, lengths, hidden, memory, padded)
     directions, batch, size = hidden.shape
     groups = min(batch, -(-thread_count() // directions))
     plan, order = recurrence.make_plan(lengths.numpy(), groups, padded)

@@ -67,6 +67,7 @@ class Recurrent(nn.Module):
             cell, module.input_size, module.hidden_size, module.num_layers, module.bidirectional, module.dropout
         )
         layer.to(next(module.parameters())).train(module.training)
+        layer.requires_grad_(any(parameter.requires_grad for parameter in module.parameters()))
         with torch.no_grad():
             for depth in range(layer.layers):
                 theirs = foreign.weights_from_torch(CELLS[cell], module, depth)
@@ -104,7 +105,7 @@ class Recurrent(nn.Module):
             raise ValueError(f"The lengths add up to {int(lengths.sum())}, but there are {len(tokens)} tokens.")
         if self._is_fused(tokens, lengths):
             return self._stack(tokens, lengths, state)
-        steps = lengths.max().item()
+        steps = torch.cat([lengths, lengths.new_zeros(1)]).max().item()
         torch._check(steps >= 0)
         rows = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(steps)  # (B, T)
         padded = nn.functional.embedding(rows.clamp(max=tokens.shape[0] - 1).to(tokens.device), tokens)
@@ -124,7 +125,7 @@ class Recurrent(nn.Module):
             x = dropout(x, self.dropout, self.training) if depth else x
             rows = slice(depth * self.directions, (depth + 1) * self.directions)
             arguments = (cell, weights, x, lengths, hidden[rows], memory[rows])
-            if torch.compiler.is_exporting():
+            if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
                 x, *ends = foreign.run_onnx(*arguments)
             elif x.numel() == 0:
                 x, ends = x.new_zeros(*x.shape[:2], self.directions * self.hidden_size), [hidden[rows], memory[rows]]
@@ -163,9 +164,11 @@ class Recurrent(nn.Module):
 
 
 def _as_lengths(lengths: Tensor | Sequence[int]) -> Tensor:
+    if isinstance(lengths, tuple) and any(isinstance(part, Tensor) and part.ndim for part in lengths):
+        raise ValueError("The second argument is the lengths. Give a state as `state=`.")
     lengths = torch.as_tensor(lengths).cpu()
     if not torch.compiler.is_exporting() and (lengths.ndim != 1 or ((lengths < 0) | (lengths % 1 != 0)).any()):
-        raise ValueError("Lengths must be a list of whole numbers, none negative.")
+        raise ValueError("Lengths must be a list of whole numbers, none negative. Give a state as `state=`.")
     return lengths.long()
 
 

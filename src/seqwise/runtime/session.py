@@ -1,17 +1,11 @@
 """Run a model's graphs with ONNX Runtime."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import onnxruntime
 
 from seqwise.runtime.bundle import Bundle
-
-Batch = TypeVar("Batch")
-Result = TypeVar("Result")
 
 
 class Session:
@@ -31,15 +25,3 @@ class Session:
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def map_batches(work: Callable[[Batch], Result], batches: Sequence[Batch], threads: int | None) -> list[Result]:
-    workers = min(len(batches), threads or available_cores())
-    if workers <= 1:
-        return [work(batch) for batch in batches]
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, batches))

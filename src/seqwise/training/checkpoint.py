@@ -1,14 +1,16 @@
 """The two files that sit beside the output while a run is unfinished."""
 
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.files import remove_partials
+from seqwise.runtime.files import check_output, remove_partials
 
 _LEARNER, _RUN = "learner/", "run"
 
@@ -20,6 +22,13 @@ class Checkpoint:
         self.output = output
         self.path = output.with_name(f"{output.name}.checkpoint")
         self.best_path = output.with_name(f"{output.stem}.best-so-far{output.suffix}")
+
+    def check(self, inputs: Iterable[Source]) -> None:
+        own = {self.path.resolve(), self.best_path.resolve()}
+        if clash := next((source for source in inputs if Path(source).resolve() in own), None):
+            raise InputError(f"{clash}: this run would overwrite it, then remove it. Use --resume, or rename the file.")
+        check_output(self.path)
+        check_output(self.best_path)
 
     def save(self, best: Bundle, run: dict[str, Any], learner: dict[str, np.ndarray]) -> None:
         best.save(self.best_path)

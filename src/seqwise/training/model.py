@@ -1,17 +1,18 @@
 """What the models of all tasks have in common: training from Python, saving, loading and describing themselves."""
 
 import contextlib
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeGuard, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
+from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.text import Source
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import FORMAT_VERSION, Bundle, damaged
+from seqwise.runtime.bundle import FORMAT_VERSION, Bundle, damaged, is_bundle
 from seqwise.runtime.files import check_output
+from seqwise.runtime.threads import blas_threads
 from seqwise.training.budget import Clock
 from seqwise.training.checkpoint import Checkpoint
 from seqwise.training.learner import Learner
@@ -19,7 +20,6 @@ from seqwise.training.loop import Loop, Progress
 from seqwise.training.settings import Settings
 
 Result = TypeVar("Result")
-Data = Source | Iterable[Any]  # a file, several files, or examples in memory
 
 
 class Model(ABC, Generic[Result]):
@@ -68,23 +68,34 @@ class Model(ABC, Generic[Result]):
         is saved to it. `progress` is called after every step. A `clock` that started earlier counts the caller's
         own time towards `minutes`.
         """
-        from threadpoolctl import threadpool_limits
-
         clock, settings = clock or Clock(), cls.settings_class(**options)
         data, dev = as_list(data), None if dev is None else as_list(dev)
         checkpoint = None
         if output is not None:
-            inputs = [*data, *(dev or ()), options.get("vectors")]
-            check_output(output, filter(is_path, inputs))
+            inputs: list[Any] = [*data, *(dev or ()), options.get("vectors")]
+            cls.check_destination(output, filter(is_path, inputs))
             checkpoint = Checkpoint(Path(output))
+            checkpoint.check(filter(is_path, [*inputs, from_model]))
         if settings.resume:
             if checkpoint is None:
                 raise InputError("To resume, give the `output` path of the interrupted run.")
             settings = settings.inheriting(cls._own(checkpoint.load()[0], checkpoint.path).settings, "the checkpoint")
         parent = None if from_model is None else cls.load(from_model)
         # NumPy's own threads would spin on the cores that the kernels need.
-        with threadpool_limits(1, "blas"), cls._learner(data, dev, settings, parent, clock) as learner:
+        with blas_threads(1), cls._learner(data, dev, settings, parent, clock) as learner:
             return cls(Loop(learner, settings, checkpoint, clock).train(progress or (lambda _: None)), settings.threads)
+
+    @classmethod
+    def check_destination(cls, path: Source, inputs: Iterable[Source] = ()) -> None:
+        """A model may replace an earlier model, but a slip of the hand must not cost the user any other file."""
+        check_output(path, inputs)
+        target = Path(path)
+        if target.exists() and target.stat().st_size and target.suffix != ".seqwise" and not cls._recognises(target):
+            raise InputError(f"{path}: this file exists and is not a model. Remove it, or name another file to write.")
+
+    @classmethod
+    def _recognises(cls, path: Path) -> bool:
+        return is_bundle(path)
 
     @classmethod
     def load(cls, path: Source, *, threads: int | None = None) -> Self:
@@ -119,14 +130,6 @@ class Model(ABC, Generic[Result]):
             "scores": bundle.scores,
             **bundle.history,
         }
-
-
-def is_path(item: object) -> TypeGuard[Source]:
-    return isinstance(item, str | os.PathLike)
-
-
-def as_list(data: Data) -> list[Any]:
-    return [data] if is_path(data) else list(data)  # type: ignore[arg-type]
 
 
 @contextlib.contextmanager

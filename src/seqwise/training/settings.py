@@ -41,7 +41,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            if (value := getattr(self, field.name)) is not None:
+            if (value := getattr(self, field.name)) is not None or field.default is not None:
                 object.__setattr__(self, field.name, _checked(field, value))
         if sum(budget is not None for budget in (self.minutes, self.epochs, self.steps)) > 1:
             raise InputError("Give only one of --minutes, --epochs and --steps.")

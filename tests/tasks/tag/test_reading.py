@@ -12,7 +12,7 @@ from toys import conll
 from seqwise import InputError
 from seqwise.data.tokenizer import Tokenizer
 from seqwise.tasks.tag import corpus, scoring
-from seqwise.tasks.tag.columns import read_columns
+from seqwise.tasks.tag.columns import Columns, read_columns
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.records import parse_record
 from seqwise.tasks.tag.scheme import Scheme, Span, States
@@ -27,8 +27,8 @@ any_tags = st.lists(st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "B-b-c", "
 
 
 def read(*data, column=None, to_learn=True):
-    records = corpus.read_records(list(data), None, column)
-    scheme = corpus.scheme_of(records)
+    records = corpus.read_records(list(data), None, Columns(tag=column))
+    scheme = corpus.scheme_of(records, "")
     return corpus.respell_labels(corpus.to_sentences(records, scheme, Tokenizer(), to_learn=to_learn), [], scheme)
 
 
@@ -39,6 +39,8 @@ def read(*data, column=None, to_learn=True):
         "B-PER I-PER E-PER S-PER O O O S-LOC",
         "B-PER I-PER L-PER U-PER O O O U-LOC",
         "B-PER M-PER E-PER S-PER O O O S-LOC",
+        "B-PER I-PER I-PER B-PER _ _ _ B-LOC",
+        "B-PER I-PER I-PER B-PER Other Other Other B-LOC",
         "B_PER i-PER I-per b-PER o O O B-LOC",
     ],
 )
@@ -71,6 +73,10 @@ def test_labels_without_a_prefix_stay_whole(write, tags, spans):
         "Names in the first batch\n\nWord Tag\n" + CLEAN,
         "Two words\n词 标签\n" + CLEAN,
         conll([(BIO, WORDS)] * 3),
+        conll([([f"doc/a {n} {i} {word}" for i, word in enumerate(WORDS)], BIO) for n in range(3)]),
+        conll([([f"{8 * n + i} {word}" for i, word in enumerate(WORDS)], BIO) for n in range(3)]),
+        conll([(WORDS, [f"{tag} {'B-LOC' if i == 1 else 'O'}" for i, tag in enumerate(BIO)])] * 3),
+        "token bio pos\n" + conll([(WORDS, [f"{tag} NN" for tag in BIO])] * 3),
         CLEAN.replace("O\n", "O x\n").replace("R\n", "R y\n").replace("C\n", "C z\n"),
         "Two words\nTOKEN,LABEL\n" + CSV.replace("\n\n", "\n,\n"),
         CSV.replace(",O", ";O").replace(",B", ";B").replace(",I", ";I"),
@@ -79,7 +85,7 @@ def test_labels_without_a_prefix_stay_whole(write, tags, spans):
         (json.dumps({"tokens": WORDS, "ner_tags": BIO}) + "\n\n") * 3,
         json.dumps([{"Tokens": WORDS, "Tags": BIO}] * 3, indent=2),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_files_as_people_save_them(write, content):
     assert read(write(content)) == [SENTENCE] * 3
@@ -117,6 +123,7 @@ def test_a_span_inside_a_token_is_learned_but_scored_as_missed(record):
         ('{"text": "ab", "entities": [{"start": 0, "end": 1, "label": "X", "text": "b"}]}', "not 'b'"),
         ('{"text": "abc", "entities": [[0, 2, "X"], [1, 3, "Y"]]}', "overlaps"),
         ('{"text": "ab", "label": "positive"}', "without a text and a list"),
+        ('{"tokens": ["a"], "ner_tags": [3]}', "are numbers"),
         ('{"tokens": ["a"], "tags": []}', "1 tokens but 0 tags"),
     ],
 )
@@ -128,6 +135,17 @@ def test_bad_input_is_named_with_its_place(write, content, message):
 def test_rows_marked_test_are_never_trained_on():
     records = [parse_record({"text": split, "entities": [], "split": split}, "") for split in ("train", "Val", "test")]
     assert corpus.split_records(records, Scheme(), has_dev=False) == (records[:1], records[1:2])
+
+
+def test_a_split_column_is_honoured_file_by_file(write):
+    marked, plain = write("word,tag,split\na,B-X,train\n\nb,B-X,test\n"), write("c B-X", "plain")
+    assert [record.split for record in corpus.read_records([marked], None, Columns())] == ["train", "test"]
+    tested = corpus.read_records([marked, plain], None, Columns(), to_test=True)
+    assert [record.example.words for record in tested] == [["b"], ["c"]]
+
+
+def test_tokens_that_look_like_comments_titles_or_headers_are_kept(write):
+    assert read(write("Ada PER\n#a=b O\nword O\nEmma B-PER\n"))[0].words == ["Ada", "#a=b", "word", "Emma"]
 
 
 def test_a_long_sentence_is_cut_between_spans():
@@ -159,7 +177,9 @@ def test_scores_agree_with_seqeval():
 @given(st.lists(st.text('a1O#-.,;\t "', max_size=8)))
 def test_any_lines_are_columns_or_get_our_own_error(lines):
     with contextlib.suppress(InputError):
-        assert all(len(words) == len(tags) and all(words + tags) for words, tags in read_columns(lines, "f", None))
+        for (words, tags), _ in read_columns(lines, "f", Columns()):
+            assert len(words) == len(tags)
+            assert all(words + tags)
 
 
 @given(

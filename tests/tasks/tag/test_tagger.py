@@ -108,3 +108,9 @@ def test_the_dev_score_is_the_saved_files_score(tmp_path):
 def test_data_without_entities_is_refused():
     with pytest.raises(InputError, match="nothing to learn"):
         Tagger.train([(["a", "b"], ["O", "O"])])
+
+
+def test_from_keeps_the_tag_column_and_learns_to_find_words(write, tmp_path):
+    Tagger.train(write("武 B-A B-X\n松 O O\n"), tag_column=2, output=tmp_path / "parent", steps=1, hidden=32)
+    child = Tagger.train(write("Emma B-B B-Y\nleft O O\n"), from_model=tmp_path / "parent", steps=1)
+    assert (child.labels, child.predict(["Emma 武松"])[0].tokens) == (["A", "B"], ["Emma", "武", "松"])

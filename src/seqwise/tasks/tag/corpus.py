@@ -5,20 +5,21 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any, NamedTuple
 
+from seqwise.data.sources import is_path, name_of
 from seqwise.data.splits import choose_dev
-from seqwise.data.text import read_lines
-from seqwise.data.tokenizer import UNSPACED, Tokenizer
+from seqwise.data.text import Source, read_lines
+from seqwise.data.tokenizer import UNSPACED, Tokenizer, starts_in
 from seqwise.errors import InputError
-from seqwise.tasks.tag.columns import Tagged, read_columns
-from seqwise.tasks.tag.records import Annotated, Record, parse_record, read_json
-from seqwise.tasks.tag.scheme import Scheme, Span
-from seqwise.training.model import is_path
+from seqwise.tasks.tag.columns import Columns, read_columns
+from seqwise.tasks.tag.records import RawText, Record, Tagged, parse_record, read_json
+from seqwise.tasks.tag.scheme import Scheme, Span, is_outside, prefixed_label
 
 LONGEST_PIECE = 256  # tokens; longer sentences are learned in pieces
 
+_LEAST_DEV_SPANS = 10
 _JSON = re.compile(r'^[\s\[]*\{\s*"[^"]*"\s*:|\A\s*\[[\s\[]*"[^"\n]*"\s*,', re.MULTILINE)
 _UNSPACED_WORD = re.compile(f"[{UNSPACED}].|.[{UNSPACED}]")
 
@@ -31,40 +32,53 @@ class Sentence(NamedTuple):
     unreachable: tuple[str, ...] = ()  # labels of spans that begin or end inside a token, which no tagging finds
 
 
-def read_records(data: list[Any], encoding: str | None, tag_column: int | None) -> list[Record]:
-    records: list[Record] = []
-    for number, item in enumerate(data, 1):
-        if not is_path(item):
-            records.append(parse_record(item, f"Example {number}"))
-            continue
-        lines = [line.removeprefix("\ufeff") for line in read_lines(item, encoding)]  # Joined files keep their marks.
-        if _JSON.search("\n".join(lines[:20])):
-            records += read_json(lines, item)
-        else:
-            records += map(Record, read_columns(lines, item, tag_column))
-    records = [record for record in records if "".join(record.example[0]).strip()]
+def read_records(data: list[Any], encoding: str | None, columns: Columns, *, to_test: bool = False) -> list[Record]:
+    """With `to_test`, a source that marks some of its records `test` gives only those."""
+    in_memory = [parse_record(item, f"Example {number}") for number, item in enumerate(data, 1) if not is_path(item)]
+    records = []
+    for name, found in [
+        ("The examples", in_memory),
+        *((p, _read_file(p, encoding, columns)) for p in filter(is_path, data)),
+    ]:
+        if to_test and 0 < len(marked := [record for record in found if record.split == "test"]) < len(found):
+            log.info("%s: scoring the %d records marked `test`, out of %d.", name, len(marked), len(found))
+            found = marked
+        records += [record for record in found if "".join(record.example[0]).strip()]
     if not records:
         raise InputError(f"{name_of(data)}: there are no sentences here. Give some tagged text.")
     return records
 
 
-def name_of(data: list[Any]) -> str:
-    return ", ".join(map(str, filter(is_path, data))) or "The examples"
+def _read_file(path: Source, encoding: str | None, columns: Columns) -> list[Record]:
+    lines = [line.removeprefix("\ufeff") for line in read_lines(path, encoding)]  # Joined files keep their marks.
+    return list(read_json(lines, path)) if _JSON.search("\n".join(lines[:20])) else read_columns(lines, path, columns)
 
 
-def scheme_of(records: list[Record]) -> Scheme:
-    tagged = [example.tags for example, _ in records if isinstance(example, Tagged)]
-    return Scheme.of(Counter(tag for tags in tagged for tag in tags)) if len(tagged) == len(records) else Scheme()
+def scheme_of(records: list[Record], name: str) -> Scheme:
+    tags = _tag_counts(records)
+    scheme = Scheme.of(tags)
+    if scheme.kind == "tokens" and any(isinstance(record.example, RawText) for record in records):
+        raise InputError(f"{name}: found both spans and a plain label for every token. Train on one kind.")
+    if scheme.kind == "prefixes" and any(map(prefixed_label, tags)):
+        bare = [f"{tag} ({count})" for tag, count in tags.items() if not (is_outside(tag) or prefixed_label(tag))]
+        if bare:
+            log.warning("%s: these tags have no prefix, and are read as whole labels: %s.", name, ", ".join(bare[:10]))
+    return scheme
 
 
 def check_scheme(records: list[Record], scheme: Scheme, name: str) -> None:
     """Refuse tags of another kind than the model's, which would be learned or scored as nonsense."""
-    tags = Counter(tag for example, _ in records if isinstance(example, Tagged) for tag in example.tags)
-    found = scheme_of(records).kind
-    is_mostly_inside = found == "tokens" and len(tags) > 5
-    if (scheme.kind == "prefixes" and is_mostly_inside) or (scheme.kind != found == "prefixes" and set(tags) != {"O"}):
-        kinds = {"prefixes": "spans, such as B-PER", "runs": "plain labels", "tokens": "plain labels"}
-        raise InputError(f"{name}: found {kinds[found]}, but the model tags {kinds[scheme.kind]}. Check --tag-column.")
+    tags = _tag_counts(records)
+    found = Scheme.of(tags).kind
+    if scheme.kind == "prefixes" and found == "tokens" and len(tags) > 5:  # A few bare labels may just be spans.
+        raise InputError(f"{name}: found plain labels, but the model tags spans, such as B-PER. Check --tag-column.")
+    has_spans = any(map(prefixed_label, tags)) or (not tags and scheme.kind == "tokens")
+    if scheme.kind != "prefixes" and found == "prefixes" and has_spans:
+        raise InputError(f"{name}: found spans, such as B-PER, but the model tags plain labels. Check --tag-column.")
+
+
+def _tag_counts(records: list[Record]) -> Counter[str]:
+    return Counter(chain.from_iterable(example.tags for example, _ in records if isinstance(example, Tagged)))
 
 
 def tokenizer_of(records: list[Record]) -> Tokenizer:
@@ -79,11 +93,13 @@ def split_records(records: list[Record], scheme: Scheme, has_dev: bool) -> tuple
     dev = [record for record in records if record.split == "dev"]
     if has_dev or dev or not train:
         return train, dev
-    spans = [e.spans if isinstance(e, Annotated) else scheme.spans(e.tags) for e, _ in train]
+    spans = [e.spans if isinstance(e, RawText) else scheme.spans(e.tags) for e, _ in train]
     counts = Counter(span.label for found in spans for span in found)
     rarest = [min((span.label for span in found), key=counts.__getitem__, default="") for found in spans]
     in_dev = choose_dev(["".join(record.example[0]) for record in train], rarest)
-    return tuple([record for record, flag in zip(train, in_dev, strict=True) if flag == side] for side in (False, True))  # type: ignore[return-value]
+    if sum(map(len, compress(spans, in_dev))) < _LEAST_DEV_SPANS:
+        return train, []
+    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
 
 
 def to_sentences(records: list[Record], scheme: Scheme, tokenizer: Tokenizer, *, to_learn: bool) -> list[Sentence]:
@@ -96,18 +112,15 @@ def to_sentences(records: list[Record], scheme: Scheme, tokenizer: Tokenizer, *,
     ]
 
 
-def _align(example: Annotated, tokenizer: Tokenizer, cut_at_spans: bool) -> Sentence:
+def _align(example: RawText, tokenizer: Tokenizer, cut_at_spans: bool) -> Sentence:
     text, spans = example
     edges = [0, *(edge for span in spans for edge in span[:2] if cut_at_spans), len(text)]
-    bounds = [
-        (start + token.start(), start + token.end())
-        for start, end in pairwise(edges)
-        for token in tokenizer.find(text[start:end])
-    ]
+    words = [word for start, end in pairwise(edges) for word in tokenizer.split(text[start:end])]
+    bounds = [(start, start + len(word)) for start, word in zip(starts_in(text, words), words, strict=True)]
     starts = {start: index for index, (start, _) in enumerate(bounds)}
     ends = {end: index + 1 for index, (_, end) in enumerate(bounds)}
     return Sentence(
-        [text[start:end] for start, end in bounds],
+        words,
         [Span(starts[start], ends[end], label) for start, end, label in spans if start in starts and end in ends],
         tuple(label for start, end, label in spans if start not in starts or end not in ends),
     )
@@ -133,7 +146,7 @@ def training_pieces(sentences: Iterable[Sentence], scheme: Scheme, tokenizer: To
 
 
 def _by_character(sentence: Sentence, scheme: Scheme, tokenizer: Tokenizer) -> Sentence:
-    pieces = [[token[0] for token in tokenizer.find(word)] or [word] for word in sentence.words]
+    pieces = [tokenizer.split(word) or [word] for word in sentence.words]
     edges = [0, *accumulate(map(len, pieces))]
     spans = [Span(edges[start], edges[end], label) for start, end, label in sentence.spans]
     if scheme.kind == "tokens":

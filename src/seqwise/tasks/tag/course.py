@@ -2,11 +2,12 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from seqwise.data.sources import name_of
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus
@@ -14,10 +15,11 @@ from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.features import Lexicon
 from seqwise.tasks.tag.preparation import Preparation
 from seqwise.tasks.tag.pretrained import add_vectors
-from seqwise.tasks.tag.records import Annotated
+from seqwise.tasks.tag.records import RawText, Record, Tagged
+from seqwise.tasks.tag.scheme import Scheme
 from seqwise.tasks.tag.settings import ARCHITECTURE, TagSettings
 
-MOST_STATES = 1001
+MOST_SPAN_LABELS, MOST_PLAIN_LABELS = 250, 1000
 
 log = logging.getLogger(__name__)
 
@@ -33,56 +35,76 @@ class Course:
 
 
 def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Course:
-    name = corpus.name_of(data)
-    records = corpus.read_records(data, settings.encoding, settings.tag_column)
-    if parent is None:
-        start = Preparation(corpus.tokenizer_of(records), Lexicon(), corpus.scheme_of(records), [])
-        vectors = np.zeros((1, 0), np.float32)
-    else:
-        start, vectors = Preparation.restored(parent.preparation), parent.weights["vectors"]
-        settings = settings.inheriting({key: parent.settings[key] for key in ARCHITECTURE}, "the --from model")
-        if settings.vectors:
-            raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
-        corpus.check_scheme(records, start.scheme, name)
+    name = name_of(data)
+    if parent:
+        settings = _inherit(settings, parent)
+    records = corpus.read_records(data, settings.encoding, settings.columns({}))
+    start = _starting_point(records, parent, name)
     scheme, tokenizer = start.scheme, start.tokenizer
 
     records, dev_records = corpus.split_records(records, scheme, has_dev=dev_data is not None)
     if dev_data is not None:
-        dev_records = corpus.read_records(dev_data, settings.encoding, settings.tag_column)
-        corpus.check_scheme(dev_records, scheme, corpus.name_of(dev_data))
-    sentences = corpus.respell_labels(
-        corpus.to_sentences(records, scheme, tokenizer, to_learn=True), start.labels, scheme
-    )
-    annotated = [record for record in records if isinstance(record.example, Annotated)]
-    raw = corpus.to_sentences(annotated, scheme, tokenizer, to_learn=False)
-    if unreachable := sum(len(sentence.unreachable) for sentence in raw):
-        log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
-    train = list(corpus.training_pieces(sentences, scheme, tokenizer))
-    found = {span.label for sentence in train for span in sentence.spans}
-    labels = start.labels + sorted(found.difference(start.labels))
-    if not train or len(labels) < (2 if scheme.kind == "tokens" else 1):
-        raise InputError(
-            f"{name}: every training token has the same tag, so there is nothing to learn. Check --tag-column."
-        )
+        dev_records = corpus.read_records(dev_data, settings.encoding, settings.columns({}))
+        corpus.check_scheme(dev_records, scheme, name_of(dev_data))
+    if not records:
+        raise InputError(f"{name}: every record is marked `dev` or `test`. Mark some as `train`.")
+    train = _training_sentences(records, start)
+    labels = start.labels + sorted({span.label for sentence in train for span in sentence.spans} - set(start.labels))
+    _check_labels(labels, scheme, name)
     dev = corpus.respell_labels(corpus.to_sentences(dev_records, scheme, tokenizer, to_learn=False), labels, scheme)
 
-    lexicon = start.lexicon.extended([sentence.words for sentence in train])
-    if len(Preparation(tokenizer, lexicon, scheme, labels).states) > MOST_STATES:
-        raise InputError(
-            f"{name}: found {len(labels):,} labels, such as {labels[-1]!r}, but the limit is 250 kinds of span or "
-            "1,000 plain labels. If those are not the tags, give --tag-column."
-        )
     counts = Counter(word for sentence in train for word in sentence.words)
-    log.info(
-        "Learning %d labels from %s sentences, %s tokens.", len(labels), f"{len(sentences):,}", f"{counts.total():,}"
-    )
+    kind = "a label for each token" if scheme.kind == "tokens" else "spans"
+    listed = ", ".join(labels[:12]) + f" and {len(labels) - 12} more" * (len(labels) > 12)
+    log.info("Learning %s (%s) from %s sentences, %s tokens.", kind, listed, f"{len(records):,}", f"{counts.total():,}")
     if not dev:
-        log.warning("Too few sentences to set a dev split aside: all are learned, and the last weights are kept.")
+        log.warning("Too little data to set a dev split aside: all of it is learned, and the last weights are kept.")
     elif dev_data is None:
         log.info("%s other sentences are the dev split.", f"{len(dev):,}")
+
+    lexicon = start.lexicon.extended([sentence.words for sentence in train])
+    vectors = parent.weights["vectors"] if parent else np.zeros((1, 0), np.float32)
     if settings.vectors:
         lexicon, vectors = add_vectors(lexicon, counts, settings)
-    preparation = Preparation(tokenizer, lexicon, scheme, labels, start.calibration)
-    return Course(
-        settings.sized_for(counts.total()), preparation, train, dev, vectors, parent.weights if parent else {}
-    )
+    preparation = replace(start, lexicon=lexicon, labels=labels)
+    inherited = parent.weights if parent else {}
+    return Course(settings.sized_for(counts.total()), preparation, train, dev, vectors, inherited)
+
+
+def _inherit(settings: TagSettings, parent: Bundle) -> TagSettings:
+    if settings.vectors:
+        raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
+    word, tag = settings.columns(parent.settings)
+    settings = replace(settings, word_column=word, tag_column=tag)
+    return settings.inheriting({key: parent.settings[key] for key in ARCHITECTURE}, "the --from model")
+
+
+def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preparation:
+    tokenizer = corpus.tokenizer_of(records)
+    if parent is None:
+        return Preparation(tokenizer, Lexicon(), corpus.scheme_of(records, name), [])
+    start = Preparation.restored(parent.preparation)
+    corpus.check_scheme(records, start.scheme, name)
+    # A model that knew only characters must now find words too. Chinese goes by character either way.
+    has_words = any(isinstance(record.example, Tagged) for record in records) and not tokenizer.by_character
+    return replace(start, tokenizer=tokenizer) if start.tokenizer.by_character and has_words else start
+
+
+def _training_sentences(records: list[Record], start: Preparation) -> list[Sentence]:
+    scheme, tokenizer = start.scheme, start.tokenizer
+    annotated = [record for record in records if isinstance(record.example, RawText)]
+    as_run = corpus.to_sentences(annotated, scheme, tokenizer, to_learn=False)
+    if unreachable := sum(len(sentence.unreachable) for sentence in as_run):
+        log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
+    sentences = corpus.to_sentences(records, scheme, tokenizer, to_learn=True)
+    return list(corpus.training_pieces(corpus.respell_labels(sentences, start.labels, scheme), scheme, tokenizer))
+
+
+def _check_labels(labels: list[str], scheme: Scheme, name: str) -> None:
+    if len(labels) < (2 if scheme.kind == "tokens" else 1):
+        raise InputError(f"{name}: every token has the same tag, so there is nothing to learn. Check --tag-column.")
+    if len(labels) > (most := MOST_PLAIN_LABELS if scheme.kind == "tokens" else MOST_SPAN_LABELS):
+        raise InputError(
+            f"{name}: found {len(labels):,} labels, such as {labels[-1]!r}, but the limit is {most:,}. "
+            "If those are not the tags, give --tag-column."
+        )

@@ -4,7 +4,8 @@ import numpy as np
 
 from seqwise.data.batches import ranges, sorted_batches, starts_of
 from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.session import Session, map_batches
+from seqwise.runtime.session import Session
+from seqwise.runtime.threads import map_batches
 from seqwise.search.crf import Posterior, best_paths
 from seqwise.tasks.tag.features import Inputs
 from seqwise.tasks.tag.preparation import Preparation
@@ -13,7 +14,7 @@ from seqwise.tasks.tag.scheme import Span
 # The network reads a long text in overlapping windows, which bounds its memory. The CRF still sees the whole.
 WINDOW, CONTEXT = 512, 64
 
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = 2048
 _CRF_NUMBERS = 1 << 18  # The CRF takes larger batches, of about this many scores.
 
 

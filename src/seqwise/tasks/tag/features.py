@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from seqwise.data.vocabulary import UNKNOWN, Vocabulary
 MOST_ENTRIES = 200_000  # in each vocabulary
 
 _DIGITS = re.compile(r"\d")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATED = re.compile(r"(.)(?=\1)")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -32,28 +32,25 @@ _SHAPES = _Shapes()
 
 def plain(word: str) -> str:
     """Full-width letters, ligatures and curly quotes read as their ordinary forms."""
-    return word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_QUOTES)
+    word = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_QUOTES)
+    return word.replace("\n", " ")
 
 
-def key_of(word: str) -> str:
-    return _DIGITS.sub("0", word.lower())
+def cues_of(words: list[str], keys: list[str]) -> list[list[str]]:
+    """Clues in each word's spelling, which carry over to words never seen. The first character says which kind."""
+    shapes = _all_at_once(lambda text: text.translate(_SHAPES), words)
+    return [
+        ["1" + word[:1] for word in words],
+        *([kind + key[:size] for key in keys] for kind, size in (("2", 2), ("3", 3), ("4", 4))),
+        *([kind + key[-size:] for key in keys] for kind, size in (("a", 1), ("b", 2), ("c", 3), ("d", 4))),
+        ["s" + shape[:6] for shape in shapes],
+        ["S" + shape for shape in _all_at_once(lambda text: _REPEATED.sub("", text), shapes)],
+    ]
 
 
-def cues_of(word: str) -> tuple[str, ...]:
-    """Clues in a word's spelling, which carry over to words never seen. The first character says which kind."""
-    key, shape = key_of(word), word.translate(_SHAPES)
-    return (
-        "1" + word[:1],
-        "2" + key[:2],
-        "3" + key[:3],
-        "4" + key[:4],
-        "a" + key[-1:],
-        "b" + key[-2:],
-        "c" + key[-3:],
-        "d" + key[-4:],
-        "s" + shape[:6],
-        "S" + _REPEATS.sub(r"\1", shape),
-    )
+def _all_at_once(change: Callable[[str], str], words: list[str]) -> list[str]:
+    """One call on the joined words is several times faster than a call for each."""
+    return change("\n".join(words)).split("\n")
 
 
 class Inputs(NamedTuple):
@@ -87,7 +84,7 @@ class _Text:
         self.tokens = distinct.lookup(chain.from_iterable(sentences)) - 1
         self.lengths = np.fromiter(map(len, sentences), np.int64)
         self.words = list(map(plain, distinct.entries))
-        self.keys = list(map(key_of, self.words))
+        self.keys = _all_at_once(lambda text: _DIGITS.sub("0", text.lower()), self.words)
 
     def pairs(self) -> tuple[list[str], np.ndarray]:
         """The distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""
@@ -120,7 +117,7 @@ class Lexicon:
         has_pairs = sum(pair_counts) > 0.2 * len(text.tokens)
         return Lexicon(
             self.words.extended(_totals(text.keys, counts), 1, MOST_ENTRIES),
-            self.cues.extended(Counter(chain.from_iterable(map(cues_of, text.words))), 2, MOST_ENTRIES),
+            self.cues.extended(Counter(chain(*cues_of(text.words, text.keys))), 2, MOST_ENTRIES),
             self.pairs.extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES) if has_pairs else self.pairs,
             self.vectors,
         )
@@ -130,7 +127,7 @@ class Lexicon:
         pairs, places = text.pairs()
         return Inputs(
             self.words.lookup(text.keys)[:, None],
-            self.cues.lookup(chain.from_iterable(map(cues_of, text.words))).reshape(len(text.words), -1),
+            np.stack([self.cues.lookup(cues) for cues in cues_of(text.words, text.keys)], 1),
             self.vector_rows(text.words),
             text.tokens,
             np.append(self.pairs.lookup(pairs), UNKNOWN)[places],

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from seqwise.data.batches import chunks
+from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.tokenizer import starts_in
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus, scoring
@@ -15,7 +17,7 @@ from seqwise.tasks.tag.scheme import Span
 from seqwise.tasks.tag.settings import TagSettings
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
-from seqwise.training.model import Data, Model, as_list, needing_extra
+from seqwise.training.model import Model, needing_extra
 
 MAX_TOKENS = 2_000_000  # in one text
 
@@ -68,26 +70,16 @@ class Tagger(Model[Tagging]):
         """Tag each text. With `tokenized`, white space alone separates tokens."""
         if isinstance(texts, str):
             raise TypeError("predict takes a list of texts. For one, write predict([text])[0].")
-        tokenizer, scheme = self._preparation.tokenizer, self._preparation.scheme
-        results = []
-        for chunk in chunks(texts):
-            matches = [tokenizer.find(text, tokenized) for text in chunk]
-            sentences = [[token[0] for token in tokens] for tokens in matches]
-            for text, tokens, words, spans in zip(chunk, matches, sentences, self._find(sentences), strict=True):
-                entities = []
-                for (first, last, label), confidence in spans.items():
-                    start, end = tokens[first].start(), tokens[last - 1].end()
-                    entities.append(Entity(start, end, text[start:end], label, confidence))
-                results.append(Tagging(text, entities, words, scheme.tags(spans, len(words))))
-        return results
+        return [result for chunk in chunks(texts) for result in self._tag(chunk, tokenized)]
 
-    def evaluate(self, data: Data, *, encoding: str | None = None, tag_column: int | None = None) -> dict[str, Any]:
-        """Exact-span scores, overall and `per_label`. If records are marked with a `split`, the test ones count."""
+    def evaluate(
+        self, data: Data, *, encoding: str | None = None, tag_column: int | None = None, word_column: int | None = None
+    ) -> dict[str, Any]:
+        """Exact-span scores, overall and `per_label`. Where records are marked with a `split`, the test ones count."""
         preparation, data = self._preparation, as_list(data)
-        column = TagSettings(tag_column=tag_column).tag_column or self.bundle.settings["tag_column"]
-        records = corpus.read_records(data, encoding, column)
-        records = [record for record in records if record.split == "test"] or records
-        corpus.check_scheme(records, preparation.scheme, corpus.name_of(data))
+        columns = TagSettings(tag_column=tag_column, word_column=word_column).columns(self.bundle.settings)
+        records = corpus.read_records(data, encoding, columns, to_test=True)
+        corpus.check_scheme(records, preparation.scheme, name_of(data))
         truth = corpus.to_sentences(records, preparation.scheme, preparation.tokenizer, to_learn=False)
         truth = corpus.respell_labels(truth, preparation.labels, preparation.scheme)
         found = [spans for chunk in chunks(sentence.words for sentence in truth) for spans in self._find(chunk)]
@@ -100,6 +92,17 @@ class Tagger(Model[Tagging]):
             "words": len(lexicon.words.entries),
             "vector_words": len(lexicon.vectors.entries),
         }
+
+    def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
+        sentences = [self._preparation.tokenizer.split(text, tokenized) for text in texts]
+        results = []
+        for text, words, spans in zip(texts, sentences, self._find(sentences), strict=True):
+            entities, starts = [], starts_in(text, words) if spans else []
+            for (first, last, label), confidence in spans.items():
+                start, end = starts[first], starts[last - 1] + len(words[last - 1])
+                entities.append(Entity(start, end, text[start:end], label, confidence))
+            results.append(Tagging(text, entities, words, self._preparation.scheme.tags(spans, len(words))))
+        return results
 
     def _find(self, sentences: Sequence[list[str]]) -> list[dict[Span, float]]:
         if (longest := max(map(len, sentences))) > MAX_TOKENS:

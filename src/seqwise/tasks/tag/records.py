@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from seqwise.data.text import Source
 from seqwise.errors import InputError
-from seqwise.tasks.tag.columns import Tagged
 from seqwise.tasks.tag.scheme import Span
 
 _SPAN_KEYS = ("entities", "spans", "label", "labels")
@@ -17,13 +18,18 @@ _SPLITS = {"train": "train", "dev": "dev", "val": "dev", "valid": "dev", "valida
 _SHAPE = 'Write {"text": "Ada left", "entities": [{"start": 0, "end": 3, "label": "PER"}]}, or "tokens" and "tags".'
 
 
-class Annotated(NamedTuple):
+class Tagged(NamedTuple):
+    words: list[str]
+    tags: list[str]
+
+
+class RawText(NamedTuple):
     text: str
     spans: list[Span]  # in characters
 
 
 class Record(NamedTuple):
-    example: Tagged | Annotated
+    example: Tagged | RawText
     split: str | None = None
 
 
@@ -58,22 +64,35 @@ def parse_record(value: Any, place: str) -> Record:
     if not isinstance(value, Mapping):
         raise InputError(f"{place}: found {str(value)[:60]!r}, which is not an example. {_SHAPE}")
     fields = _lower_keys(value)
-    split = fields.get("split")
-    if split is not None and (split := _SPLITS.get(str(split).strip().lower())) is None:
-        raise InputError(f"{place}: the split is {fields['split']!r}. Use train, dev or test.")
-    spans = next((fields[key] or [] for key in _SPAN_KEYS if key in fields), None)
+    split = None if fields.get("split") is None else parse_split(str(fields["split"]), place)
+    lists: list[Any] = [[] if fields[key] is None else fields[key] for key in _SPAN_KEYS if key in fields]
+    spans = max(filter(_is_list, lists), key=len, default=None)
     tags: Any = next((fields[key] for key in _TAG_KEYS if key in fields), None)
     words = fields.get("tokens", fields.get("words"))
     has_tags = _is_list(words) and _is_list(tags) and not any(_is_list(tag) or isinstance(tag, Mapping) for tag in tags)
     if has_tags and not ("entities" in fields and "text" in fields):
+        if (
+            "tags" not in fields
+            and "ner_tags" in fields
+            and any(isinstance(tag, numbers.Integral) and int(tag) > 1 for tag in tags)
+        ):
+            raise InputError(
+                f"{place}: `ner_tags` are numbers, which hide where spans begin. Write their names: B-PER, O."
+            )
         return Record(_tagged(words, tags, place), split)
     if isinstance(fields.get("text"), str) and _is_list(spans):
         return Record(_annotated(fields["text"], spans, place), split)
     raise InputError(f"{place}: found the keys {list(value)}, without a text and a list of its entities. {_SHAPE}")
 
 
+def parse_split(name: str, place: str) -> str:
+    if (split := _SPLITS.get(name.strip().lower())) is None:
+        raise InputError(f"{place}: the split is {name!r}. Use train, dev or test.")
+    return split
+
+
 def _is_list(value: object) -> Any:
-    return isinstance(value, Sequence) and not isinstance(value, str)
+    return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
 
 
 def _lower_keys(mapping: Mapping[Any, Any]) -> dict[str, Any]:
@@ -89,16 +108,16 @@ def _tagged(words: Any, tags: Any, place: str) -> Tagged:
         raise InputError(f"{place}: there are {len(words)} tokens but {len(tags)} tags. Give each token one tag.")
     if not all(isinstance(word, str) and word for word in words) or not all(map(_is_label, tags)):
         raise InputError(f"{place}: a token or a tag is empty, or is not text. Fill it in or remove it.")
-    return Tagged(list(words), [str(tag).strip() for tag in tags])
+    return Tagged(list(map(str, words)), [str(tag).strip() for tag in tags])
 
 
-def _annotated(text: str, items: Any, place: str) -> Annotated:
+def _annotated(text: str, items: Any, place: str) -> RawText:
     spans = sorted({_span(text, item, place) for item in items})
     for before, after in pairwise(spans):
         if after.start < before.end:
             first, second = (f"{text[span.start : span.end]!r} ({span.label})" for span in (before, after))
             raise InputError(f"{place}: {first} overlaps {second}. A token has one tag, so keep one of them.")
-    return Annotated(text, spans)
+    return RawText(text, spans)
 
 
 def _span(text: str, item: Any, place: str) -> Span:

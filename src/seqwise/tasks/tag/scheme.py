@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,8 +15,14 @@ _UNNAMED = "SPAN"
 _BEGIN, _INSIDE, _END, _SINGLE = range(4)
 
 
-def is_span_tag(tag: str) -> bool:
-    return tag in ("O", "o") or bool(_PREFIXED.fullmatch(tag))
+def is_outside(tag: str) -> bool:
+    """Whether this is one of the ways in which people mark a token outside all spans."""
+    return tag.lower() in ("o", "0", "_", "-", "other", "none", "out", "outside")
+
+
+def prefixed_label(tag: str) -> str | None:
+    match = _PREFIXED.fullmatch(tag)
+    return match[2] if match else None
 
 
 class Span(NamedTuple):
@@ -39,14 +46,16 @@ class Scheme:
     @classmethod
     def of(cls, counts: Counter[str]) -> "Scheme":
         """The scheme of a corpus that has these tags."""
-        inside = [tag for tag in counts if tag not in ("O", "o")]
-        prefixed = sum(counts[tag] for tag in inside if _PREFIXED.fullmatch(tag))
-        if 2 * prefixed >= sum(counts[tag] for tag in inside) or {"B"} < set(inside) <= set("BIMELSU"):
+        inside = Counter({tag: count for tag, count in counts.items() if not is_outside(tag)})
+        prefixed = sum(count for tag, count in inside.items() if prefixed_label(tag))
+        if 2 * prefixed >= inside.total() or {"B"} < set(inside) <= set("BIMELSU"):
             return cls("prefixes")
-        if set(counts) <= {"0", "1"}:
-            return cls("runs", "0")
         # Some part-of-speech sets have a rare tag "O" or "o", for onomatopoeia.
-        return cls("runs") if counts["O"] + counts["o"] > 0.1 * counts.total() else cls("tokens")
+        outside, count = max(
+            ((tag, n) for tag, n in counts.items() if is_outside(tag)), key=itemgetter(1), default=("", 0)
+        )
+        is_common = count > (0.1 if outside in ("O", "o") else 0.5) * counts.total()
+        return cls("runs", outside) if is_common or set(counts) == {"0", "1"} else cls("tokens")
 
     def spans(self, tags: Sequence[str]) -> list[Span]:
         """Read tags as conlleval does: a tag that cannot continue a span begins one."""
@@ -55,7 +64,7 @@ class Scheme:
         spans: list[Span] = []
         is_open = False
         for index, tag in enumerate(tags):
-            if tag == self.outside or tag in ("o", "0"):
+            if tag == self.outside or (is_outside(tag) if self.kind == "prefixes" else tag in ("O", "o")):
                 is_open = False
                 continue
             prefix, label = self._parse(tag)

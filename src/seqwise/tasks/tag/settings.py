@@ -1,9 +1,11 @@
 """The tagger's settings, and the defaults that follow from the data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from seqwise.tasks.tag.columns import Columns
 from seqwise.training.settings import NetworkSettings, setting
 
 ARCHITECTURE = ("cell", "layers", "hidden")
@@ -15,8 +17,14 @@ class TagSettings(NetworkSettings):
     """Pretrained word vectors: word2vec text or binary, or GloVe text."""
     vector_words: int = setting(100_000, 0)
     """Keep the vectors of this many frequent words, besides those in the training data."""
-    tag_column: int | None = setting(None, 2, 100)
-    """The column that holds the tags, counting from 1. By default the last, or UPOS in CoNLL-U."""
+    tag_column: int | None = setting(None, 1, 100)
+    """The column of tags, from 1. By default the last with span tags, or else UPOS in CoNLL-U, or else the last."""
+    word_column: int | None = setting(None, 1, 100)
+    """The column of words. By default the first that is not a number or an id."""
+
+    def columns(self, earlier: Mapping[str, Any]) -> Columns:
+        """The columns that are given, or else those in an `earlier` model's settings."""
+        return Columns(self.word_column or earlier.get("word_column"), self.tag_column or earlier.get("tag_column"))
 
     def sized_for(self, tokens: int) -> Self:
         """Fill in what was left open, for training data of this many tokens."""
