@@ -26,8 +26,26 @@ def conll(sentences, separator=" "):
     )
 
 
+TOPICS = [["cat", "dog", "horse", "mouse", "goat"], ["red", "green", "blue", "pink", "grey"], list("山水江河湖")]
+
+
+def topics(lines, seed=0):
+    """Lines whose words all come from one topic."""
+    draw = random.Random(seed)
+    return "".join(" ".join(draw.choices(draw.choice(TOPICS), k=8)) + "\n" for _ in range(lines))
+
+
+RATED = [(a, b, int(one is other)) for one in TOPICS for other in TOPICS for a in one[:2] for b in other[2:]]
+
 # For each task: training data, options that make it quick, a score it must reach, and inputs to predict.
 TOYS = {
+    "embed": {
+        "data": topics(1000),
+        "test": "".join(f"{a}\t{b}\t{rating}\n" for a, b, rating in RATED),
+        "options": {"epochs": 3, "dim": 8, "threads": 1},
+        "score": ("spearman", 0.8),
+        "inputs": ["cat", "", "Blue dog, purple 山!", "unheard"],
+    },
     "tag": {
         "data": conll(names(120)),
         "options": {"epochs": 12, "hidden": 32},

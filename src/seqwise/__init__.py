@@ -11,9 +11,10 @@ from seqwise.errors import InputError, TrainingError
 
 if TYPE_CHECKING:
     from seqwise.tasks import load
+    from seqwise.tasks.embed.model import WordVectors
     from seqwise.tasks.tag.model import Tagger
 
-__all__ = ["InputError", "Tagger", "TrainingError", "load"]
+__all__ = ["InputError", "Tagger", "TrainingError", "WordVectors", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -17,17 +17,20 @@ def evaluate(
     *,
     tag_column: Annotated[int | None, Parameter(help="The tags' column, from 1. By default, as in training.")] = None,
     word_column: Annotated[int | None, Parameter(help="The words' column. By default, as in training.")] = None,
+    restrict: Annotated[int | None, Parameter(help="Word vectors: use only this many of the first words.")] = None,
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Score a model on labelled data."""
-    loaded = load(model, threads=threads)
-    options = accepted_by(loaded.evaluate, loaded.task, tag_column=tag_column, word_column=word_column)
+    loaded = load(model, threads=threads, encoding=encoding)
+    options = accepted_by(
+        loaded.evaluate, loaded.task, tag_column=tag_column, word_column=word_column, restrict=restrict
+    )
     show(loaded.evaluate(data, encoding=encoding, **options), as_json)
 
 
 def info(model: ModelPath, /, *, as_json: AsJson = False, threads: Threads = None, encoding: Encoding = None) -> None:
     """Show a model's task, settings, size, dev scores and learning curve."""
-    facts = load(model, threads=threads).info()
+    facts = load(model, threads=threads, encoding=encoding).info()
     show({"task": facts["task"], "bytes": model.stat().st_size, **facts}, as_json)

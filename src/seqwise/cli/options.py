@@ -11,6 +11,10 @@ from seqwise.errors import InputError
 from seqwise.training.settings import flag
 
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
+VectorsPath = Annotated[Path, Parameter(help="An `embed` model, or a word2vec or GloVe file.")]
+VectorsOutput = Annotated[
+    Path, Parameter(alias="-o", help="The file to write: .vec or .txt for text, .bin for binary, or else a model.")
+]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
 Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]

@@ -1,7 +1,7 @@
-"""Activation functions over vectors, without a call to `exp`."""
+"""Elementary functions over vectors, without a call to the maths library."""
 
 from seqwise.kernels.compile import inlined
-from seqwise.kernels.simd import Vector, clamp
+from seqwise.kernels.simd import Vector, clamp, split_exponent
 
 
 @inlined
@@ -20,3 +20,12 @@ def tanh(x: Vector) -> Vector:
 @inlined
 def sigmoid(x: Vector) -> Vector:
     return 0.5 + 0.5 * tanh(0.5 * x)
+
+
+@inlined
+def log(x: Vector) -> Vector:
+    """For positive x, to within 2e-6: `log m = 2 artanh((m - 1) / (m + 1))`, by its series. A NaN stays a NaN."""
+    mantissa, exponent = split_exponent(x)
+    z = (mantissa - 1) / (mantissa + 1)
+    s = z * z
+    return 0.69314718056 * exponent + z * (2 + s * (2 / 3 + s * (2 / 5 + s * (2 / 7 + s * (2 / 9))))) + (x - x)

@@ -63,6 +63,10 @@ def emit_store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
 
 
+def emit_multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
+    return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, total)
+
+
 def emit_prefetch(builder: Any, address: Any) -> None:
     for_writing, keep_close, is_data = (ir.IntType(32)(flag) for flag in (1, 3, 1))
     byte = builder.bitcast(address, ir.IntType(8).as_pointer())
@@ -135,3 +139,38 @@ def clamp(typing: Any, value: Any, low: Any, high: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", most, x), most, x)
 
     return vector(vector, low, high), generate
+
+
+@intrinsic
+def lane_sum(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
+        return emit_call(builder, name, zero.type, zero, values[0], fastmath=("reassoc",))
+
+    return types.float32(vector), generate
+
+
+@intrinsic
+def split_exponent(typing: Any, value: Any) -> Any:
+    """The `m` from 1 to 2 and the whole `e` for which a positive `value` is `m * 2^e`."""
+    pair = types.UniTuple(vector, 2)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], WORDS)
+        exponent = builder.sub(builder.lshr(bits, WORDS(23)), WORDS(127))
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, WORDS(23))), FLOATS)
+        return context.make_tuple(builder, pair, [mantissa, builder.sitofp(exponent, FLOATS)])
+
+    return pair(vector), generate
+
+
+@intrinsic
+def prefetch_row(typing: Any, matrix: Any, row: Any) -> Any:
+    """Start loading a float32 row that will soon be changed. A row that does not exist does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(16)) as (column, _):
+            emit_prefetch(builder, emit_address(context, builder, matrix, *values, column))
+
+    return types.void(matrix, types.intp), generate

@@ -20,6 +20,7 @@ from seqwise.kernels.simd import (
     emit_address,
     emit_call,
     emit_load,
+    emit_multiply_add,
     emit_prefetch,
     emit_shuffle,
     emit_splat,
@@ -53,7 +54,7 @@ def _add_product(builder: Any, total: Any, left: Any, right: Any, half: bool) ->
     if half:
         pairs = (builder.bitcast(words, _HALVES) for words in (left, right))
         return emit_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", FLOATS, total, *pairs)
-    return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, left, right, total)
+    return emit_multiply_add(builder, left, right, total)
 
 
 def _zip_lanes(first: int, count: int) -> list[int]:

@@ -85,7 +85,7 @@ class GradientLearner:
             generator.manual_seed(index + 1 + self.settings.seed * 0x9E3779B1 & 0xFFFFFFFF)
         with torch.autocast("cpu", enabled=HAS_BFLOAT16):
             total, items = self.lesson.loss(self._batches[place], self.device)
-        (total / items).backward()
+        (total / max(items, 1)).backward()
         return Loss(total.item(), items)
 
 

@@ -21,13 +21,23 @@ class Task(NamedTuple):
 
 TASKS = [
     Task("tag", "Tagger", "Find names, or label every token. Learns from CoNLL columns, CoNLL-U or JSONL spans."),
+    Task("embed", "WordVectors", "Learn word vectors from files or folders of plain text."),
 ]
 
 
-def load(path: Source, *, threads: int | None = None) -> Any:
-    """Open a model of any task. `threads` limits the cores that it predicts on."""
-    from seqwise.runtime.bundle import Bundle
+def load(path: Source, *, threads: int | None = None, encoding: str | None = None) -> Any:
+    """Open a model of any task, or a word2vec or GloVe file. `threads` limits the cores that it predicts on."""
+    from seqwise.runtime.bundle import Bundle, is_bundle
 
+    if not is_bundle(path):
+        from seqwise.tasks.embed.model import WordVectors
+
+        try:
+            return WordVectors.load(path, threads=threads, encoding=encoding)
+        except InputError as error:
+            raise InputError(
+                f"{path}: this is not a Seqwise model, and it cannot be read as word vectors. {error}"
+            ) from None
     bundle = Bundle.load(path)
     for task in TASKS:
         if task.name == bundle.task:

@@ -21,7 +21,7 @@ class Checkpoint:
     def __init__(self, output: Path) -> None:
         self.output = output
         self.path = output.with_name(f"{output.name}.checkpoint")
-        self.best_path = output.with_name(f"{output.stem}.best-so-far{output.suffix}")
+        self.best_path = output.with_name(f"{output.name.removesuffix('.seqwise')}.best-so-far.seqwise")
 
     def check(self, inputs: Iterable[Source]) -> None:
         own = {self.path.resolve(), self.best_path.resolve()}

@@ -6,21 +6,24 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from seqwise.errors import TrainingError
 from seqwise.runtime.bundle import Bundle
 
 
 class Loss(NamedTuple):
     total: float
     items: int
+    read: int | None = None  # how many of the workload's units were used, if that is not `items`
 
 
 @dataclass(frozen=True)
 class Workload:
-    unit: str  # what the loss counts, such as "tokens"
+    unit: str  # what speed is measured in, such as "tokens"
     steps_per_epoch: int
     default_epochs: int
     validation_steps: float  # about how many steps one validation costs
     fingerprint: str  # changes with the data, so that `--resume` can refuse other data
+    announces_epochs: bool = False  # Say each epoch's loss, where no dev score tells how training goes.
 
 
 class Learner(Protocol):
@@ -38,6 +41,10 @@ class Learner(Protocol):
     def state(self) -> dict[str, np.ndarray]: ...
 
     def restore(self, state: dict[str, np.ndarray]) -> None: ...
+
+
+def diverged(step: int) -> TrainingError:
+    return TrainingError(f"The loss is not finite at step {step}. Lower --learning-rate.")
 
 
 def fingerprint(*parts: np.ndarray | str) -> str:

@@ -8,13 +8,14 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from seqwise.errors import InputError, TrainingError
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Budget, Clock
 from seqwise.training.checkpoint import Checkpoint
-from seqwise.training.learner import Learner
+from seqwise.training.learner import Learner, Loss, diverged
 from seqwise.training.settings import Settings
 
 VALIDATIONS = 10  # at most, evenly spaced
@@ -22,6 +23,7 @@ MOST_FAILED_STEPS = 20  # in a row
 
 _CHECKPOINT_SECONDS = 30.0  # Between validations. At one, a checkpoint is written whenever that is cheap enough:
 _CHECKPOINT_SHARE = 0.03  # when it costs at most this share of the time since the last.
+_MOST_ANNOUNCED = 100  # epochs
 _EXIT_SECONDS = 0.7  # Starting and ending the interpreter are on the user's clock too.
 
 log = logging.getLogger(__name__)
@@ -50,9 +52,13 @@ class _Run:
     fraction: float = 0.0
     seconds: float = 0.0
     items: int = 0
+    learned: bool = False
     recent_loss: float = 0.0
     recent_items: int = 0
+    epoch_loss: float = 0.0
+    epoch_items: int = 0
     validations: int = 0
+    epoch_losses: list[float] = field(default_factory=list)
     curve: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -70,19 +76,17 @@ class Loop:
                 log.warning("Starting afresh. To go on from %s instead, stop and add --resume.", checkpoint.path)
         self._saved_at, self._saving_took = clock(), 0.0
 
-    def train(self, report: Callable[[Progress], None]) -> Bundle:
+    def train(self, report: Callable[[Progress], None], save: Callable[[Bundle, Path], None] = Bundle.save) -> Bundle:
         run, failures = self.run, 0
         with _deferred_interrupt() as interrupted:
             while run.fraction < 1:
-                total, items = self.learner.step(run.step, run.fraction)
-                run.step, run.items = run.step + 1, run.items + items
-                failures = 0 if math.isfinite(total) else failures + 1
-                if not failures:
-                    run.recent_loss, run.recent_items = run.recent_loss + total, run.recent_items + items
-                before, run.fraction = run.fraction, min(1.0, run.budget.progress(run.step, self.clock()))
+                result, before = self.learner.step(run.step, run.fraction), run.fraction
+                run.step += 1
+                run.fraction = min(1.0, max(before, run.budget.progress(run.step, self.clock())))
+                failures = 0 if math.isfinite(result.total) else failures + 1
                 if failures >= MOST_FAILED_STEPS or (run.fraction == 1 and failures == run.step):
-                    raise TrainingError(f"The loss is not finite at step {run.step}. Lower --learning-rate.")
-                run.fraction = max(run.fraction, before)
+                    raise diverged(run.step)
+                self._count(result)
                 is_milestone = int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
                 loss = run.recent_loss / max(run.recent_items, 1)
                 if is_milestone:
@@ -92,7 +96,7 @@ class Loop:
                     raise KeyboardInterrupt(self._stop())
                 if run.fraction < 1 and self._is_checkpoint_due(is_milestone):
                     self._save_checkpoint()
-            return self._finish()
+            return self._finish(save)
 
     def _plan(self, settings: Settings) -> Budget:
         now = self.clock()
@@ -119,6 +123,19 @@ class Loop:
         self.clock.set(run.seconds)
         log.info("Resuming at step %d, %.0f%% of the way.", run.step, 100 * run.fraction)
         return run
+
+    def _count(self, result: Loss) -> None:
+        run = self.run
+        run.items += result.items if result.read is None else result.read
+        if math.isfinite(result.total) and result.items:
+            run.learned = True
+            run.recent_loss, run.recent_items = run.recent_loss + result.total, run.recent_items + result.items
+            run.epoch_loss, run.epoch_items = run.epoch_loss + result.total, run.epoch_items + result.items
+        if run.step % self.workload.steps_per_epoch == 0 or run.fraction == 1:
+            run.epoch_losses.append(run.epoch_loss / max(run.epoch_items, 1))
+            run.epoch_loss, run.epoch_items = 0.0, 0
+            if self.workload.announces_epochs and len(run.epoch_losses) <= _MOST_ANNOUNCED:
+                log.info("Epoch %d: loss %.5f", len(run.epoch_losses), run.epoch_losses[-1])
 
     def _add_point(self, loss: float) -> None:
         run = self.run
@@ -154,7 +171,8 @@ class Loop:
     def _result(self) -> Bundle:
         model = self.best or self.learner.snapshot()
         history = {"steps": self.run.step, "epochs": self._epoch(), "seconds": round(self.clock(), 2)}
-        return dataclasses.replace(model, history=model.history | history | {"curve": self.run.curve})
+        curves = {"epoch_losses": self.run.epoch_losses, "curve": self.run.curve}
+        return dataclasses.replace(model, history=model.history | history | curves)
 
     def _is_checkpoint_due(self, is_milestone: bool) -> bool:
         since = self.clock() - self._saved_at
@@ -173,11 +191,13 @@ class Loop:
         self._save_checkpoint()
         return f"Interrupted. The best model so far is {self.checkpoint.best_path}. Add --resume to go on."
 
-    def _finish(self) -> Bundle:
+    def _finish(self, save: Callable[[Bundle, Path], None]) -> Bundle:
+        if not self.run.learned:
+            raise TrainingError("Nothing was learned: the settings left no item to train on. Loosen them.")
         model = self._result()
         if self.checkpoint:
             with self._explaining_failure(self.checkpoint):
-                model.save(self.checkpoint.output)
+                save(model, self.checkpoint.output)
             self.checkpoint.remove()
         return model
 

@@ -83,7 +83,9 @@ class Model(ABC, Generic[Result]):
         parent = None if from_model is None else cls.load(from_model)
         # NumPy's own threads would spin on the cores that the kernels need.
         with blas_threads(1), cls._learner(data, dev, settings, parent, clock) as learner:
-            return cls(Loop(learner, settings, checkpoint, clock).train(progress or (lambda _: None)), settings.threads)
+            loop = Loop(learner, settings, checkpoint, clock)
+            bundle = loop.train(progress or (lambda _: None), save=lambda finished, path: cls(finished).save(path))
+        return cls(bundle, settings.threads)
 
     @classmethod
     def check_destination(cls, path: Source, inputs: Iterable[Source] = ()) -> None:
@@ -115,6 +117,15 @@ class Model(ABC, Generic[Result]):
         if bundle.task != cls.task:
             raise InputError(f"{path}: this is a `{bundle.task}` model, but a `{cls.task}` model is needed.")
         return bundle
+
+    @staticmethod
+    def _texts(texts: Iterable[str]) -> Iterator[str]:
+        if isinstance(texts, str):
+            raise TypeError("predict takes a list of texts. For one, write predict([text])[0].")
+        for number, text in enumerate(texts, 1):
+            if not isinstance(text, str):
+                raise TypeError(f"Text {number} is {text!r:.60}, but predict takes strings.")
+            yield text
 
     def save(self, path: Source) -> None:
         self.bundle.save(path)

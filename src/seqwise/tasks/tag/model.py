@@ -68,9 +68,7 @@ class Tagger(Model[Tagging]):
 
     def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Tagging]:
         """Tag each text. With `tokenized`, white space alone separates tokens."""
-        if isinstance(texts, str):
-            raise TypeError("predict takes a list of texts. For one, write predict([text])[0].")
-        return [result for chunk in chunks(texts) for result in self._tag(chunk, tokenized)]
+        return [result for chunk in chunks(self._texts(texts)) for result in self._tag(chunk, tokenized)]
 
     def evaluate(
         self, data: Data, *, encoding: str | None = None, tag_column: int | None = None, word_column: int | None = None

@@ -3,12 +3,15 @@
 import dataclasses
 import logging
 from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
-from seqwise.data.vector_files import read_vectors
+from seqwise.data.vector_files import Vectors, read_vectors
 from seqwise.data.vocabulary import UNKNOWN, Vocabulary
 from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle, is_bundle
 from seqwise.tasks.tag.features import Lexicon, plain
 from seqwise.tasks.tag.settings import TagSettings
 
@@ -20,7 +23,7 @@ def add_vectors(lexicon: Lexicon, counts: Counter[str], settings: TagSettings) -
     assert settings.vectors is not None
     words = list(map(plain, counts))
     wanted = {spelling for word in words for spelling in (word, word.lower(), word.title())}
-    entries, matrix = read_vectors(settings.vectors, keep=lambda rank, w: rank < settings.vector_words or w in wanted)
+    entries, matrix = _read(settings.vectors, lambda rank, word: rank < settings.vector_words or word in wanted)
     lexicon = dataclasses.replace(lexicon, vectors=Vocabulary(entries))
     found = lexicon.vector_rows(words) != UNKNOWN
     if not found.any():
@@ -34,3 +37,14 @@ def add_vectors(lexicon: Lexicon, counts: Counter[str], settings: TagSettings) -
     # Files come at any scale, and the network should not have to care.
     matrix = matrix / (np.sqrt(np.mean(np.square(matrix), dtype=np.float64)).item() or 1)
     return lexicon, np.pad(matrix, ((1, 0), (0, 0)))
+
+
+def _read(path: Path, keep: Callable[[int, str], bool]) -> Vectors:
+    if not is_bundle(path):
+        return read_vectors(path, keep=keep)
+    bundle = Bundle.load(path)
+    if bundle.task != "embed":
+        raise InputError(f"{path}: this is a `{bundle.task}` model. --vectors takes one made by `seqwise train embed`.")
+    words = bundle.preparation["words"]
+    rows = [row for row, word in enumerate(words) if keep(row, word)]
+    return Vectors([words[row] for row in rows], bundle.weights["vectors"][rows])

@@ -14,7 +14,7 @@ ARCHITECTURE = ("cell", "layers", "hidden")
 @dataclass(frozen=True, kw_only=True)
 class TagSettings(NetworkSettings):
     vectors: Path | None = setting(None, saved=False)
-    """Pretrained word vectors: word2vec text or binary, or GloVe text."""
+    """Pretrained word vectors: word2vec text or binary, GloVe text, or an `embed` model."""
     vector_words: int = setting(100_000, 0)
     """Keep the vectors of this many frequent words, besides those in the training data."""
     tag_column: int | None = setting(None, 1, 100)

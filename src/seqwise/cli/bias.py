@@ -1,0 +1,102 @@
+"""`seqwise vectors bias` and `seqwise vectors debias`."""
+
+import dataclasses
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
+from seqwise.cli.output import brief, print_table, to_json
+from seqwise.tasks.embed.axis import GENDER, Axis, as_pair, read_associations, read_pairs, read_words
+from seqwise.tasks.embed.bias import Bias
+from seqwise.tasks.embed.model import WordVectors
+from seqwise.tasks.embed.scoring import split_fields
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class AxisFlags:
+    pair: list[str] | None = None
+    """Two words that define another axis than gender, such as "young old". Repeat it, in the same order."""
+    pairs: Path | None = None
+    """A file of such pairs."""
+    equalise: Annotated[Path | None, Parameter(alias="--equalize")] = None
+    """A file of more pairs to equalise."""
+    definitional: Path | None = None
+    """A file of more words that belong on the axis by their meaning."""
+    words: Path | None = None
+    """A file of the words to measure. By default, professions for gender, and frequent words otherwise."""
+    weat: Path | None = None
+    """A JSON file of WEAT tests."""
+
+    def axis(self, encoding: str | None) -> Axis:
+        pairs = [as_pair(split_fields(text), "--pair") for text in self.pair or ()]
+        pairs += read_pairs(self.pairs, encoding) if self.pairs else []
+        files = {
+            "equalise": (self.equalise, read_pairs),
+            "definitional": (self.definitional, read_words),
+            "neutral": (self.words, read_words),
+            "associations": (self.weat, read_associations),
+        }
+        given: dict[str, Any] = {name: read(path, encoding) for name, (path, read) in files.items() if path}
+        return dataclasses.replace(Axis(pairs) if pairs else GENDER, **given)
+
+
+def bias(
+    model: VectorsPath,
+    /,
+    *,
+    flags: AxisFlags = AxisFlags(),
+    as_json: AsJson = False,
+    threads: Threads = None,
+    encoding: Encoding = None,
+) -> None:
+    """Measure direct bias and WEAT effect sizes, and list the most skewed words."""
+    axis = flags.axis(encoding)
+    measures = Bias(WordVectors.load(model, threads=threads, encoding=encoding).space, axis).measure()
+    print(to_json(measures)) if as_json else _show({"value": measures})
+
+
+def debias(
+    model: VectorsPath,
+    /,
+    *,
+    output: VectorsOutput,
+    flags: AxisFlags = AxisFlags(),
+    as_json: AsJson = False,
+    threads: Threads = None,
+    encoding: Encoding = None,
+) -> None:
+    """Remove an axis from all but its definitional words, and equalise its pairs."""
+    WordVectors.check_destination(output, [model, *(path for path in vars(flags).values() if isinstance(path, Path))])
+    axis, vectors = flags.axis(encoding), WordVectors.load(model, threads=threads, encoding=encoding)
+    found = Bias(vectors.space, axis)
+    matrix = found.removed()
+    stages = {"before": found.measure(), "after": found.measure(matrix)}
+    vectors.with_matrix(matrix).save(output)
+    definitional = [word for word, flag in zip(vectors.words, found.is_definitional, strict=True) if flag]
+    print(to_json(stages | {"definitional": definitional})) if as_json else _show(stages)
+    print(
+        f"Saved {output}. {len(definitional):,} definitional words keep their place on the axis. "
+        "Indirect bias remains: words that leaned the same way are still near each other.",
+        file=sys.stderr,
+    )
+
+
+def _show(stages: dict[str, dict[str, Any]]) -> None:
+    first = next(iter(stages.values()))
+    name = f"direct bias of {first['words_measured']:,} words"
+    rows = [{"measure": name} | {stage: measures["direct_bias"] for stage, measures in stages.items()}]
+    for test, size in first["weat"].items():
+        sizes = {stage: "no words" if size is None else measures["weat"][test] for stage, measures in stages.items()}
+        rows.append({"measure": f"WEAT: {test}"} | sizes)
+    print_table(rows)
+    for stage, measures in stages.items():
+        print(f"\nMost skewed{f' {stage}' * (len(stages) > 1)}")
+        for pole, words in measures["most_skewed"].items():
+            print(f"  towards {pole}: {brief(words)}")
+    if first["missing"]:
+        print(f"\nNo vector for: {', '.join(first['missing'])}")

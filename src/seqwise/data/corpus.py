@@ -1,0 +1,146 @@
+"""Running text of any size, as word numbers on disk. Memory follows the vocabulary, not the text."""
+
+import contextlib
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import chunks
+from seqwise.data.spill import Spill
+from seqwise.data.text import open_text
+from seqwise.data.word_rules import WordRules
+from seqwise.errors import InputError
+from seqwise.kernels import words as kernel
+from seqwise.kernels.words import LINE_END, WordTable
+
+BLOCK = 1 << 20  # characters at a time, and so the longest word
+MOST_DISTINCT = 1 << 26
+
+_UNSEEN = 255
+
+
+@dataclass(frozen=True)
+class Corpus:
+    words: list[str]  # the most frequent first
+    counts: np.ndarray
+    text: Spill  # word numbers, with LINE_END between lines; rare words are left out
+    tokens: int  # before rare words were left out
+    has_neighbours: bool  # Some line has two words.
+    checksum: int
+
+
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """Folders stand for all the files below them, in order of name, except hidden ones."""
+    files = []
+    for path in paths:
+        if not path.is_dir():
+            files.append(path)
+            continue
+        visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
+        if not (found := sorted(filter(Path.is_file, visible))):
+            raise InputError(f"{path}: the folder has no files. Put the text in it, or name another.")
+        files += found
+    return files
+
+
+def blocks_of_files(files: Iterable[Path], encoding: str | None) -> Iterator[str]:
+    for file in files:
+        with open_text(file, encoding) as text:
+            while block := text.read(BLOCK):
+                yield block
+        yield "\n"
+
+
+def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
+    """Each sentence is a string, or a list of words. A space inside such a word becomes an underscore."""
+    lines = (s if isinstance(s, str) else " ".join("_".join(word.split()) for word in s) for s in sentences)
+    for chunk in chunks(lines):
+        text = "\n".join(chunk) + "\n"
+        yield from (text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
+
+
+@contextlib.contextmanager
+def encode_corpus(blocks: Iterable[str], rules: WordRules, min_count: Callable[[int], int]) -> Iterator[Corpus]:
+    """The text is read once, with words numbered as they come. Those numbers are then exchanged for ranks.
+
+    `min_count` is told the number of tokens, once that is known.
+    """
+    with Spill(np.int32) as text:
+        with Spill(np.int32) as draft:
+            scanner = _Scanner(rules)
+            for block in blocks:
+                for numbers in scanner.scan(block):
+                    draft.append(numbers)
+            tokens = int(scanner.table.counts.sum())
+            words, counts, ranks = scanner.vocabulary(min_count(tokens))
+            checksum, has_neighbours = 0, False
+            for start in range(0, len(draft), BLOCK):
+                numbers = ranks.take(draft.read(start, BLOCK))
+                numbers = numbers[numbers >= LINE_END]
+                checksum = zlib.crc32(numbers.data, checksum)
+                has_neighbours = has_neighbours or bool((np.minimum(numbers[1:], numbers[:-1]) >= 0).any())
+                text.append(numbers)
+        del scanner, ranks
+        yield Corpus(words, counts, text, tokens, has_neighbours, checksum)
+
+
+class _Scanner:
+    def __init__(self, rules: WordRules) -> None:
+        self.rules, self.known, self.rest = rules, 0, ""
+        self.table = WordTable(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int32))
+        self.spellings: list[str] = []
+        self.kinds = np.full(0x110000, _UNSEEN, np.uint8)  # Filled as characters turn up.
+        self._classify(range(128))
+        self._numbers, self._spelled = np.empty(2 * BLOCK + 1, np.int32), np.empty(4 * BLOCK + 2, np.uint32)
+
+    def scan(self, block: str) -> Iterator[np.ndarray]:
+        if len(self.rest) >= BLOCK:
+            raise InputError(f"A word that begins {self.rest[:30]!r} has over {BLOCK:,} characters. Is this text?")
+        block = self.rest + block
+        codes = np.frombuffer(block.encode("utf-32-le", "replace"), np.uint32)
+        if not block.isascii():
+            foreign = codes[codes > 127]
+            self._classify(np.unique(foreign[self.kinds[foreign] == _UNSEEN]).tolist())
+        while True:
+            if self.known == len(self.table.hashes):
+                self._grow()
+            read, written, self.known, spelled = kernel.scan_words(
+                codes, self.kinds, self.table, self.known, self._numbers, self._spelled
+            )
+            self.spellings.append(self._spelled[:spelled].tobytes().decode("utf-32-le"))
+            yield self._numbers[:written]
+            codes = codes[read:]
+            if self.known < len(self.table.hashes):
+                break
+        self.rest = block[len(block) - len(codes) :]
+
+    def vocabulary(self, min_count: int) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The words that are kept, their counts, and each draft number's rank: below LINE_END if it is dropped."""
+        forms: dict[str, int] = {}
+        spellings = (word for batch in self.spellings for word in batch.split("\n")[:-1])
+        merged = np.fromiter((forms.setdefault(w, len(forms)) for w in map(self.rules.normalised, spellings)), np.int64)
+        counts = np.bincount(merged, self.table.counts[: self.known]).astype(np.int64)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+        ranks = np.full(len(forms), LINE_END - 1, np.int32)
+        ranks[order] = np.arange(len(order))
+        words = list(forms)
+        return [words[form] for form in order.tolist()], counts[order], np.append(ranks[merged], np.int32(LINE_END))
+
+    def _classify(self, codes: Iterable[int]) -> None:
+        for code in codes:
+            kind = kernel.NEWLINE if code == ord("\n") else kernel.SEPARATOR
+            if self.rules.is_letter(chr(code)):
+                kind = kernel.WHOLE_WORD if self.rules.stands_alone(chr(code)) else kernel.LETTER
+            self.kinds[code] = kind
+
+    def _grow(self) -> None:
+        if self.known >= MOST_DISTINCT:
+            raise InputError(f"The text has over {MOST_DISTINCT:,} distinct words. Remove its numbers and codes.")
+        more = (0, max(self.known, 1 << 12))
+        slots = np.full(2 * (self.known + more[1]), -1, np.int32)
+        self.table = WordTable(np.pad(self.table.hashes, more), np.pad(self.table.counts, more), slots)
+        kernel.index_words(self.table, self.known)

@@ -1,0 +1,262 @@
+"""Skip-gram and CBOW, with negative sampling, hierarchical softmax or full softmax.
+
+All six are one computation. A window gives some *sources* (each context word's vector, or CBOW's one average) and
+some *targets* (the centre word and its negatives, the nodes on its Huffman path, or every word). Then
+
+    scores = sources @ targets.T      errors = rate * (truth - probability(scores))
+    sources += errors @ targets       targets += errors.T @ sources
+
+are three tiny matrix products that stay in registers. The context words share their negatives to make that so.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.kernels.activations import log, sigmoid
+from seqwise.kernels.compile import inlined, kernel
+from seqwise.kernels.groups import (
+    GROUP,
+    GROUP_STRIDE,
+    add_products,
+    add_scaled,
+    add_to_rows,
+    load_group,
+    rows_at,
+    splat_group,
+    store_sums,
+    zero_group,
+)
+from seqwise.kernels.simd import LANES, lane_sum, load, prefetch_row, splat, store
+
+NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
+SIGN_STRIDE = 3 * GROUP_STRIDE  # A group's signs twice, since one vector may span two sources, then zeros.
+
+
+class Tables(NamedTuple):
+    """Shared by all threads, without locks. Rows are padded with zeros to whole vectors."""
+
+    inputs: np.ndarray  # (V, D)
+    outputs: np.ndarray  # (V, D)
+    keep: np.ndarray  # (V + 1,) the chance, out of 2³², that a word survives subsampling; the last is for line ends
+    aliases: np.ndarray  # (V, 2) Walker's alias table: the chance to stay, out of 2³², and the word to go to
+    path_starts: np.ndarray  # (V + 1,)
+    paths: np.ndarray  # each step is 2 * node + branch
+
+
+class Recipe(NamedTuple):
+    averages: bool  # CBOW
+    layer: int
+    window: int
+    negative: int
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory. G is the most groups of targets; C is 2 * window."""
+
+    context: np.ndarray  # (C,)
+    upcoming: np.ndarray  # (negative,) the next window's negatives, drawn early so that they can be fetched
+    targets: np.ndarray  # (G * GROUP,)
+    signs: np.ndarray  # (G, SIGN_STRIDE) +1 for a true target, -1 for a false one, 0 for none
+    scores: np.ndarray  # (G, C * GROUP_STRIDE), later the errors
+    average: np.ndarray  # (2, 1, D) CBOW's source, and its change
+    only_row: np.ndarray  # [0]
+
+
+def scratch_for(tables: Tables, recipe: Recipe) -> Scratch:
+    words, size = tables.outputs.shape
+    targets = words if recipe.layer == SOFTMAX else 1 + recipe.negative
+    if recipe.layer == HIERARCHICAL:  # The rarest word's path is the longest.
+        targets = tables.path_starts[-1] - tables.path_starts[-2]
+    groups = -(-targets // GROUP)
+    return Scratch(
+        context=np.empty(2 * recipe.window, np.uint32),
+        upcoming=np.empty(recipe.negative, np.int64),
+        targets=np.minimum(np.arange(groups * GROUP), words - 1),
+        signs=np.zeros((groups, SIGN_STRIDE), np.float32),
+        scores=np.zeros((groups, 2 * (1 if recipe.averages else recipe.window) * GROUP_STRIDE), np.float32),
+        average=np.empty((2, 1, size), np.float32),
+        only_row=np.zeros(1, np.uint32),
+    )
+
+
+@inlined
+def _advance(state: np.uint64) -> np.uint64:
+    """Knuth's linear congruential generator. Its high bits are the good ones."""
+    return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+
+
+@inlined
+def _below(state: np.uint64, limit: int) -> np.int64:
+    return np.int64((state >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
+
+
+@inlined
+def _draw_negatives(tables: Tables, upcoming: np.ndarray, state: np.uint64) -> np.uint64:
+    for index in range(len(upcoming)):
+        word = _below(_advance(state), len(tables.aliases))
+        state = _advance(_advance(state))
+        stay, other = tables.aliases[word, 0], tables.aliases[word, 1]
+        upcoming[index] = word if state >> np.uint64(32) < stay else np.int64(other)
+        prefetch_row(tables.outputs, upcoming[index])
+    return state
+
+
+@inlined
+def _aim(scratch: Scratch, index: int, target: int, sign: int) -> None:
+    group, member = index // GROUP, index % GROUP
+    scratch.targets[index] = target
+    scratch.signs[group, member] = scratch.signs[group, member + GROUP_STRIDE] = sign
+
+
+@inlined
+def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: int) -> int:
+    """Returns the number of groups. The last is filled up with a target that has no sign, and so no effect."""
+    if recipe.layer == SOFTMAX:  # The scratch starts with every word listed.
+        return len(scratch.signs)
+    if recipe.layer == NEGATIVE:
+        count = 1 + recipe.negative
+        _aim(scratch, 0, centre, 1)
+        for index in range(1, count):
+            word = scratch.upcoming[index - 1]
+            _aim(scratch, index, word, 0 if word == centre else -1)
+    else:
+        path = tables.paths[tables.path_starts[centre] : tables.path_starts[centre + 1]]
+        count = len(path)
+        for index in range(count):
+            _aim(scratch, index, path[index] >> 1, 1 - 2 * (path[index] & 1))
+    groups = (count + GROUP - 1) // GROUP
+    for index in range(count, groups * GROUP):
+        _aim(scratch, index, scratch.targets[count - 1], 0)
+    return groups
+
+
+@inlined
+def _score(sources: np.ndarray, rows: np.ndarray, outputs: np.ndarray, scratch: Scratch, group: int) -> None:
+    targets = rows_at(scratch.targets, group * GROUP)
+    for index in range(len(rows)):
+        source, sums = sources[rows[index]], zero_group()
+        for j in range(0, len(source), LANES):
+            sums = add_scaled(sums, load_group(outputs, targets, j), load(source, j))
+        store_sums(scratch.scores[group], index * GROUP_STRIDE, sums)
+
+
+@inlined
+def _binary_errors(scratch: Scratch, groups: int, sources: int, rate: float) -> float:
+    """Each target is a yes or no: loss = -log σ(sign * score). Returns the summed loss."""
+    loss = splat(0)
+    for group in range(groups):
+        scores, signs = scratch.scores[group], scratch.signs[group]
+        for at in range(0, sources * GROUP_STRIDE, LANES):
+            # Where a vector spans two sources and there is only one, the signs are read on into zeros.
+            is_half = at + LANES > sources * GROUP_STRIDE
+            sign = load(signs, GROUP_STRIDE if is_half else at % GROUP_STRIDE)
+            right = sigmoid(sign * load(scores, at))
+            loss = loss - sign * sign * log(right)
+            store(scores, at, rate * sign * (1 - right))
+    return lane_sum(loss)
+
+
+@inlined
+def _softmax_errors(scratch: Scratch, words: int, sources: int, centre: int, rate: float) -> float:
+    """loss = -log softmax(scores)[centre]. Returns the summed loss."""
+    scores, loss = scratch.scores, 0.0
+    for first in range(0, sources * GROUP_STRIDE, GROUP_STRIDE):
+        peak, total = -np.inf, 0.0
+        for word in range(words):
+            peak = max(peak, scores[word // GROUP, first + word % GROUP])
+        loss += peak - scores[centre // GROUP, first + centre % GROUP]
+        for word in range(len(scores) * GROUP):
+            place = word // GROUP, first + word % GROUP
+            scores[place] = np.exp(np.float32(scores[place] - peak)) if word < words else 0
+            total += scores[place]
+        for group in range(len(scores)):
+            for member in range(first, first + GROUP):
+                scores[group, member] *= -rate / total
+        scores[centre // GROUP, first + centre % GROUP] += rate
+        loss += np.log(total)
+    return loss
+
+
+@inlined
+def _update(
+    sources: np.ndarray, sinks: np.ndarray, rows: np.ndarray, outputs: np.ndarray, scratch: Scratch, group: int
+) -> None:
+    """Change the targets, and add the sources' changes to `sinks`."""
+    targets = rows_at(scratch.targets, group * GROUP)
+    for j in range(0, outputs.shape[1], LANES):
+        vectors, changes = load_group(outputs, targets, j), zero_group()
+        for index in range(len(rows)):
+            errors, sink = splat_group(scratch.scores[group], index * GROUP_STRIDE), sinks[rows[index]]
+            changes = add_scaled(changes, errors, load(sources[rows[index]], j))
+            store(sink, j, add_products(load(sink, j), errors, vectors))
+        add_to_rows(outputs, targets, j, changes)
+
+
+@inlined
+def _learn_window(
+    tables: Tables, recipe: Recipe, scratch: Scratch, context: np.ndarray, centre: int, groups: int, rate: float
+) -> float:
+    inputs, outputs = tables.inputs, tables.outputs
+    sources, sinks, rows = inputs, inputs, context
+    if recipe.averages:
+        sources, sinks, rows = scratch.average[0], scratch.average[1], scratch.only_row
+        for j in range(0, inputs.shape[1], LANES):
+            total = splat(0)
+            for word in context:
+                total = total + load(inputs[word], j)
+            store(sources[0], j, total * (1 / len(context)))
+            store(sinks[0], j, splat(0))
+    for group in range(groups):
+        _score(sources, rows, outputs, scratch, group)
+    if recipe.layer == SOFTMAX:
+        loss = _softmax_errors(scratch, len(outputs), len(rows), centre, rate)
+    else:
+        loss = _binary_errors(scratch, groups, len(rows), rate)
+    for group in range(groups):
+        _update(sources, sinks, rows, outputs, scratch, group)
+    if recipe.averages:  # As in word2vec, every context word gets the whole change, not its share.
+        for word in context:
+            for j in range(0, inputs.shape[1], LANES):
+                store(inputs[word], j, load(inputs[word], j) + load(sinks[0], j))
+    return loss
+
+
+@kernel
+def learn_text(
+    text: np.ndarray, tables: Tables, recipe: Recipe, scratch: Scratch, rate: float, seed: int
+) -> tuple[float, int]:
+    """Learn from word numbers, with -1 between lines. Overwrites `text`. Returns the loss and its predictions."""
+    state, length = _advance(np.uint64(seed)), 0
+    for word in text:
+        state = _advance(state)
+        text[length] = word
+        length += state >> np.uint64(32) < tables.keep[word]
+
+    loss, predictions = 0.0, 0
+    state = _draw_negatives(tables, scratch.upcoming, state)
+    for position in range(length):
+        prefetch_row(tables.inputs, text[min(position + recipe.window + 1, length - 1)])
+        if text[position] < 0:
+            continue
+        state = _advance(state)
+        reach, count = 1 + _below(state, recipe.window), 0  # So near words count more often than far ones.
+        for direction in (-1, 1):
+            for neighbour in range(position + direction, position + direction * (reach + 1), direction):
+                if not 0 <= neighbour < length or text[neighbour] < 0:
+                    break
+                scratch.context[count] = text[neighbour]
+                count += 1
+        if count == 0:
+            continue
+        groups = _choose_targets(tables, recipe, scratch, text[position])
+        state = _draw_negatives(tables, scratch.upcoming, state)
+        following = max(text[min(position + 1, length - 1)], 0)
+        if recipe.layer == HIERARCHICAL:
+            for step in tables.paths[tables.path_starts[following] : tables.path_starts[following + 1]]:
+                prefetch_row(tables.outputs, step >> 1)
+        else:
+            prefetch_row(tables.outputs, following)
+        loss += _learn_window(tables, recipe, scratch, scratch.context[:count], text[position], groups, rate)
+        predictions += 1 if recipe.averages else count
+    return loss, predictions

@@ -1,0 +1,79 @@
+"""An axis of bias, such as gender or age, and the word lists that describe it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from seqwise.data.text import Source, read_lines
+from seqwise.errors import InputError
+from seqwise.tasks.embed import gender
+from seqwise.tasks.embed.scoring import split_fields
+
+Pair = tuple[str, str]
+Association = Sequence[Sequence[str]]  # two sets of targets, then two sets of attributes
+
+_SETS = ("first_target", "second_target", "first_attribute", "second_attribute")
+
+
+@dataclass(frozen=True)
+class Axis:
+    pairs: Sequence[Pair]
+    """Pairs that define the direction, each in the same order: ("young", "old"), ("junior", "senior")."""
+    equalise: Sequence[Pair] = ()
+    """More pairs, in either order, to be made equally far from every neutral word."""
+    definitional: Sequence[str] = ()
+    """More words that belong on the axis by their meaning."""
+    neutral: Sequence[str] = ()
+    """Words that should have no bias, on which it is measured. By default, frequent words."""
+    associations: Mapping[str, Association] = field(default_factory=dict)
+    """WEAT tests, by name."""
+
+
+GENDER = Axis(gender.DEFINING, gender.EQUALISED, gender.DEFINITIONAL, gender.PROFESSIONS, gender.ASSOCIATIONS)
+
+
+def read_words(path: Source, encoding: str | None = None) -> list[str]:
+    return [row[0] for _, row in _read_rows(path, encoding)]
+
+
+def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
+    return [as_pair(row, place) for place, row in _read_rows(path, encoding)]
+
+
+def as_pair(words: Sequence[str], place: str) -> Pair:
+    if len(words) != 2:
+        raise InputError(f"{place}: found {' '.join(words)!r}, but a pair is two words, such as 'young old'.")
+    return words[0], words[1]
+
+
+def read_associations(path: Source, encoding: str | None = None) -> dict[str, Association]:
+    tests, found = _parse_json("\n".join(read_lines(path, encoding)), path), {}
+    for number, test in enumerate(tests if isinstance(tests, list) else [tests], 1):
+        parts: list[Any] = [test.get(key) for key in _SETS] if isinstance(test, dict) else [None]
+        sets: list[Any] = [part.get("words") if isinstance(part, dict) else part for part in parts]
+        if not all(isinstance(words, list) and all(isinstance(word, str) for word in words) for words in sets):
+            raise InputError(f"{path}: test {number} needs a list of words for each of {', '.join(_SETS)}.")
+        names = [str(part["name"]) for part in parts if isinstance(part, dict) and "name" in part]
+        found[f"{number}. {', '.join(names[:2])} / {', '.join(names[2:])}" if len(names) == 4 else str(number)] = sets
+    return found
+
+
+def _read_rows(path: Source, encoding: str | None) -> list[tuple[str, list[str]]]:
+    """A JSON array of words or of arrays, or else a line of words each. Numbers after the words are ignored."""
+    lines = list(read_lines(path, encoding))
+    if (text := "\n".join(lines)).lstrip().startswith("["):
+        items = (item if isinstance(item, list) else [item] for item in _parse_json(text, path))
+        rows = [(f"{path}: item {n}", [w for w in item if isinstance(w, str)]) for n, item in enumerate(items, 1)]
+    else:
+        rows = [(f"{path}:{n}", split_fields(line)) for n, line in enumerate(lines, 1) if not line.startswith("#")]
+    if not (rows := [(place, row) for place, row in rows if row]):
+        raise InputError(f"{path}: there are no words here. Give a word or a pair on each line, or a JSON array.")
+    return rows
+
+
+def _parse_json(text: str, path: Source) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is not valid JSON ({error}). Mend the file.") from None

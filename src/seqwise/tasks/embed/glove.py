@@ -1,0 +1,78 @@
+"""GloVe: count co-occurrences through the disk, and set the kernel up to fit them."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from seqwise.data.spill import Spill
+from seqwise.kernels import glove as kernel
+from seqwise.tasks.embed.course import Course
+from seqwise.tasks.embed.lock_free import vector_tables
+
+RUN_KEYS = 1 << 23  # pairs that a thread sorts at once
+_MOST_SORTERS = 4  # Each holds about 200 MB.
+
+log = logging.getLogger(__name__)
+
+
+def count_pairs(text: Spill, window: int, x_max: float, threads: int, pairs: Spill) -> None:
+    """An external merge sort. Stretches of text become sorted runs on disk, which merge one range of keys at a time."""
+    stretch = max(1, RUN_KEYS // window)
+    starts = range(0, len(text), stretch)
+    edges = np.linspace(0, 2**kernel.KEY_BITS, 2 * len(starts) + 1).astype(np.int64)
+
+    with Spill(kernel.COUNT) as runs, ThreadPoolExecutor(min(threads, _MOST_SORTERS)) as pool:
+
+        def write_run(start: int) -> np.ndarray:
+            """Returns where each range of keys begins on disk."""
+            overlap = min(start, window)
+            words = text.read(start - overlap, stretch + overlap)
+            keys = np.empty(len(words) * window, np.uint64)
+            keys = keys[: kernel.list_pairs(words, overlap, window, keys)]
+            keys.sort()
+            totals = np.empty(len(keys), kernel.COUNT)
+            totals = totals[: kernel.total_pairs(keys, totals)]
+            return runs.append(totals) + totals["key"].searchsorted(edges)
+
+        def merge(part: int) -> np.ndarray:
+            totals = np.concatenate(
+                [runs.read(start, end - start) for start, end in bounds[:, part : part + 2].tolist()]
+            )
+            keys = np.ascontiguousarray(totals["key"])
+            order = keys.argsort(kind="stable")
+            keys = keys[order]
+            firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+            merged = np.empty(len(firsts), kernel.PAIR)
+            kernel.weigh_pairs(
+                keys[firsts], np.add.reduceat(totals["count"][order], firsts, dtype=float), x_max, merged
+            )
+            return merged
+
+        bounds = np.stack(list(pool.map(write_run, starts)))
+        parts = range(len(edges) - 1)
+        for first in parts[::_MOST_SORTERS]:  # A few at a time, so that results cannot pile up in memory.
+            for merged in pool.map(merge, parts[first : first + _MOST_SORTERS]):
+                pairs.append(merged)
+
+
+class GloVe:
+    unit = "pairs"
+
+    def __init__(self, course: Course, pairs: Spill, threads: int) -> None:
+        settings = course.settings
+        assert settings.window and settings.x_max and settings.dim
+        count_pairs(course.corpus.text, settings.window, settings.x_max, threads, pairs)
+        log.info("Counted %s different pairs of neighbours.", f"{len(pairs):,}")
+        self.items, self._dim, self._vectors = pairs, settings.dim, vector_tables(course, (0.5, 0.5))
+        for table in self._vectors:
+            course.inherit(table, share=0.5)
+        self._extras = np.tile(np.float32([0, 1, 1, 0]), (2, len(course.corpus.words), 1))  # type: ignore[arg-type]
+        self.tables = {"vectors": self._vectors[..., : self._dim], "extras": self._extras}
+        self.work_per_item = 20.0 * self._vectors.shape[2]
+
+    def learn(self, items: np.ndarray, rate: float, seed: int) -> tuple[float, int]:
+        return kernel.learn_pairs(items, self._vectors, self._extras, self._dim, rate)
+
+    def vectors(self) -> np.ndarray:
+        return self.tables["vectors"].sum(0)

@@ -1,0 +1,38 @@
+"""Choose the learner for a method of training word vectors."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from seqwise.data.spill import Spill
+from seqwise.kernels.glove import PAIR
+from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.threads import available_cores
+from seqwise.tasks.embed.course import prepare
+from seqwise.tasks.embed.glove import GloVe
+from seqwise.tasks.embed.lock_free import LockFreeLearner, Method
+from seqwise.tasks.embed.settings import EmbedSettings
+from seqwise.tasks.embed.word2vec import Word2Vec
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Learner
+from seqwise.training.model import needing_extra
+
+
+@contextlib.contextmanager
+def learner_for(
+    data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None, clock: Clock
+) -> Iterator[Learner]:
+    with contextlib.ExitStack() as stack:
+        if settings.method == "nplm":
+            with needing_extra("train", "--method nplm"):
+                from seqwise.tasks.embed import nplm
+            yield stack.enter_context(
+                nplm.learner_for(stack.enter_context(prepare(data, dev, settings, parent)), clock)
+            )
+            return
+        course = stack.enter_context(prepare(data, dev, settings, parent))
+        threads = settings.threads or available_cores()
+        is_glove = settings.method == "glove"
+        method: Method = GloVe(course, stack.enter_context(Spill(PAIR)), threads) if is_glove else Word2Vec(course)
+        yield LockFreeLearner(method, course, stack.enter_context(ThreadPoolExecutor(threads)), clock)

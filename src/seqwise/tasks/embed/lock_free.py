@@ -1,0 +1,85 @@
+"""The learner for kernels that update shared tables from every thread, without locks or autograd."""
+
+import math
+from concurrent.futures import Executor
+from typing import Protocol
+
+import numpy as np
+
+from seqwise.data.spill import Spill
+from seqwise.kernels.buffers import aligned_empty
+from seqwise.kernels.simd import LANES
+from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.embed.course import Course
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Loss, diverged
+
+_PIECES_PER_STEP = 64  # Threads take pieces as they become free.
+_LEAST_STEPS = 20  # in an epoch, so that the learning rate falls smoothly
+_STEP_WORK = 3e9  # multiply-adds: a tenth of a second or so, so that Ctrl-C and --minutes act promptly
+
+
+class Method(Protocol):
+    unit: str
+    items: Spill
+    work_per_item: float  # about how many multiply-adds
+    tables: dict[str, np.ndarray]  # views of all that it learns
+
+    def learn(self, items: np.ndarray, rate: float, seed: int) -> tuple[float, int]:
+        """The summed loss on these items, and its number of terms."""
+
+    def vectors(self) -> np.ndarray: ...
+
+
+class LockFreeLearner:
+    def __init__(self, method: Method, course: Course, pool: Executor, clock: Clock) -> None:
+        self.method, self.course, self.pool = method, course, pool
+        size = len(method.items)
+        per_step = max(1, min(_STEP_WORK / method.work_per_item, max(size / _LEAST_STEPS, 1000)))
+        self._piece = math.ceil(max(per_step / _PIECES_PER_STEP, min(per_step / 2, 1000)))
+        self._starts = np.arange(0, size, self._piece)
+        self.workload = course.workload(method.unit, min(len(self._starts), math.ceil(size / per_step)))
+        self._epoch = -1
+        self._steps: list[np.ndarray] = []
+        with clock.compiling():
+            method.learn(method.items.read(0, 0), 0.0, 0)
+
+    def step(self, index: int, progress: float) -> Loss:
+        settings = self.course.settings
+        assert settings.learning_rate is not None
+        epoch, place = divmod(index, self.workload.steps_per_epoch)
+        if epoch != self._epoch:  # Pieces come in a new order each epoch, so a corpus sorted by topic does no harm.
+            order = np.random.default_rng([settings.seed, epoch]).permutation(self._starts)
+            self._epoch, self._steps = epoch, np.array_split(order, self.workload.steps_per_epoch)
+        starts, rate = self._steps[place].tolist(), settings.learning_rate * (1 - progress)
+        seeds = np.random.default_rng([settings.seed, epoch, place]).integers(2**63, size=len(starts)).tolist()
+        read = self.method.items.read
+        results = list(
+            self.pool.map(lambda at, seed: self.method.learn(read(at, self._piece), rate, seed), starts, seeds)
+        )
+        total, terms = map(sum, zip(*results, strict=True))
+        if not math.isfinite(total):  # The tables are already spoilt, so the step cannot be skipped.
+            raise diverged(index + 1)
+        return Loss(total, terms, sum(min(self._piece, len(self.method.items) - start) for start in starts))
+
+    def snapshot(self) -> Bundle:
+        return self.course.bundle(self.method.vectors())
+
+    def state(self) -> dict[str, np.ndarray]:
+        return self.method.tables
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        for name, table in self.state().items():
+            table[:] = state[name]
+
+
+def vector_tables(course: Course, scales: tuple[float, float]) -> np.ndarray:
+    """Two tables of small random vectors, (2, V, D), with rows padded by zeros to whole vectors."""
+    dim, random = course.settings.dim, np.random.default_rng(course.settings.seed)
+    assert dim is not None
+    tables = aligned_empty(2, len(course.corpus.words), dim + -dim % LANES)
+    tables.fill(0)
+    for table, scale in zip(tables, scales, strict=True):
+        if scale:
+            table[:, :dim] = (2 * random.random((len(table), dim), np.float32) - 1) * (scale / dim)
+    return tables

@@ -1,0 +1,141 @@
+"""Word vectors as users meet them."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from seqwise.data.sources import Data, as_list
+from seqwise.data.text import Source
+from seqwise.data.vector_files import VectorFormat, Vectors, format_of, is_vector_file, read_vectors, write_vectors
+from seqwise.data.word_rules import WordRules
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle, is_bundle
+from seqwise.runtime.files import replace_atomically
+from seqwise.runtime.threads import blas_threads
+from seqwise.tasks.embed.scoring import Exam
+from seqwise.tasks.embed.settings import EmbedSettings
+from seqwise.tasks.embed.space import Neighbour, Space
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Learner
+from seqwise.training.model import Model
+
+
+@dataclass
+class Embedding:
+    text: str
+    vector: list[float]  # empty if no word is known
+    unknown: list[str]
+
+    def __str__(self) -> str:
+        return " ".join(f"{number:.6g}" for number in self.vector)
+
+
+class WordVectors(Model[Embedding]):
+    """A vector for each word. Sentences in memory are lists of words.
+
+    >>> vectors = WordVectors.from_arrays(["cat", "dog", "car"], np.array([[1, 0], [4, 3], [0, 1]]))
+    >>> vectors.similar("cat", 1)
+    [Neighbour(word='dog', similarity=0.8)]
+    """
+
+    task = "embed"
+    settings_class = EmbedSettings
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        super().__init__(bundle, threads)
+        self.space = Space(bundle.preparation["words"], bundle.weights["vectors"])
+        self._rules = WordRules(**bundle.preparation["rules"])
+
+    @classmethod
+    def from_arrays(cls, words: Iterable[str], matrix: np.ndarray, *, threads: int | None = None) -> Self:
+        preparation = {"words": list(words), "rules": asdict(WordRules(keep_case=True))}
+        return cls(Bundle(cls.task, {}, preparation, {"vectors": np.asarray(matrix, np.float32)}), threads)
+
+    @classmethod
+    def load(cls, path: Source, *, threads: int | None = None, encoding: str | None = None) -> Self:
+        """Open a model, or a file in word2vec's text or binary format or GloVe's text format."""
+        if is_bundle(path):
+            return super().load(path, threads=threads)
+        return cls.from_arrays(*read_vectors(path, encoding), threads=threads)
+
+    @classmethod
+    def _recognises(cls, path: Path) -> bool:
+        return is_bundle(path) or is_vector_file(path)
+
+    def save(self, path: Source, format: VectorFormat | None = None) -> None:
+        """Write the `format` given, or else the one that the name implies: .txt or .vec, .bin, or anything else."""
+        if (format := format or format_of(path)) == "seqwise":
+            super().save(path)
+        else:
+            with replace_atomically(path) as file:
+                write_vectors(file, path, Vectors(self.words, self.matrix), format)
+
+    @property
+    def words(self) -> list[str]:
+        """The most frequent first."""
+        return self.space.words
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """(V, D), a row for each of `words`."""
+        return self.space.matrix
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self.space.find(word) is not None
+
+    def __getitem__(self, word: str) -> np.ndarray:
+        return self.matrix[self.space.row(word)]
+
+    def with_matrix(self, matrix: np.ndarray) -> Self:
+        return type(self)(replace(self.bundle, weights={"vectors": matrix}, scores={}), self.threads)
+
+    def similar(self, word: str, count: int = 10) -> list[Neighbour]:
+        with blas_threads(self.threads):
+            return self.space.nearest([word], [], count)
+
+    def analogy(self, a: str, b: str, c: str, count: int = 10) -> list[Neighbour]:
+        """`a` is to `b` as `c` is to what?"""
+        with blas_threads(self.threads):
+            return self.space.nearest([b, c], [a], count)
+
+    def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Embedding]:
+        """A word's vector, or the mean of the vectors of a text's words."""
+        results, rules = [], WordRules(tokenized=True) if tokenized else self._rules
+        for text in self._texts(texts):
+            words = [piece for chunk in text.split() for piece in ([chunk] if chunk in self else rules.split(chunk))]
+            words = [text.strip()] if len(words) > 1 and text.strip() in self else words
+            rows = list(map(self.space.find, words))
+            known = [row for row in rows if row is not None]
+            vector = self.matrix[known].mean(0).tolist() if known else []
+            results.append(
+                Embedding(text, vector, [word for word, row in zip(words, rows, strict=True) if row is None])
+            )
+        return results
+
+    def evaluate(self, data: Data, *, encoding: str | None = None, restrict: int | None = None) -> dict[str, Any]:
+        """Score analogies, `(a, b, c, d)`, and rated pairs, `(a, b, rating)`, with the first `restrict` words."""
+        if restrict is not None and restrict < 1:
+            raise InputError(f"--restrict is {restrict}. Give a number of words, or leave it out to use all.")
+        with blas_threads(self.threads):
+            return Exam.read(as_list(data), encoding).score(self.space, restrict)
+
+    def summary(self) -> dict[str, Any]:
+        return {"words": len(self), "dim": self.matrix.shape[1]}
+
+    @classmethod
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Self | None, clock: Clock
+    ) -> contextlib.AbstractContextManager[Learner]:
+        from seqwise.tasks.embed.learner import learner_for
+
+        return learner_for(data, dev, settings, parent.bundle if parent is not None else None, clock)

@@ -1,0 +1,147 @@
+"""Score vectors on analogies and on people's ratings of word pairs, by the same rules as gensim."""
+
+import csv
+import logging
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.sources import is_path
+from seqwise.data.text import Source, read_lines
+from seqwise.errors import InputError
+from seqwise.tasks.embed.space import Space, unit
+
+_RATING = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_SCORES_AT_ONCE = 1 << 23
+
+log = logging.getLogger(__name__)
+
+
+def split_fields(line: str) -> list[str]:
+    """The cells of a line whose separator is a tab, semicolon, comma or space. A decimal comma separates nothing."""
+    delimiter = next((mark for mark in "\t;" if mark in line), "," if re.search(r"\D,|,\D", line) else " ")
+    cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _is_pair(fields: list[str]) -> bool:
+    return len(fields) >= 3 and bool(_RATING.fullmatch(fields[2]))
+
+
+@dataclass(frozen=True)
+class Exam:
+    analogies: dict[str, list[list[str]]]  # by section: a is to b as c is to d
+    pairs: list[tuple[str, str, float]]
+
+    @classmethod
+    def read(cls, data: list[Any], encoding: str | None) -> "Exam":
+        exam = cls(defaultdict(list), [])
+        rated_files = 0
+        for item in data:
+            if is_path(item):
+                before = len(exam.pairs)
+                exam._read_file(item, encoding)
+                rated_files += len(exam.pairs) > before
+            elif len(item) == 4 or _is_pair(list(map(str, item))):
+                exam._add(list(map(str, item)), "all" if len(item) == 4 else None)
+            else:
+                raise InputError(f"Found {item!r}, but an analogy is four words, and a pair is two words and a rating.")
+        if rated_files > 1:
+            raise InputError(
+                "Ratings from different files are not on one scale. Give one file of word pairs at a time."
+            )
+        return exam
+
+    def _read_file(self, path: Source, encoding: str | None) -> None:
+        lines = [(n, split_fields(line)) for n, line in enumerate(read_lines(path, encoding), 1)]
+        lines = [(n, fields) for n, fields in lines if fields and not fields[0].startswith("#")]
+        rated = 3 * sum(_is_pair(fields) for _, fields in lines) >= len(lines)
+        fits = _is_pair if rated else lambda fields: len(fields) == 4
+        top = [fields for _, fields in lines[:5]]
+        starts = [i for i, fields in enumerate(top) if fields[0] == ":"] or [i for i, f in enumerate(top) if fits(f)]
+        start = min(starts, default=0)
+        for number, fields in lines[:start]:
+            log.warning("%s:%d: skipped %r, which looks like a title or a header.", path, number, " ".join(fields)[:60])
+        section, found = "all", 0
+        for number, fields in lines[start:]:
+            if fields[0].startswith(":") and not rated:
+                section = " ".join(fields).lstrip(": ")
+                continue
+            if not fits(fields):
+                wanted = "two words and a rating" if rated else "an analogy of four words"
+                raise InputError(f"{path}:{number}: found {' '.join(fields)[:60]!r}, not {wanted}. Mend or remove it.")
+            self._add(fields, None if rated else section)
+            found += 1
+        if not found:
+            raise InputError(f"{path}: there is nothing to score. Give four words a line, or two words and a rating.")
+
+    def _add(self, fields: list[str], section: str | None) -> None:
+        if section is None:
+            self.pairs.append((fields[0], fields[1], float(fields[2].replace(",", "."))))
+        else:
+            self.analogies[section].append(fields)
+
+    def score(self, space: Space, restrict: int | None = None) -> dict[str, Any]:
+        """Case is ignored. Items with a word outside the first `restrict` are left out, which lowers `coverage`."""
+        space = Space(space.words[:restrict], space.matrix[:restrict])
+        scores: dict[str, Any] = {}
+        marks = {name: _mark_analogies(space, questions) for name, questions in self.analogies.items()}
+        answered = sum(map(len, marks.values()))
+        if answered:
+            scores["accuracy"] = float(sum(map(np.sum, marks.values())) / answered)
+        rows, covered = _rows_of(space, [pair[:2] for pair in self.pairs], 2)
+        if len(rows) > 1:
+            cosines = (space.directions[rows[:, 0]] * space.directions[rows[:, 1]]).sum(1)
+            scores["spearman"] = spearman(cosines, np.array([pair[2] for pair in self.pairs])[covered])
+        if not scores:
+            raise InputError("Too few items have vectors for all their words. Check the language, and --restrict.")
+        scores["coverage"] = (answered + len(rows)) / (sum(map(len, self.analogies.values())) + len(self.pairs))
+        if answered:
+            scores["per_section"] = {
+                name: {"accuracy": float(hits.mean()), "answered": len(hits), "questions": len(self.analogies[name])}
+                for name, hits in marks.items()
+                if len(hits)
+            }
+        return scores
+
+
+def _rows_of(space: Space, items: list[Any], width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the items whose words all have vectors, and which items those are."""
+    rows = np.array([[space.rows_in_any_case.get(word.upper(), -1) for word in item] for item in items], np.int64)
+    rows = rows.reshape(-1, width)
+    covered = np.flatnonzero((rows >= 0).all(1))
+    return rows[covered], covered
+
+
+def _mark_analogies(space: Space, questions: list[list[str]]) -> np.ndarray:
+    """Whether `argmax cos(w, b - a + c)` is d, for each question that can be asked. No form of a, b or c may answer."""
+    rows, directions = _rows_of(space, questions, 4)[0], space.directions
+    hits = np.empty(len(rows), bool)
+    size = max(16, _SCORES_AT_ONCE // len(directions))
+    for start in range(0, len(rows), size):
+        batch = rows[start : start + size]
+        a, b, c, _ = directions[batch.T]
+        scores = unit(b - a + c) @ directions.T
+        np.put_along_axis(scores, batch[:, :3], -np.inf, 1)
+        for index, (question, row) in enumerate(zip(batch.tolist(), scores, strict=True), start):
+            while (answer := space.rows_in_any_case[space.words[best := row.argmax()].upper()]) in question[:3]:
+                if row[best] == -np.inf:
+                    break
+                row[best] = -np.inf
+            hits[index] = answer == question[3] and row[best] > -np.inf
+    return hits
+
+
+def spearman(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of ranks, where ties share their mean rank. It is 0 if either side is constant."""
+
+    def centred_ranks(values: np.ndarray) -> np.ndarray:
+        ordered = np.sort(values)
+        return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)) / 2
+
+    x, y = centred_ranks(first), centred_ranks(second)
+    return float(x @ y / (math.sqrt((x @ x) * (y @ y)) or 1))

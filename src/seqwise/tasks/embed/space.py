@@ -1,0 +1,75 @@
+"""Words as points: lookup, nearest neighbours and analogies."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.errors import InputError
+
+
+class Neighbour(NamedTuple):
+    word: str
+    similarity: float
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale to length 1 along the last axis. A zero vector stays zero."""
+    return vectors / np.maximum(np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None], 1e-30)
+
+
+class Space:
+    def __init__(self, words: list[str], matrix: np.ndarray) -> None:
+        if matrix.ndim != 2 or len(matrix) != len(words):
+            raise ValueError(f"there are {len(words)} words, but vectors of shape {matrix.shape}")
+        self.words, self.matrix = words, matrix
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    @cached_property
+    def rows_in_any_case(self) -> dict[str, int]:
+        """By upper-case spelling. Of several forms, the first, which is the most frequent, counts."""
+        return dict(zip(map(str.upper, reversed(self.words)), reversed(range(len(self.words))), strict=True))
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        return unit(self.matrix)
+
+    def find(self, word: str) -> int | None:
+        """The row of the word as it is spelled, or else in another case, with underscores for any spaces."""
+        row = self.rows.get(word)
+        return self.rows_in_any_case.get("_".join(word.upper().split())) if row is None else row
+
+    def row(self, word: str) -> int:
+        if (row := self.find(word)) is None:
+            near = difflib.get_close_matches(word.lower(), self.words[:200_000], 5, 0.7 if len(word) > 3 else 0.5)
+            remedy = f"Near spellings: {', '.join(near)}." if near else "No word is spelled much like it."
+            raise InputError(f"There is no vector for {word!r}. {remedy}")
+        return row
+
+    def nearest(self, plus: Sequence[str], minus: Sequence[str], count: int) -> list[Neighbour]:
+        """The words closest, by cosine, to a sum and difference of unit vectors. Its own words are left out."""
+        if count < 1:
+            raise InputError(f"-n is {count}. Ask for at least one word.")
+        added, taken = list(map(self.row, plus)), list(map(self.row, minus))
+        similarities = self.directions @ unit(self.directions[added].sum(0) - self.directions[taken].sum(0))
+        # An analogy's words must not come back in another case, which `eval` would not accept either.
+        excluded = {self.words[row].upper() for row in added + taken} if taken else set()
+        neighbours = []
+        for row in _descending(similarities):
+            if row not in added + taken and self.words[row].upper() not in excluded:
+                neighbours.append(Neighbour(self.words[row], round(float(similarities[row]), 6)))
+                if len(neighbours) == count:
+                    break
+        return neighbours
+
+
+def _descending(scores: np.ndarray, few: int = 50) -> Iterable[int]:
+    """Rows from the highest score down. All are sorted only if more than a few are wanted."""
+    best = np.flatnonzero(scores >= np.partition(scores, -min(few, len(scores)))[-min(few, len(scores))])
+    yield from best[np.argsort(-scores[best], kind="stable")].tolist()
+    yield from np.argsort(-scores, kind="stable")[len(best) :].tolist()

@@ -1,0 +1,103 @@
+import math
+import os
+import signal
+
+import numpy as np
+import pytest
+from toys import RATED, names, topics
+
+import seqwise
+from seqwise import InputError, TrainingError, WordVectors
+from seqwise.tasks.embed.nplm import windows
+
+SENTENCES = [line.split() for line in topics(1500).splitlines()]
+METHODS = [
+    *({"method": m, "loss": loss} for m in ("skipgram", "cbow") for loss in ("negative", "hierarchical", "softmax")),
+    {"method": "glove", "epochs": 200},
+    {"method": "nplm"},
+    {"method": "nplm", "context": "both", "negative": 5},
+]
+
+
+def named(options):
+    return "-".join(map(str, options.values()))
+
+
+@pytest.mark.parametrize("options", METHODS, ids=named)
+def test_every_method_finds_the_topics_and_reports_each_epochs_loss(options):
+    options = {"epochs": 4, "dim": 10} | options
+    model = WordVectors.train(SENTENCES, **options)
+    assert {word for word, _ in model.similar("cat", 4)} == {"dog", "horse", "mouse", "goat"}
+    losses = model.info()["epoch_losses"]
+    assert len(losses) == options["epochs"]
+    assert 0 < losses[-1] < losses[0]
+    if options.get("loss") in ("softmax", "hierarchical"):  # Given its topic, a word is one of five.
+        assert losses[-1] == pytest.approx(math.log(5), abs=0.05)
+
+
+@pytest.mark.parametrize("options", [METHODS[0], *METHODS[-3:-1]], ids=named)
+def test_resuming_on_one_thread_ends_where_an_uninterrupted_run_does(options, tmp_path):
+    options = options | {"epochs": 2 if options["method"] != "glove" else 20, "threads": 1, "dim": 10}
+
+    def interrupt(progress):
+        if progress.step == 7:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt, match="--resume"):
+        WordVectors.train(SENTENCES, output=tmp_path / "m", progress=interrupt, **options)
+    signal.signal(signal.SIGINT, before)
+    with pytest.raises(InputError, match="data has changed"):
+        WordVectors.train(SENTENCES[::-1], output=tmp_path / "m", resume=True)
+    resumed = WordVectors.train(SENTENCES, output=tmp_path / "m", resume=True, threads=1)
+    whole = WordVectors.train(SENTENCES, **options)
+    np.testing.assert_array_equal(resumed.matrix, whole.matrix)
+    assert resumed.info()["epoch_losses"] == whole.info()["epoch_losses"]
+
+
+def test_nplm_contexts_stop_at_the_ends_of_lines():
+    contexts, targets = windows(np.array([[1, -1, 2, 3, -1, 4, 5]]), 2, both_sides=True, edge=9)
+    assert (contexts.tolist(), targets.tolist()) == ([[9, 9, 3, 9], [2, 9, 9, 9]], [2, 3])
+
+
+def test_dev_scores_and_from(toy_model):
+    parent = seqwise.load(toy_model("embed"))
+    model = WordVectors.train([["cat", "lynx", "dog"]] * 300, from_model=toy_model("embed"), dev=RATED, epochs=2)
+    assert set(model) == {*parent, "lynx"}
+    np.testing.assert_array_equal(model["red"], parent["red"])
+    assert model.info()["scores"]["spearman"] == model.evaluate(RATED)["spearman"] > 0.7
+
+
+def test_a_tagger_takes_an_embed_model_as_its_vectors(tmp_path):
+    WordVectors.train([words for words, _ in names(200)], output=tmp_path / "v", dim=8, epochs=1)
+    assert seqwise.Tagger.train(names(9), vectors=tmp_path / "v", steps=1, hidden=32).info()["vector_words"] > 20
+
+
+def test_the_outputs_name_chooses_its_format(tmp_path):
+    model = WordVectors.train(SENTENCES, output=tmp_path / "v.vec", dim=4, epochs=1)
+    assert (tmp_path / "v.vec").read_text("utf-8").startswith("15 4\n")
+    np.testing.assert_array_equal(seqwise.load(tmp_path / "v.vec").matrix, model.matrix)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "nothing to learn"),
+        ("a\nb\n" * 9, {}, "no line has two"),
+        ("a b c", {"min_count": 2}, "lower --min-count"),
+        ("a b c", {"sample": 1e-30}, "Nothing was learned"),
+        ("a b", {"method": "glove", "negative": 5}, "--negative does not apply"),
+        ("a b", {"x_max": 5}, "--x-max does not apply"),
+    ],
+)
+def test_settings_that_train_nothing_leave_an_earlier_file_alone(write, text, options, message):
+    output = write("earlier", "model.seqwise")
+    with pytest.raises((InputError, TrainingError), match=message):
+        WordVectors.train(write(text), output=output, **options)
+    assert output.read_text() == "earlier"
+
+
+def test_a_diverging_run_writes_no_model(tmp_path):
+    with pytest.raises(TrainingError, match="--learning-rate"):
+        WordVectors.train(SENTENCES, output=tmp_path / "m", learning_rate=1, window=8, sample=0, negative=50, epochs=3)
+    assert not (tmp_path / "m").exists()
