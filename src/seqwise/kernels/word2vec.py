@@ -32,6 +32,9 @@ from seqwise.kernels.simd import LANES, lane_sum, load, prefetch_row, splat, sto
 NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
 SIGN_STRIDE = 3 * GROUP_STRIDE  # A group's signs twice, since one vector may span two sources, then zeros.
 
+# Fetching a negative's row costs more than using it, so each draw serves a few windows that are well apart.
+_USES, _LAG = 4, 31
+
 
 class Tables(NamedTuple):
     """Shared by all threads, without locks. Rows are padded with zeros to whole vectors."""
@@ -49,13 +52,16 @@ class Recipe(NamedTuple):
     layer: int
     window: int
     negative: int
+    # All paths end in the same few nodes, so a thread may work on its own copy of them, this many rows further on.
+    first_private: int = 0
+    private_shift: int = 0
 
 
 class Scratch(NamedTuple):
     """One thread's working memory. G is the most groups of targets; C is 2 * window."""
 
     context: np.ndarray  # (C,)
-    upcoming: np.ndarray  # (negative,) the next window's negatives, drawn early so that they can be fetched
+    ring: np.ndarray  # the latest negatives drawn; its size is a power of two
     targets: np.ndarray  # (G * GROUP,)
     signs: np.ndarray  # (G, SIGN_STRIDE) +1 for a true target, -1 for a false one, 0 for none
     scores: np.ndarray  # (G, C * GROUP_STRIDE), later the errors
@@ -64,14 +70,14 @@ class Scratch(NamedTuple):
 
 
 def scratch_for(tables: Tables, recipe: Recipe) -> Scratch:
-    words, size = tables.outputs.shape
+    words, size = len(tables.aliases), tables.outputs.shape[1]
     targets = words if recipe.layer == SOFTMAX else 1 + recipe.negative
     if recipe.layer == HIERARCHICAL:  # The rarest word's path is the longest.
         targets = tables.path_starts[-1] - tables.path_starts[-2]
     groups = -(-targets // GROUP)
     return Scratch(
         context=np.empty(2 * recipe.window, np.uint32),
-        upcoming=np.empty(recipe.negative, np.int64),
+        ring=np.empty(1 << (_LAG * recipe.negative).bit_length(), np.int64),
         targets=np.minimum(np.arange(groups * GROUP), words - 1),
         signs=np.zeros((groups, SIGN_STRIDE), np.float32),
         scores=np.zeros((groups, 2 * (1 if recipe.averages else recipe.window) * GROUP_STRIDE), np.float32),
@@ -92,14 +98,20 @@ def _below(state: np.uint64, limit: int) -> np.int64:
 
 
 @inlined
-def _draw_negatives(tables: Tables, upcoming: np.ndarray, state: np.uint64) -> np.uint64:
-    for index in range(len(upcoming)):
+def _draw_negatives(tables: Tables, scratch: Scratch, drawn: int, count: int, state: np.uint64) -> np.uint64:
+    for index in range(drawn, drawn + count):
         word = _below(_advance(state), len(tables.aliases))
         state = _advance(_advance(state))
         stay, other = tables.aliases[word, 0], tables.aliases[word, 1]
-        upcoming[index] = word if state >> np.uint64(32) < stay else np.int64(other)
-        prefetch_row(tables.outputs, upcoming[index])
+        scratch.ring[index & len(scratch.ring) - 1] = word = word if state >> np.uint64(32) < stay else np.int64(other)
+        prefetch_row(tables.outputs, word)
     return state
+
+
+@inlined
+def _row_of(step: int, recipe: Recipe) -> int:
+    node = step >> 1
+    return node + recipe.private_shift if node >= recipe.first_private else node
 
 
 @inlined
@@ -110,7 +122,7 @@ def _aim(scratch: Scratch, index: int, target: int, sign: int) -> None:
 
 
 @inlined
-def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: int) -> int:
+def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: int, drawn: int) -> int:
     """Returns the number of groups. The last is filled up with a target that has no sign, and so no effect."""
     if recipe.layer == SOFTMAX:  # The scratch starts with every word listed.
         return len(scratch.signs)
@@ -118,13 +130,13 @@ def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: in
         count = 1 + recipe.negative
         _aim(scratch, 0, centre, 1)
         for index in range(1, count):
-            word = scratch.upcoming[index - 1]
+            word = scratch.ring[drawn - _LAG * index & len(scratch.ring) - 1]
             _aim(scratch, index, word, 0 if word == centre else -1)
     else:
         path = tables.paths[tables.path_starts[centre] : tables.path_starts[centre + 1]]
         count = len(path)
         for index in range(count):
-            _aim(scratch, index, path[index] >> 1, 1 - 2 * (path[index] & 1))
+            _aim(scratch, index, _row_of(path[index], recipe), 1 - 2 * (path[index] & 1))
     groups = (count + GROUP - 1) // GROUP
     for index in range(count, groups * GROUP):
         _aim(scratch, index, scratch.targets[count - 1], 0)
@@ -201,23 +213,24 @@ def _learn_window(
     sources, sinks, rows = inputs, inputs, context
     if recipe.averages:
         sources, sinks, rows = scratch.average[0], scratch.average[1], scratch.only_row
-        for j in range(0, inputs.shape[1], LANES):
-            total = splat(0)
-            for word in context:
-                total = total + load(inputs[word], j)
-            store(sources[0], j, total * (1 / len(context)))
+        for j in range(0, outputs.shape[1], LANES):
+            store(sources[0], j, splat(0))
             store(sinks[0], j, splat(0))
+        share = splat(1 / len(context))
+        for word in context:
+            for j in range(0, outputs.shape[1], LANES):
+                store(sources[0], j, load(sources[0], j) + share * load(inputs[word], j))
     for group in range(groups):
         _score(sources, rows, outputs, scratch, group)
     if recipe.layer == SOFTMAX:
-        loss = _softmax_errors(scratch, len(outputs), len(rows), centre, rate)
+        loss = _softmax_errors(scratch, len(tables.aliases), len(rows), centre, rate)
     else:
         loss = _binary_errors(scratch, groups, len(rows), rate)
     for group in range(groups):
         _update(sources, sinks, rows, outputs, scratch, group)
     if recipe.averages:  # As in word2vec, every context word gets the whole change, not its share.
         for word in context:
-            for j in range(0, inputs.shape[1], LANES):
+            for j in range(0, outputs.shape[1], LANES):
                 store(inputs[word], j, load(inputs[word], j) + load(sinks[0], j))
     return loss
 
@@ -233,8 +246,8 @@ def learn_text(
         text[length] = word
         length += state >> np.uint64(32) < tables.keep[word]
 
-    loss, predictions = 0.0, 0
-    state = _draw_negatives(tables, scratch.upcoming, state)
+    loss, predictions, drawn, fresh = 0.0, 0, len(scratch.ring), (recipe.negative + _USES - 1) // _USES
+    state = _draw_negatives(tables, scratch, 0, drawn, state)
     for position in range(length):
         prefetch_row(tables.inputs, text[min(position + recipe.window + 1, length - 1)])
         if text[position] < 0:
@@ -249,12 +262,12 @@ def learn_text(
                 count += 1
         if count == 0:
             continue
-        groups = _choose_targets(tables, recipe, scratch, text[position])
-        state = _draw_negatives(tables, scratch.upcoming, state)
+        groups = _choose_targets(tables, recipe, scratch, text[position], drawn)
+        state, drawn = _draw_negatives(tables, scratch, drawn, fresh, state), drawn + fresh
         following = max(text[min(position + 1, length - 1)], 0)
         if recipe.layer == HIERARCHICAL:
             for step in tables.paths[tables.path_starts[following] : tables.path_starts[following + 1]]:
-                prefetch_row(tables.outputs, step >> 1)
+                prefetch_row(tables.outputs, _row_of(step, recipe))
         else:
             prefetch_row(tables.outputs, following)
         loss += _learn_window(tables, recipe, scratch, scratch.context[:count], text[position], groups, rate)

@@ -48,7 +48,8 @@ def as_pair(words: Sequence[str], place: str) -> Pair:
 
 
 def read_associations(path: Source, encoding: str | None = None) -> dict[str, Association]:
-    tests, found = _parse_json("\n".join(read_lines(path, encoding)), path), {}
+    tests = _parse_json("\n".join(read_lines(path, encoding)), path)
+    found: dict[str, Association] = {}
     for number, test in enumerate(tests if isinstance(tests, list) else [tests], 1):
         parts: list[Any] = [test.get(key) for key in _SETS] if isinstance(test, dict) else [None]
         sets: list[Any] = [part.get("words") if isinstance(part, dict) else part for part in parts]

@@ -32,13 +32,13 @@ DEFINITIONAL = """him hers ms lad lads lass maiden bachelor spinster housewife h
     hostess seamstress stewardess granny mum friar manly womanly motherly fatherly""".split()  # noqa: SIM905
 
 PROFESSIONS = """accountant architect artist astronomer athlete attorney auditor baker banker barber biologist
-    bookkeeper broker builder butcher captain carpenter cashier chef chemist cleaner clerk coach composer consultant cook
-    counselor curator dancer dentist designer detective diplomat director doctor driver economist editor electrician
-    engineer farmer firefighter gardener hairdresser historian homemaker housekeeper inspector interpreter janitor
-    journalist judge lawyer lecturer librarian manager mathematician mechanic musician nanny novelist nurse painter
-    pharmacist philosopher photographer physicist pilot plumber poet professor programmer psychologist receptionist
-    sailor scientist secretary singer soldier stylist surgeon tailor teacher technician therapist translator
-    veterinarian writer""".split()  # noqa: SIM905
+    bookkeeper broker builder butcher captain carpenter cashier chef chemist cleaner clerk coach composer
+    consultant cook counselor curator dancer dentist designer detective diplomat director doctor driver
+    economist editor electrician engineer farmer firefighter gardener hairdresser historian homemaker
+    housekeeper inspector interpreter janitor journalist judge lawyer lecturer librarian manager mathematician
+    mechanic musician nanny novelist nurse painter pharmacist philosopher photographer physicist pilot plumber
+    poet professor programmer psychologist receptionist sailor scientist secretary singer soldier stylist
+    surgeon tailor teacher technician therapist translator veterinarian writer""".split()  # noqa: SIM905
 
 # Each test: two sets of targets, then two sets of attributes. A positive effect ties the first of each together.
 _FEMALE, _MALE = ([pair[side] for pair in DEFINING] for side in (0, 1))

@@ -34,5 +34,7 @@ def learner_for(
         course = stack.enter_context(prepare(data, dev, settings, parent))
         threads = settings.threads or available_cores()
         is_glove = settings.method == "glove"
-        method: Method = GloVe(course, stack.enter_context(Spill(PAIR)), threads) if is_glove else Word2Vec(course)
+        method: Method = (
+            GloVe(course, stack.enter_context(Spill(PAIR)), threads) if is_glove else Word2Vec(course, threads)
+        )
         yield LockFreeLearner(method, course, stack.enter_context(ThreadPoolExecutor(threads)), clock)

@@ -73,13 +73,13 @@ class LockFreeLearner:
             table[:] = state[name]
 
 
-def vector_tables(course: Course, scales: tuple[float, float]) -> np.ndarray:
-    """Two tables of small random vectors, (2, V, D), with rows padded by zeros to whole vectors."""
-    dim, random = course.settings.dim, np.random.default_rng(course.settings.seed)
+def vector_tables(course: Course, scales: tuple[float, float], spare: int = 0) -> np.ndarray:
+    """Two tables of small random vectors, (2, V + spare, D), with rows padded by zeros to whole vectors."""
+    dim, words, random = course.settings.dim, len(course.corpus.words), np.random.default_rng(course.settings.seed)
     assert dim is not None
-    tables = aligned_empty(2, len(course.corpus.words), dim + -dim % LANES)
+    tables = aligned_empty(2, words + spare, dim + -dim % LANES)
     tables.fill(0)
     for table, scale in zip(tables, scales, strict=True):
         if scale:
-            table[:, :dim] = (2 * random.random((len(table), dim), np.float32) - 1) * (scale / dim)
+            table[:words, :dim] = (2 * random.random((words, dim), np.float32) - 1) * (scale / dim)
     return tables
