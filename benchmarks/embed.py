@@ -75,14 +75,19 @@ def scale(options):
 
 
 def queries(options):
+    path, model, analogies = (options.work / name for name in ("glove.vec", "glove-6b.seqwise", "analogies.txt"))
+    for source in (model, path):
+        run(SEQWISE, "vectors", "convert", options.data / GLOVE, "-o", source)
+        result = run(SEQWISE, "vectors", "similar", source, "king")
+        print(f"seqwise vectors similar {source.name}: {result.seconds:.2f} s, {result.megabytes:.0f} MB")
+    with gzip.open(options.data / ANALOGIES) as packed, analogies.open("wb") as out:
+        shutil.copyfileobj(packed, out)
+
+    # Imported late, because a child's peak memory counts what its parent held when it started.
     from gensim.models import KeyedVectors
 
     import seqwise
 
-    path, analogies = options.work / "glove.vec", options.work / "analogies.txt"
-    seqwise.load(options.data / GLOVE).save(path)
-    with gzip.open(options.data / ANALOGIES) as packed, analogies.open("wb") as out:
-        shutil.copyfileobj(packed, out)
     ours, theirs = seqwise.load(path), KeyedVectors.load_word2vec_format(path)
     jobs = {
         "loading text": (lambda: len(seqwise.load(path)), lambda: len(KeyedVectors.load_word2vec_format(path))),
@@ -94,10 +99,6 @@ def queries(options):
     for name, both in jobs.items():
         mine, other = (median_seconds(job, 3) for job in both)
         print(f"{name}: {mine:.3f} s; gensim {other:.2f} s ({other / mine:.1f}x); {both[0]():.5g} and {both[1]():.5g}")
-    ours.save(model := options.work / "glove-6b.seqwise")
-    for source in (model, path):
-        result = run(SEQWISE, "vectors", "similar", source, "king")
-        print(f"seqwise vectors similar {source.name}: {result.seconds:.2f} s, {result.megabytes:.0f} MB")
 
 
 def debias(options):
@@ -116,7 +117,7 @@ def debias(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (train, scale, queries, debias)}
+    parts = {part.__name__: part for part in (train, scale, debias, queries)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")
     parser.add_argument("--part", choices=parts, action="append")

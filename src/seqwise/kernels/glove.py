@@ -84,9 +84,11 @@ def _fit(vectors: np.ndarray, extras: np.ndarray, i: int, j: int, pair: np.recor
         x, y = load(left, at), load(right, at)
         product, left_square, right_square = product + x * y, left_square + x * x, right_square + y * y
     error = lane_sum(product) + extras[0, i, _BIAS] + extras[1, j, _BIAS] - pair.target
-    change = rate * pair.weight * error
-    left_step = _step(extras[0, i], change, lane_sum(right_square) / np.float32(dim))
-    right_step = _step(extras[1, j], change, lane_sum(left_square) / np.float32(dim))
+    left_size, right_size = lane_sum(left_square), lane_sum(right_square)
+    # A step is never longer than the one that would remove the error, so no learning rate can diverge.
+    change = error * min(rate * pair.weight, np.float32(1) / (left_size + right_size + np.float32(2)))
+    left_step = _step(extras[0, i], change, right_size / np.float32(dim))
+    right_step = _step(extras[1, j], change, left_size / np.float32(dim))
     for at in range(0, len(left), LANES):
         x, y = load(left, at), load(right, at)
         store(left, at, x - left_step * y)

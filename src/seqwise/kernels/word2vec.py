@@ -34,6 +34,7 @@ SIGN_STRIDE = 3 * GROUP_STRIDE  # A group's signs twice, since one vector may sp
 
 # Fetching a negative's row costs more than using it, so each draw serves a few windows that are well apart.
 _USES, _LAG = 4, 31
+_WARM_STEPS = 6  # The nodes nearest the root are always in the cache.
 
 
 class Tables(NamedTuple):
@@ -115,31 +116,26 @@ def _row_of(step: int, recipe: Recipe) -> int:
 
 
 @inlined
-def _aim(scratch: Scratch, index: int, target: int, sign: int) -> None:
-    group, member = index // GROUP, index % GROUP
-    scratch.targets[index] = target
-    scratch.signs[group, member] = scratch.signs[group, member + GROUP_STRIDE] = sign
-
-
-@inlined
 def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: int, drawn: int) -> int:
-    """Returns the number of groups. The last is filled up with a target that has no sign, and so no effect."""
+    """Returns the number of groups. The last is filled up with targets that have no sign, and so no effect."""
     if recipe.layer == SOFTMAX:  # The scratch starts with every word listed.
         return len(scratch.signs)
-    if recipe.layer == NEGATIVE:
-        count = 1 + recipe.negative
-        _aim(scratch, 0, centre, 1)
-        for index in range(1, count):
-            word = scratch.ring[drawn - _LAG * index & len(scratch.ring) - 1]
-            _aim(scratch, index, word, 0 if word == centre else -1)
-    else:
-        path = tables.paths[tables.path_starts[centre] : tables.path_starts[centre + 1]]
-        count = len(path)
-        for index in range(count):
-            _aim(scratch, index, _row_of(path[index], recipe), 1 - 2 * (path[index] & 1))
+    is_tree, word = recipe.layer == HIERARCHICAL, np.uint64(centre)
+    path = tables.paths[tables.path_starts[word] : tables.path_starts[word + np.uint64(1)]] if is_tree else tables.paths
+    count = len(path) if is_tree else 1 + recipe.negative
     groups = (count + GROUP - 1) // GROUP
-    for index in range(count, groups * GROUP):
-        _aim(scratch, index, scratch.targets[count - 1], 0)
+    for group in range(groups):
+        for member in range(GROUP):
+            index = min(group * GROUP + member, count - 1)
+            if is_tree:
+                step = path[np.uint64(index)]
+                target, sign = _row_of(step, recipe), 1 - 2 * (step & 1)
+            else:
+                other = scratch.ring[np.uint64(drawn - _LAG * index & len(scratch.ring) - 1)]
+                target, sign = (centre, 1) if index == 0 else (other, 0 if other == centre else -1)
+            scratch.targets[group * GROUP + member] = target
+            sign *= group * GROUP + member < count
+            scratch.signs[group, member] = scratch.signs[group, member + GROUP_STRIDE] = sign
     return groups
 
 
@@ -213,13 +209,13 @@ def _learn_window(
     sources, sinks, rows = inputs, inputs, context
     if recipe.averages:
         sources, sinks, rows = scratch.average[0], scratch.average[1], scratch.only_row
-        for j in range(0, outputs.shape[1], LANES):
-            store(sources[0], j, splat(0))
-            store(sinks[0], j, splat(0))
         share = splat(1 / len(context))
-        for word in context:
-            for j in range(0, outputs.shape[1], LANES):
-                store(sources[0], j, load(sources[0], j) + share * load(inputs[word], j))
+        for j in range(0, inputs.shape[1], LANES):
+            total = splat(0)
+            for word in context:
+                total = total + load(inputs[word], j)
+            store(sources[0], j, share * total)
+            store(sinks[0], j, splat(0))
     for group in range(groups):
         _score(sources, rows, outputs, scratch, group)
     if recipe.layer == SOFTMAX:
@@ -266,8 +262,10 @@ def learn_text(
         state, drawn = _draw_negatives(tables, scratch, drawn, fresh, state), drawn + fresh
         following = max(text[min(position + 1, length - 1)], 0)
         if recipe.layer == HIERARCHICAL:
-            for step in tables.paths[tables.path_starts[following] : tables.path_starts[following + 1]]:
-                prefetch_row(tables.outputs, _row_of(step, recipe))
+            for step in tables.paths[
+                tables.path_starts[following] : max(0, tables.path_starts[following + 1] - _WARM_STEPS)
+            ]:
+                prefetch_row(tables.outputs, step >> 1)
         else:
             prefetch_row(tables.outputs, following)
         loss += _learn_window(tables, recipe, scratch, scratch.context[:count], text[position], groups, rate)

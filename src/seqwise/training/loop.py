@@ -23,6 +23,7 @@ MOST_FAILED_STEPS = 20  # in a row
 
 _CHECKPOINT_SECONDS = 30.0  # Between validations. At one, a checkpoint is written whenever that is cheap enough:
 _CHECKPOINT_SHARE = 0.03  # when it costs at most this share of the time since the last.
+_STATE_BYTES_PER_SECOND = 1.5e8  # A guess at that cost, until one has been timed.
 _MOST_ANNOUNCED = 100  # epochs
 _EXIT_SECONDS = 0.7  # Starting and ending the interpreter are on the user's clock too.
 
@@ -74,7 +75,8 @@ class Loop:
             self.run = _Run(self.workload.fingerprint, self._plan(settings))
             if checkpoint and checkpoint.path.exists():
                 log.warning("Starting afresh. To go on from %s instead, stop and add --resume.", checkpoint.path)
-        self._saved_at, self._saving_took = clock(), 0.0
+        size = sum(array.nbytes for array in learner.state().values())
+        self._saved_at, self._saving_took = clock(), size / _STATE_BYTES_PER_SECOND
 
     def train(self, report: Callable[[Progress], None], save: Callable[[Bundle, Path], None] = Bundle.save) -> Bundle:
         run, failures = self.run, 0

@@ -60,7 +60,7 @@ class Course:
             "embed", self.settings.saved(), {"words": words, "rules": asdict(self.rules)}, {"vectors": matrix}
         )
         if self.exam:
-            scores = self.exam.score(Space(words, matrix))
+            scores = self.exam.score(Space(words, matrix), threads=self.settings.threads)
             bundle.scores = {name: scores[name] for name in ("accuracy", "spearman", "coverage") if name in scores}
         return bundle
 

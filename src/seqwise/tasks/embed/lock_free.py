@@ -81,5 +81,8 @@ def vector_tables(course: Course, scales: tuple[float, float], spare: int = 0) -
     tables.fill(0)
     for table, scale in zip(tables, scales, strict=True):
         if scale:
-            table[:words, :dim] = (2 * random.random((words, dim), np.float32) - 1) * (scale / dim)
+            rows = random.random(dtype=np.float32, out=table[:words])
+            rows -= 0.5
+            rows *= 2 * scale / dim
+            rows[:, dim:] = 0
     return tables

@@ -126,8 +126,7 @@ class WordVectors(Model[Embedding]):
         """Score analogies, `(a, b, c, d)`, and rated pairs, `(a, b, rating)`, with the first `restrict` words."""
         if restrict is not None and restrict < 1:
             raise InputError(f"--restrict is {restrict}. Give a number of words, or leave it out to use all.")
-        with blas_threads(self.threads):
-            return Exam.read(as_list(data), encoding).score(self.space, restrict)
+        return Exam.read(as_list(data), encoding).score(self.space, restrict, self.threads)
 
     def summary(self) -> dict[str, Any]:
         return {"words": len(self), "dim": self.matrix.shape[1]}

@@ -13,10 +13,11 @@ import numpy as np
 from seqwise.data.sources import is_path
 from seqwise.data.text import Source, read_lines
 from seqwise.errors import InputError
-from seqwise.tasks.embed.space import Space, unit
+from seqwise.runtime.threads import blas_threads, map_batches
+from seqwise.tasks.embed.space import Space
 
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,2})?")
-_SCORES_AT_ONCE = 1 << 23
+_QUESTIONS_AT_ONCE, _WORDS_AT_ONCE = 128, 4096  # Their scores stay in the cache.
 
 log = logging.getLogger(__name__)
 
@@ -85,11 +86,12 @@ class Exam:
         else:
             self.analogies[section].append(fields)
 
-    def score(self, space: Space, restrict: int | None = None) -> dict[str, Any]:
+    def score(self, space: Space, restrict: int | None = None, threads: int | None = None) -> dict[str, Any]:
         """Case is ignored. Items with a word outside the first `restrict` are left out, which lowers `coverage`."""
         space = Space(space.words[:restrict], space.matrix[:restrict])
         scores: dict[str, Any] = {}
-        marks = {name: _mark_analogies(space, questions) for name, questions in self.analogies.items()}
+        with blas_threads(1):
+            marks = {name: _mark_analogies(space, questions, threads) for name, questions in self.analogies.items()}
         answered = sum(map(len, marks.values()))
         if answered:
             scores["accuracy"] = float(sum(map(np.sum, marks.values())) / answered)
@@ -117,23 +119,31 @@ def _rows_of(space: Space, items: list[Any], width: int) -> tuple[np.ndarray, np
     return rows[covered], covered
 
 
-def _mark_analogies(space: Space, questions: list[list[str]]) -> np.ndarray:
+def _mark_analogies(space: Space, questions: list[list[str]], threads: int | None) -> np.ndarray:
     """Whether `argmax cos(w, b - a + c)` is d, for each question that can be asked. No form of a, b or c may answer."""
     rows, directions = _rows_of(space, questions, 4)[0], space.directions
-    hits = np.empty(len(rows), bool)
-    size = max(16, _SCORES_AT_ONCE // len(directions))
-    for start in range(0, len(rows), size):
-        batch = rows[start : start + size]
+
+    def mark(batch: np.ndarray) -> np.ndarray:
         a, b, c, _ = directions[batch.T]
-        scores = unit(b - a + c) @ directions.T
-        np.put_along_axis(scores, batch[:, :3], -np.inf, 1)
-        for index, (question, row) in enumerate(zip(batch.tolist(), scores, strict=True), start):
-            while (answer := space.rows_in_any_case[space.words[best := row.argmax()].upper()]) in question[:3]:
-                if row[best] == -np.inf:
-                    break
-                row[best] = -np.inf
-            hits[index] = answer == question[3] and row[best] > -np.inf
-    return hits
+        aims, each = b - a + c, np.arange(len(batch))
+        banned = [
+            (i, form) for i, row in enumerate(batch[:, :3].tolist()) for word in row for form in space.forms(word)
+        ]
+        askers, forms = np.array(banned).T
+        best, answers = np.full(len(batch), -np.inf), np.full(len(batch), -1)
+        for start in range(0, len(directions), _WORDS_AT_ONCE):
+            scores = aims @ directions[start : start + _WORDS_AT_ONCE].T
+            here = (start <= forms) & (forms < start + _WORDS_AT_ONCE)
+            scores[askers[here], forms[here] - start] = -np.inf
+            top = scores.argmax(1)
+            better = scores[each, top] > best
+            best[better], answers[better] = scores[each, top][better], start + top[better]
+        return np.array(
+            [answer in space.forms(d) for answer, d in zip(answers.tolist(), batch[:, 3].tolist(), strict=True)]
+        )
+
+    batches = [rows[start : start + _QUESTIONS_AT_ONCE] for start in range(0, len(rows), _QUESTIONS_AT_ONCE)]
+    return np.concatenate([np.zeros(0, bool), *map_batches(mark, batches, threads)])
 
 
 def spearman(first: np.ndarray, second: np.ndarray) -> float:

@@ -72,7 +72,7 @@ class EmbedSettings(Settings):
         """Fill in what was left open, for a corpus of this many tokens and kept words."""
         settings = self.with_defaults(method="skipgram", dim=100 if tokens >= 200_000 else 50)
         if settings.method == "glove":
-            return settings.with_defaults(window=10, x_max=10 if tokens < 10**8 else 100, learning_rate=0.05)
+            return settings.with_defaults(window=10, x_max=10 if tokens < 10**8 else 100, learning_rate=0.15)
         if settings.method == "nplm":
             loss = "negative" if words > 5000 or self.negative else "softmax"
             settings = settings.with_defaults(loss=loss, window=4, context="left", hidden=128, learning_rate=4e-3)

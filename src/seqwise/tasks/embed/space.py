@@ -1,7 +1,8 @@
 """Words as points: lookup, nearest neighbours and analogies."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,6 +37,18 @@ class Space:
         return dict(zip(map(str.upper, reversed(self.words)), reversed(range(len(self.words))), strict=True))
 
     @cached_property
+    def _other_forms(self) -> dict[int, list[int]]:
+        others = defaultdict(list)
+        for row in sorted(set(range(len(self.words))).difference(self.rows_in_any_case.values())):
+            others[self.rows_in_any_case[self.words[row].upper()]].append(row)
+        return others
+
+    def forms(self, row: int) -> list[int]:
+        """The rows of a word in every letter case."""
+        first = self.rows_in_any_case[self.words[row].upper()]
+        return [first, *self._other_forms.get(first, ())]
+
+    @cached_property
     def directions(self) -> np.ndarray:
         return unit(self.matrix)
 
@@ -58,18 +71,8 @@ class Space:
         added, taken = list(map(self.row, plus)), list(map(self.row, minus))
         similarities = self.directions @ unit(self.directions[added].sum(0) - self.directions[taken].sum(0))
         # An analogy's words must not come back in another case, which `eval` would not accept either.
-        excluded = {self.words[row].upper() for row in added + taken} if taken else set()
-        neighbours = []
-        for row in _descending(similarities):
-            if row not in added + taken and self.words[row].upper() not in excluded:
-                neighbours.append(Neighbour(self.words[row], round(float(similarities[row]), 6)))
-                if len(neighbours) == count:
-                    break
-        return neighbours
-
-
-def _descending(scores: np.ndarray, few: int = 50) -> Iterable[int]:
-    """Rows from the highest score down. All are sorted only if more than a few are wanted."""
-    best = np.flatnonzero(scores >= np.partition(scores, -min(few, len(scores)))[-min(few, len(scores))])
-    yield from best[np.argsort(-scores[best], kind="stable")].tolist()
-    yield from np.argsort(-scores, kind="stable")[len(best) :].tolist()
+        similarities[[form for row in added + taken for form in self.forms(row)] if taken else added] = -np.inf
+        count = min(count, len(similarities))
+        best = np.flatnonzero((similarities >= np.partition(similarities, -count)[-count]) & (similarities > -np.inf))
+        best = best[np.argsort(-similarities[best], kind="stable")[:count]]
+        return [Neighbour(self.words[row], round(float(similarities[row]), 6)) for row in best]
