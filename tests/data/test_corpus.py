@@ -25,7 +25,7 @@ def lines_of(blocks, rules, min_count=1):
 @pytest.mark.parametrize(
     ("rules", "expected"),
     [
-        (WordRules(), "the café s café new_york 2x|我 爱 北 京 𠮷"),
+        (WordRules(segmented=False), "the café s café new_york 2x|我 爱 北 京 𠮷"),
         (WordRules(keep_case=True, segmented=True), "The café s CAFÉ new_york 2x|我爱 北京𠮷"),
         (WordRules(tokenized=True), "The café's CAFE\u0301, new_york 2x!|我爱 北京𠮷"),
     ],
@@ -36,7 +36,7 @@ def test_rules(rules, expected):
 
 @given(st.lists(st.text("ab é好\n,") | st.text()), st.booleans())
 def test_where_blocks_are_cut_makes_no_difference(blocks, tokenized):
-    rules = WordRules(tokenized)
+    rules = WordRules(tokenized, segmented=False)
     expected = list(filter(None, map(rules.split, "".join(blocks).split("\n"))))
     assert lines_of([*blocks, "\n"], rules) == expected
 
@@ -71,4 +71,5 @@ def test_folders_are_read_in_order_without_hidden_files(write, tmp_path):
 def test_segmented_chinese_is_recognised():
     assert is_segmented("我们 明天 去 北京 。")
     assert not is_segmented("我们明天去北京 他们昨天去了上海。")
-    assert not is_segmented("plain English")
+    assert is_segmented("plain English") is None
+    assert lines_of(["an English file\n", "我们 明天 去\n"], WordRules())[1] == ["我们", "明天", "去"]

@@ -1,6 +1,5 @@
 """`seqwise vectors bias` and `seqwise vectors debias`."""
 
-import dataclasses
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +9,10 @@ from cyclopts import Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import brief, print_table, to_json
+from seqwise.data.fields import split_fields
 from seqwise.tasks.embed.axis import GENDER, Axis, as_pair, read_associations, read_pairs, read_words
 from seqwise.tasks.embed.bias import Bias
 from seqwise.tasks.embed.model import WordVectors
-from seqwise.tasks.embed.scoring import split_fields
 
 
 @Parameter(name="*")
@@ -35,14 +34,14 @@ class AxisFlags:
     def axis(self, encoding: str | None) -> Axis:
         pairs = [as_pair(split_fields(text), "--pair") for text in self.pair or ()]
         pairs += read_pairs(self.pairs, encoding) if self.pairs else []
-        files = {
-            "equalise": (self.equalise, read_pairs),
-            "definitional": (self.definitional, read_words),
-            "neutral": (self.words, read_words),
-            "associations": (self.weat, read_associations),
-        }
-        given: dict[str, Any] = {name: read(path, encoding) for name, (path, read) in files.items() if path}
-        return dataclasses.replace(Axis(pairs) if pairs else GENDER, **given)
+        axis = Axis(pairs) if pairs else GENDER
+        return Axis(
+            axis.pairs,
+            [*axis.equalise, *(read_pairs(self.equalise, encoding) if self.equalise else ())],
+            [*axis.definitional, *(read_words(self.definitional, encoding) if self.definitional else ())],
+            read_words(self.words, encoding) if self.words else axis.neutral,
+            read_associations(self.weat, encoding) if self.weat else axis.associations,
+        )
 
 
 def bias(
@@ -57,7 +56,10 @@ def bias(
     """Measure direct bias and WEAT effect sizes, and list the most skewed words."""
     axis = flags.axis(encoding)
     measures = Bias(WordVectors.load(model, threads=threads, encoding=encoding).space, axis).measure()
-    print(to_json(measures)) if as_json else _show({"value": measures})
+    if as_json:
+        print(to_json(measures))
+    else:
+        _show({"value": measures})
 
 
 def debias(
@@ -78,7 +80,10 @@ def debias(
     stages = {"before": found.measure(), "after": found.measure(matrix)}
     vectors.with_matrix(matrix).save(output)
     definitional = [word for word, flag in zip(vectors.words, found.is_definitional, strict=True) if flag]
-    print(to_json(stages | {"definitional": definitional})) if as_json else _show(stages)
+    if as_json:
+        print(to_json(stages | {"definitional": definitional}))
+    else:
+        _show(stages)
     print(
         f"Saved {output}. {len(definitional):,} definitional words keep their place on the axis. "
         "Indirect bias remains: words that leaned the same way are still near each other.",

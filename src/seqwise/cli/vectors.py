@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import print_table, to_json
-from seqwise.data.vector_files import VectorFormat
+from seqwise.data.vector_files import VectorFormat, format_of
 from seqwise.errors import InputError
 from seqwise.runtime.files import check_output, replace_atomically
 from seqwise.runtime.threads import available_cores
@@ -69,7 +69,7 @@ def convert(
     WordVectors.check_destination(output, [model])
     vectors = WordVectors.load(model, threads=threads, encoding=encoding)
     vectors.save(output, format)
-    print(f"Saved {output}: {len(vectors):,} words, {vectors.matrix.shape[1]} dimensions.", file=sys.stderr)
+    print(f"Saved {len(vectors):,} words to {output}, in the {format or format_of(output)} format.", file=sys.stderr)
 
 
 @app.command

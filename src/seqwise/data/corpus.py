@@ -3,7 +3,7 @@
 import contextlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from seqwise.data.batches import chunks
 from seqwise.data.spill import Spill
 from seqwise.data.text import open_text
-from seqwise.data.word_rules import WordRules
+from seqwise.data.word_rules import WordRules, is_segmented
 from seqwise.errors import InputError
 from seqwise.kernels import words as kernel
 from seqwise.kernels.words import LINE_END, WordTable
@@ -31,6 +31,7 @@ class Corpus:
     tokens: int  # before rare words were left out
     has_neighbours: bool  # Some line has two words.
     checksum: int
+    rules: WordRules
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -56,8 +57,8 @@ def blocks_of_files(files: Iterable[Path], encoding: str | None) -> Iterator[str
 
 
 def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
-    """Each sentence is a string, or a list of words. A space inside such a word becomes an underscore."""
-    lines = (s if isinstance(s, str) else " ".join("_".join(word.split()) for word in s) for s in sentences)
+    """Each sentence is a list of words. A space inside a word becomes an underscore."""
+    lines = (s if isinstance(s, str) else " ".join("_".join(str(word).split()) for word in s) for s in sentences)
     for chunk in chunks(lines):
         text = "\n".join(chunk) + "\n"
         yield from (text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
@@ -84,8 +85,9 @@ def encode_corpus(blocks: Iterable[str], rules: WordRules, min_count: Callable[[
                 checksum = zlib.crc32(numbers.data, checksum)
                 has_neighbours = has_neighbours or bool((np.minimum(numbers[1:], numbers[:-1]) >= 0).any())
                 text.append(numbers)
+        rules = scanner.rules
         del scanner, ranks
-        yield Corpus(words, counts, text, tokens, has_neighbours, checksum)
+        yield Corpus(words, counts, text, tokens, has_neighbours, checksum, rules)
 
 
 class _Scanner:
@@ -104,6 +106,13 @@ class _Scanner:
         codes = np.frombuffer(block.encode("utf-32-le", "replace"), np.uint32)
         if not block.isascii():
             foreign = codes[codes > 127]
+            if (
+                self.rules.segmented is None
+                and not self.rules.tokenized
+                and (foreign > 0x2E80).sum() > len(codes) / 500
+            ):
+                self.rules = replace(self.rules, segmented=is_segmented(block))
+                self.kinds[128:] = _UNSEEN
             self._classify(np.unique(foreign[self.kinds[foreign] == _UNSEEN]).tolist())
         while True:
             if self.known == len(self.table.hashes):

@@ -53,16 +53,20 @@ def read_vectors(path: Source, encoding: str | None = None, keep: Callable[[int,
         rank += len(words)
     if not rank:
         raise InputError(f"{path}: there are no vectors in this file. Each line needs a word and its numbers.")
+    if spaced := [word for word in kept if " " in word]:
+        log.warning("%s: %d words contain a space, such as %r.", path, len(spaced), spaced[0])
     if repeated:
         log.warning("%s: %d words are repeated. The first vector of each is used.", path, repeated)
     return Vectors(list(kept), np.concatenate(blocks))
 
 
 def is_vector_file(path: Source) -> bool:
+    """Any lines that end in a number can be read as vectors, so this asks for several fractional dimensions."""
     try:
-        return next(_read_blocks(path, None), None) is not None
+        block = next(_read_blocks(path, None), None)
     except InputError:
         return False
+    return block is not None and block.matrix.shape[1] > 1 and bool((block.matrix % 1).any(0).all())
 
 
 def _read_blocks(path: Source, encoding: str | None) -> Iterator[Vectors]:

@@ -12,7 +12,7 @@ from seqwise.data.tokenizer import UNSPACED
 class WordRules:
     tokenized: bool = False  # Only white space separates words, and they are kept exactly as they are.
     keep_case: bool = False
-    segmented: bool = False  # Chinese comes with spaces between its words.
+    segmented: bool | None = None  # Chinese has spaces between its words. None until some has been seen.
 
     def is_letter(self, character: str) -> bool:
         if self.tokenized:
@@ -36,10 +36,18 @@ class WordRules:
         return [self.normalised(word) for word in "".join(spaced).split()]
 
 
-def is_segmented(sample: str) -> bool:
-    """Whether the Chinese in this text has spaces between its words. They average under two characters."""
-    gaps = len(re.findall(f"[{UNSPACED}] +(?=[{UNSPACED}])", sample))
-    return gaps > 0.25 * len(_unspaced().findall(sample))
+def is_segmented(text: str) -> bool | None:
+    """Whether the Chinese here has spaces between its words, or None if there is too little of it to tell."""
+    count = len(_unspaced().findall(text))
+    if not count or count < min(2000, len(text) / 100):
+        return None
+    return (
+        len(re.findall(f"[{UNSPACED}] +(?=[{UNSPACED}])", text)) > 0.25 * count
+    )  # Words average under two characters.
+
+
+def is_unspaced_word(word: str) -> bool:
+    return len(_unspaced().findall(word)) > 1
 
 
 @functools.cache

@@ -9,8 +9,7 @@ from string import Template
 
 import numpy as np
 
-from seqwise.errors import InputError
-from seqwise.training.model import needing_extra
+from seqwise.errors import InputError, needing_extra
 
 MOST_WORDS = 100_000
 

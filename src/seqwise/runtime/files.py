@@ -15,12 +15,14 @@ from seqwise.errors import InputError
 
 def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
     """Refuse now, before any slow work, a path that could not or should not be written."""
-    target = Path(path)
+    target, inputs = Path(path), list(inputs)
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"{path}: this is a folder or a device. Name a file to write.")
         if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
             raise InputError(f"{path}: this is also an input, and would be overwritten. Name another file to write.")
+        if folder := next((source for source in inputs if Path(source).resolve() in target.resolve().parents), None):
+            raise InputError(f"{path}: this is inside {folder}, so it would be read as input. Write it elsewhere.")
         tempfile.TemporaryFile(dir=target.resolve().parent).close()
     except OSError as error:
         raise InputError(f"{path}: cannot write here ({error.strerror}). Name a file in a writable folder.") from None

@@ -1,6 +1,5 @@
 """What the models of all tasks have in common: training from Python, saving, loading and describing themselves."""
 
-import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -141,14 +140,3 @@ class Model(ABC, Generic[Result]):
             "scores": bundle.scores,
             **bundle.history,
         }
-
-
-@contextlib.contextmanager
-def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the import of an optional dependency."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f'{purpose} needs the package {error.name}. In Seqwise\'s folder, run: pip install ".[{extra}]"'
-        ) from None

@@ -88,7 +88,7 @@ def test_gensim_reads_what_we_write_and_we_what_it_writes(tmp_path, name, option
 
 
 def test_a_text_gets_the_mean_of_its_known_words():
-    mean, nothing = OURS.predict(["W1, w2 and 北京", "and"])
+    mean, nothing = OURS.predict(["W1, w2 and，北京", "and"])
     assert (mean.unknown, nothing.vector) == (["and"], [])
     np.testing.assert_allclose(mean.vector, MATRIX[[1, 2, -2]].mean(0))
 

@@ -63,7 +63,8 @@ def test_nplm_contexts_stop_at_the_ends_of_lines():
 def test_dev_scores_and_from(toy_model):
     parent = seqwise.load(toy_model("embed"))
     model = WordVectors.train([["cat", "lynx", "dog"]] * 300, from_model=toy_model("embed"), dev=RATED, epochs=2)
-    assert set(model) == {*parent, "lynx"}
+    assert model.words == [*parent, "lynx"]
+    assert model.similar("lynx", 1)[0].word in ("cat", "dog", "horse", "mouse", "goat")
     np.testing.assert_array_equal(model["red"], parent["red"])
     assert model.info()["scores"]["spearman"] == model.evaluate(RATED)["spearman"] > 0.7
 
@@ -95,6 +96,15 @@ def test_settings_that_train_nothing_leave_an_earlier_file_alone(write, text, op
     with pytest.raises((InputError, TrainingError), match=message):
         WordVectors.train(write(text), output=output, **options)
     assert output.read_text() == "earlier"
+
+
+def test_only_vectors_are_ever_overwritten(write, tmp_path):
+    corpus = write(topics(50), "corpus.txt")
+    with pytest.raises(InputError, match="is not a model"):
+        WordVectors.train(corpus, output=write("cat dog 7.5\n", "ratings.txt"))
+    with pytest.raises(InputError, match="would be read as input"):
+        WordVectors.train(tmp_path, output=tmp_path / "v.vec")
+    assert len(WordVectors.train(corpus, output=write("a 0.5 1.5\n", "old.txt"), epochs=1)) == 15
 
 
 def test_a_diverging_run_writes_no_model(tmp_path):

@@ -16,6 +16,7 @@ from seqwise.tasks.tag.columns import Columns, read_columns
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.records import parse_record
 from seqwise.tasks.tag.scheme import Scheme, Span, States
+from seqwise.tasks.tag.swapping import Swapper
 
 WORDS = ["Tom", "Sawyer", "Jr", "Emma", ",", "#fun", '"', "Oslo"]
 BIO = ["B-PER", "I-PER", "I-PER", "B-PER", "O", "O", "O", "B-LOC"]
@@ -153,6 +154,16 @@ def test_a_long_sentence_is_cut_between_spans():
     pieces = list(corpus.training_pieces([Sentence(["a"] * 1000, spans)], Scheme(), Tokenizer()))
     assert len(pieces) == 4
     assert [tag for p in pieces for tag in Scheme().tags(p.spans, len(p.words))] == Scheme().tags(spans, 1000)
+
+
+def test_swapping_moves_whole_entities_and_keeps_paths_well_formed():
+    states, random = States(Scheme(), ["A", "B"]), np.random.default_rng(0)
+    paths = [states.encode([Span(0, 3, "A"), Span(4, 4 + size, "B")], 5 + size) for size in random.integers(3, 9, 50)]
+    path = np.concatenate(paths)
+    rows, lengths = Swapper(states, path, np.array(list(map(len, paths)))).retell(random)
+    assert sorted(rows) == list(range(len(path))) != rows.tolist()
+    for told in np.split(path[rows], lengths.cumsum()[:-1]):
+        assert told.tolist() == states.encode([Span(0, 3, "A"), Span(4, len(told) - 1, "B")], len(told))
 
 
 @given(any_tags)

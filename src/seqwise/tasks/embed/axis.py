@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from seqwise.data.fields import split_fields
 from seqwise.data.text import Source, read_lines
 from seqwise.errors import InputError
 from seqwise.tasks.embed import gender
-from seqwise.tasks.embed.scoring import split_fields
 
 Pair = tuple[str, str]
 Association = Sequence[Sequence[str]]  # two sets of targets, then two sets of attributes
@@ -34,7 +34,8 @@ GENDER = Axis(gender.DEFINING, gender.EQUALISED, gender.DEFINITIONAL, gender.PRO
 
 
 def read_words(path: Source, encoding: str | None = None) -> list[str]:
-    return [row[0] for _, row in _read_rows(path, encoding)]
+    """Every word in the file. A phrase is written with underscores."""
+    return [word for _, row in _read_rows(path, encoding) for word in row]
 
 
 def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
@@ -61,7 +62,7 @@ def read_associations(path: Source, encoding: str | None = None) -> dict[str, As
 
 
 def _read_rows(path: Source, encoding: str | None) -> list[tuple[str, list[str]]]:
-    """A JSON array of words or of arrays, or else a line of words each. Numbers after the words are ignored."""
+    """A JSON array of words or of arrays, or else a line of words each. Numbers in the arrays are ignored."""
     lines = list(read_lines(path, encoding))
     if (text := "\n".join(lines)).lstrip().startswith("["):
         items = (item if isinstance(item, list) else [item] for item in _parse_json(text, path))

@@ -28,8 +28,10 @@ class Bias:
             )
         self.direction = _principal_direction(space.directions[defining[:, 0]] - space.directions[defining[:, 1]])
         self._equalised = self._pair_rows([*axis.pairs, *axis.equalise])
-        seeds = [*self._equalised.ravel(), *self._rows(axis.definitional)]
-        self.is_definitional = _classify(space.directions, np.unique(seeds))
+        seeds = np.union1d(self._equalised, self._rows(chain(*axis.pairs, *axis.equalise, axis.definitional)))
+        self.is_definitional = _classify(space.directions, seeds)
+        self.is_definitional[self._rows(axis.neutral)] = False
+        self.is_definitional[seeds] = True
 
     def measure(self, matrix: np.ndarray | None = None) -> dict[str, Any]:
         """The bias of the space, or of another `matrix` for the same words."""
@@ -42,7 +44,7 @@ class Bias:
             raise InputError("None of the words to measure has a vector. Give others with --words.")
         order = neutral[np.argsort(-leanings[neutral], kind="stable")]
         first, second = (words[row] for row in self._equalised[0])
-        listed = chain(*axis.pairs, *axis.equalise, axis.neutral, *chain(*axis.associations.values()))
+        listed = chain(*axis.pairs, axis.neutral, *chain(*axis.associations.values()))
         return {
             "direct_bias": float(np.abs(leanings[neutral]).mean(dtype=float)),
             "words_measured": len(neutral),
@@ -101,21 +103,17 @@ def _principal_direction(differences: np.ndarray) -> np.ndarray:
 
 
 def _classify(vectors: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """The seeds, and the words that a linear support-vector machine takes for more of them.
+    """The words that a linear support-vector machine takes to be like the seeds.
 
-    It learns the seeds against frequent words, by Newton's method on the squared hinge loss.
+    It learns the seeds against frequent words, by Newton's method on the squared hinge loss. Few seeds get more
+    weight each, or they would be drowned.
     """
     rows = np.union1d(seeds, np.arange(min(len(vectors), FREQUENT)))
-    inputs, signs = (
-        np.pad(vectors[rows].astype(float), ((0, 0), (0, 1)), constant_values=1),
-        2.0 * np.isin(rows, seeds) - 1,
-    )
+    inputs = np.pad(vectors[rows].astype(float), ((0, 0), (0, 1)), constant_values=1)
+    signs = np.where(np.isin(rows, seeds), 1.0, -1.0)
+    importance = np.where(signs > 0, max(1, len(rows) / len(seeds) ** 2 / 2), 1)
     weights = np.zeros(inputs.shape[1])
     for _ in range(20):
-        active = signs * (inputs @ weights) < 1
-        weights = np.linalg.solve(
-            inputs[active].T @ inputs[active] + 0.5 * np.eye(len(weights)), inputs[active].T @ signs[active]
-        )
-    is_definitional = vectors @ weights[:-1].astype(np.float32) + weights[-1] > 0
-    is_definitional[seeds] = True
-    return is_definitional
+        weighted = inputs.T * importance * (signs * (inputs @ weights) < 1)
+        weights = np.linalg.solve(weighted @ inputs + 0.5 * np.eye(len(weights)), weighted @ signs)
+    return vectors @ weights[:-1].astype(np.float32) + weights[-1] > 0

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from seqwise.data.spill import Spill
+from seqwise.errors import needing_extra
 from seqwise.kernels.glove import PAIR
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.threads import available_cores
@@ -16,22 +17,18 @@ from seqwise.tasks.embed.settings import EmbedSettings
 from seqwise.tasks.embed.word2vec import Word2Vec
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
-from seqwise.training.model import needing_extra
 
 
 @contextlib.contextmanager
 def learner_for(
     data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None, clock: Clock
 ) -> Iterator[Learner]:
-    with contextlib.ExitStack() as stack:
+    with prepare(data, dev, settings, parent) as course, contextlib.ExitStack() as stack:
         if settings.method == "nplm":
             with needing_extra("train", "--method nplm"):
-                from seqwise.tasks.embed import nplm
-            yield stack.enter_context(
-                nplm.learner_for(stack.enter_context(prepare(data, dev, settings, parent)), clock)
-            )
+                from seqwise.tasks.embed.nplm import nplm_learner
+            yield stack.enter_context(nplm_learner(course, clock))
             return
-        course = stack.enter_context(prepare(data, dev, settings, parent))
         threads = settings.threads or available_cores()
         is_glove = settings.method == "glove"
         method: Method = (

@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from seqwise.data.sources import Data, as_list
 from seqwise.data.text import Source
 from seqwise.data.vector_files import VectorFormat, Vectors, format_of, is_vector_file, read_vectors, write_vectors
-from seqwise.data.word_rules import WordRules
+from seqwise.data.word_rules import WordRules, is_unspaced_word
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, is_bundle
 from seqwise.runtime.files import replace_atomically
@@ -52,7 +52,11 @@ class WordVectors(Model[Embedding]):
 
     @classmethod
     def from_arrays(cls, words: Iterable[str], matrix: np.ndarray, *, threads: int | None = None) -> Self:
-        preparation = {"words": list(words), "rules": asdict(WordRules(keep_case=True))}
+        words = list(words)
+        if not np.isfinite(matrix).all():
+            raise InputError("Some of these vectors hold NaN or infinity. Remove or replace them.")
+        rules = WordRules(keep_case=True, segmented=any(map(is_unspaced_word, words[:5000])))
+        preparation = {"words": words, "rules": asdict(rules)}
         return cls(Bundle(cls.task, {}, preparation, {"vectors": np.asarray(matrix, np.float32)}), threads)
 
     @classmethod
@@ -68,6 +72,8 @@ class WordVectors(Model[Embedding]):
 
     def save(self, path: Source, format: VectorFormat | None = None) -> None:
         """Write the `format` given, or else the one that the name implies: .txt or .vec, .bin, or anything else."""
+        if format not in (None, *get_args(VectorFormat)):
+            raise InputError(f"There is no format {format!r}. Choose one of: {', '.join(get_args(VectorFormat))}.")
         if (format := format or format_of(path)) == "seqwise":
             super().save(path)
         else:

@@ -55,9 +55,8 @@ def windows(text: np.ndarray, window: int, both_sides: bool, edge: int) -> tuple
     around = np.lib.stride_tricks.sliding_window_view(text, 2 * window + 1, axis=-1).reshape(-1, 2 * window + 1)
     around = around[around[:, window] != LINE_END].astype(np.int64)
     sides = [around[:, window - 1 :: -1], around[:, window + 1 :]][: 1 + both_sides]
-    return np.hstack([np.where(np.minimum.accumulate(side, 1) == LINE_END, edge, side) for side in sides]), around[
-        :, window
-    ]
+    within_line = [np.where(np.minimum.accumulate(side, 1) == LINE_END, edge, side) for side in sides]
+    return np.hstack(within_line), around[:, window]
 
 
 class NplmLesson:
@@ -91,7 +90,7 @@ class NplmLesson:
 
 
 @contextlib.contextmanager
-def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
+def nplm_learner(course: Course, clock: Clock) -> Iterator[GradientLearner]:
     given = course.settings
     settings = NetworkSettings(
         seed=given.seed, threads=given.threads, device=given.device, learning_rate=given.learning_rate

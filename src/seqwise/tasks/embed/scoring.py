@@ -1,6 +1,5 @@
 """Score vectors on analogies and on people's ratings of word pairs, by the same rules as gensim."""
 
-import csv
 import logging
 import math
 import re
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.data.fields import split_fields
 from seqwise.data.sources import is_path
 from seqwise.data.text import Source, read_lines
 from seqwise.errors import InputError
@@ -20,13 +20,6 @@ _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _QUESTIONS_AT_ONCE, _WORDS_AT_ONCE = 128, 4096  # Their scores stay in the cache.
 
 log = logging.getLogger(__name__)
-
-
-def split_fields(line: str) -> list[str]:
-    """The cells of a line whose separator is a tab, semicolon, comma or space. A decimal comma separates nothing."""
-    delimiter = next((mark for mark in "\t;" if mark in line), "," if re.search(r"\D,|,\D", line) else " ")
-    cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells if cell.strip()]
 
 
 def _is_pair(fields: list[str]) -> bool:
@@ -100,7 +93,9 @@ class Exam:
             cosines = (space.directions[rows[:, 0]] * space.directions[rows[:, 1]]).sum(1)
             scores["spearman"] = spearman(cosines, np.array([pair[2] for pair in self.pairs])[covered])
         if not scores:
-            raise InputError("Too few items have vectors for all their words. Check the language, and --restrict.")
+            raise InputError(
+                "Too few of the analogies or pairs have vectors for all their words. Is the language right?"
+            )
         scores["coverage"] = (answered + len(rows)) / (sum(map(len, self.analogies.values())) + len(self.pairs))
         if answered:
             scores["per_section"] = {

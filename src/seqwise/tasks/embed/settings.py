@@ -48,7 +48,7 @@ class EmbedSettings(Settings):
     keep_case: bool = False
     """Tell "Apple" from "apple"."""
     chinese: Literal["characters", "words"] | None = None
-    """Read Chinese by character, or as words between spaces. By default, as the text begins."""
+    """Read Chinese by character, or as words between spaces. By default, as the first Chinese has it."""
     device: str = setting("auto", saved=False)
     """nplm: cpu, cuda or cuda:N. The other methods run on the CPU."""
 
@@ -60,6 +60,8 @@ class EmbedSettings(Settings):
                 raise InputError(f"{flag(name)} does not apply to --method {method}. Leave it out.")
         if method != "nplm" and self.device not in ("auto", "cpu") and not self.resume:
             raise InputError(f"--method {method} runs on the CPU. Leave out --device.")
+        if self.tokenized and self.chinese == "characters":
+            raise InputError("--tokenized keeps words as they are. Leave out --chinese characters.")
         if self.loss == "hierarchical" and method == "nplm":
             raise InputError("--method nplm takes --loss negative or softmax.")
         if self.negative is not None and self.loss not in (None, "negative"):

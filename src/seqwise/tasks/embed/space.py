@@ -1,6 +1,7 @@
 """Words as points: lookup, nearest neighbours and analogies."""
 
 import difflib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -53,9 +54,13 @@ class Space:
         return unit(self.matrix)
 
     def find(self, word: str) -> int | None:
-        """The row of the word as it is spelled, or else in another case, with underscores for any spaces."""
+        """The row of the word as spelled, or else in another case or Unicode form, or with underscores for spaces."""
         row = self.rows.get(word)
-        return self.rows_in_any_case.get("_".join(word.upper().split())) if row is None else row
+        if row is None:
+            loose = unicodedata.normalize("NFKC", word).upper()
+            spellings = (word.upper(), loose, loose.replace(" ", "_"))
+            row = next((self.rows_in_any_case[s] for s in spellings if s in self.rows_in_any_case), None)
+        return row
 
     def row(self, word: str) -> int:
         if (row := self.find(word)) is None:

@@ -10,7 +10,7 @@ from seqwise.kernels.word2vec import Recipe, Tables, scratch_for
 from seqwise.tasks.embed.course import Course
 from seqwise.tasks.embed.lock_free import vector_tables
 
-_PRIVATE_NODES = 63
+_PRIVATE_NODES = 255
 _LAYERS = {"negative": kernel.NEGATIVE, "hierarchical": kernel.HIERARCHICAL, "softmax": kernel.SOFTMAX}
 
 

@@ -19,10 +19,13 @@ from seqwise.tasks.tag.course import Course
 from seqwise.tasks.tag.decoder import Decoder
 from seqwise.tasks.tag.network import TagNetwork
 from seqwise.tasks.tag.settings import default_epochs
+from seqwise.tasks.tag.swapping import Swapper
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Workload, fingerprint
 
 SMOOTHING = 0.02
+
+Batch = tuple[np.ndarray, np.ndarray]  # tokens' rows, and sentences' lengths
 
 
 @contextlib.contextmanager
@@ -38,8 +41,8 @@ class TagLesson:
         assert settings.batch_tokens is not None
         self.inputs = lexicon.encode([sentence.words for sentence in course.train])
         self.dev_inputs = lexicon.encode([sentence.words for sentence in course.dev]) if course.dev else None
-        self.starts = starts_of(self.inputs.lengths)
         self.path = np.concatenate([states.encode(sentence.spans, len(sentence.words)) for sentence in course.train])
+        self.swapper = Swapper(states, self.path, self.inputs.lengths)
         self.network = TagNetwork(course, self.inputs)
         inherit_weights(self.network, course.inherited)
 
@@ -61,12 +64,13 @@ class TagLesson:
         with clock.compiling():
             self.graph = export(self.network, tuple(map(torch.from_numpy, example)), architecture)
 
-    def batches(self, random: np.random.Generator) -> list[np.ndarray]:
-        return shuffled_batches(self.inputs.lengths, self.workload.steps_per_epoch, random)
+    def batches(self, random: np.random.Generator) -> list[Batch]:
+        rows, lengths = self.swapper.retell(random)
+        starts, batches = starts_of(lengths), shuffled_batches(lengths, self.workload.steps_per_epoch, random)
+        return [(rows[ranges(starts[batch], lengths[batch])], lengths[batch]) for batch in batches]
 
-    def loss(self, batch: np.ndarray, device: torch.device) -> tuple[Tensor, int]:
-        lengths = self.inputs.lengths[batch]
-        rows = ranges(self.starts[batch], lengths)
+    def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
+        rows, lengths = batch
         emissions = self.network(*(torch.from_numpy(array).to(device) for array in self.inputs.select(rows, lengths)))
         return self.network.crf.loss(emissions, lengths, self.path[rows], SMOOTHING), len(rows)
 

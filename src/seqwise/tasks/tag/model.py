@@ -8,7 +8,7 @@ from typing import Any
 from seqwise.data.batches import chunks
 from seqwise.data.sources import Data, as_list, name_of
 from seqwise.data.tokenizer import starts_in
-from seqwise.errors import InputError
+from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus, scoring
 from seqwise.tasks.tag.decoder import Decoder
@@ -17,7 +17,7 @@ from seqwise.tasks.tag.scheme import Span
 from seqwise.tasks.tag.settings import TagSettings
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
-from seqwise.training.model import Model, needing_extra
+from seqwise.training.model import Model
 
 MAX_TOKENS = 2_000_000  # in one text
 

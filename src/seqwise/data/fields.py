@@ -1,0 +1,11 @@
+"""Split a short line of words or numbers, as in word lists and benchmark files."""
+
+import csv
+import re
+
+
+def split_fields(line: str) -> list[str]:
+    """The cells of a line whose separator is a tab, semicolon, comma or space. A decimal comma separates nothing."""
+    delimiter = next((mark for mark in "\t;" if mark in line), "," if re.search(r"\D,|,\D", line) else " ")
+    cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
