@@ -5,17 +5,18 @@ import weakref
 from collections import defaultdict
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-_ALIGNMENT = 64  # bytes: one cache line
+_ALIGNMENT = 128  # bytes: CPUs fetch cache lines in pairs
 _free: defaultdict[int, list[np.ndarray]] = defaultdict(list)
 
 
-def aligned_empty(*shape: int) -> np.ndarray:
-    """An uninitialised float32 array that starts on a cache line."""
-    size = math.prod(shape)
-    memory = np.empty(size + _ALIGNMENT // 4, np.float32)
-    start = -memory.ctypes.data % _ALIGNMENT // 4
-    return memory[start : start + size].reshape(shape)
+def aligned_empty(*shape: int, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """An uninitialised array that has its cache lines to itself, so that no other thread's writes disturb it."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 2 * _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def borrow(*shape: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqwise.kernels.activations import log, sigmoid
+from seqwise.kernels.buffers import aligned_empty
 from seqwise.kernels.compile import inlined, kernel
 from seqwise.kernels.groups import (
     GROUP,
@@ -76,15 +77,18 @@ def scratch_for(tables: Tables, recipe: Recipe) -> Scratch:
     if recipe.layer == HIERARCHICAL:  # The rarest word's path is the longest.
         targets = tables.path_starts[-1] - tables.path_starts[-2]
     groups = -(-targets // GROUP)
-    return Scratch(
-        context=np.empty(2 * recipe.window, np.uint32),
-        ring=np.empty(1 << (_LAG * recipe.negative).bit_length(), np.int64),
-        targets=np.minimum(np.arange(groups * GROUP), words - 1),
-        signs=np.zeros((groups, SIGN_STRIDE), np.float32),
-        scores=np.zeros((groups, 2 * (1 if recipe.averages else recipe.window) * GROUP_STRIDE), np.float32),
-        average=np.empty((2, 1, size), np.float32),
+    scratch = Scratch(
+        context=aligned_empty(2 * recipe.window, dtype=np.uint32),
+        ring=aligned_empty(1 << (_LAG * recipe.negative).bit_length(), dtype=np.int64),
+        targets=aligned_empty(groups * GROUP, dtype=np.int64),
+        signs=aligned_empty(groups, SIGN_STRIDE),
+        scores=aligned_empty(groups, 2 * (1 if recipe.averages else recipe.window) * GROUP_STRIDE),
+        average=aligned_empty(2, 1, size),
         only_row=np.zeros(1, np.uint32),
     )
+    scratch.targets[:] = np.minimum(np.arange(groups * GROUP), words - 1)
+    scratch.signs[:] = scratch.scores[:] = 0
+    return scratch
 
 
 @inlined
