@@ -6,9 +6,8 @@ import json
 import re
 import shutil
 import sys
-from pathlib import Path
 
-from harness import SEQWISE, median_seconds, run
+from harness import SEQWISE, median_seconds, run, run_parts
 
 ANALOGIES, WORDSIM = "word_eval/questions-words.txt.gz", "word_eval/wordsim353.tsv"
 GLOVE = "glove_6b_50d/glove.6B.50d.top50k.txt.gz"
@@ -116,20 +115,7 @@ def debias(options):
             print(f"    direct bias of {name} ({found['words_measured']}): {found['direct_bias']:.4f}")
 
 
-def main():
-    parts = {part.__name__: part for part in (train, scale, debias, queries)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of data sets")
-    parser.add_argument("--part", choices=parts, action="append")
-    parser.add_argument("--run", choices=RUNS, action="append")
-    parser.add_argument("--alone", action="store_true", help="train without gensim beside")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="where models are kept")
-    options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
-    sys.stdout.reconfigure(line_buffering=True)
-    for name in options.part or parts:
-        parts[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--alone", action="store_true", help="train without gensim beside")
+    run_parts(parser, (train, scale, debias, queries), RUNS)

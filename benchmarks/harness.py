@@ -45,3 +45,17 @@ def median_seconds(work, repeats=5):
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def run_parts(parser, parts, runs):
+    """The command line of a script whose `parts` each take the parsed options."""
+    parts = {part.__name__: part for part in parts}
+    parser.add_argument("data", type=Path, help="the folder of data sets")
+    parser.add_argument("--part", choices=parts, action="append", help="later parts may need earlier ones' models")
+    parser.add_argument("--run", choices=runs, action="append")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="where models are kept")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    sys.stdout.reconfigure(line_buffering=True)
+    for name in options.part or parts:
+        parts[name](options)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import PYTORCH_TUNING, SEQWISE, run
+from harness import PYTORCH_TUNING, SEQWISE, run, run_parts
 
 CONLL = ("conll2003/eng.train.gz", "conll2003/eng.testa.gz", "conll2003/eng.testb.gz")
 RESUME = ("resume_ner/train.char.bmes.gz", "resume_ner/dev.char.bmes", "resume_ner/test.char.bmes")
@@ -90,21 +90,8 @@ def first_run(options):
     print(f"seqwise demo: {warm:.1f} s, and {cold - warm:.1f} s more the first time, to compile")
 
 
-def main():
-    parts = {part.__name__: part for part in (first_run, accuracy, peers, speed)}
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of data sets")
-    parser.add_argument("--part", choices=parts, action="append", help="`speed` needs the models of the two before it")
-    parser.add_argument("--run", choices=RUNS, action="append")
     parser.add_argument("--seed", default=0)
     parser.add_argument("--plain-pytorch", type=Path, help="a baseline script that takes its seconds as an argument")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="where models are kept")
-    options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
-    sys.stdout.reconfigure(line_buffering=True)
-    for name in options.part or parts:
-        parts[name](options)
-
-
-if __name__ == "__main__":
-    main()
+    run_parts(parser, (first_run, accuracy, peers, speed), RUNS)

@@ -17,7 +17,7 @@ from seqwise.runtime.threads import blas_threads, map_batches
 from seqwise.tasks.embed.space import Space
 
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,2})?")
-_QUESTIONS_AT_ONCE, _WORDS_AT_ONCE = 128, 4096  # Their scores stay in the cache.
+_QUESTIONS_AT_ONCE, _WORDS_AT_ONCE = 256, 2048  # Their scores stay in the cache.
 
 log = logging.getLogger(__name__)
 
