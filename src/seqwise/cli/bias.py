@@ -10,6 +10,7 @@ from cyclopts import Parameter
 from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import brief, print_table, to_json
 from seqwise.data.fields import split_fields
+from seqwise.runtime.threads import blas_threads
 from seqwise.tasks.embed.axis import GENDER, Axis, as_pair, read_associations, read_pairs, read_words
 from seqwise.tasks.embed.bias import Bias
 from seqwise.tasks.embed.model import WordVectors
@@ -55,7 +56,8 @@ def bias(
 ) -> None:
     """Measure direct bias and WEAT effect sizes, and list the most skewed words."""
     axis = flags.axis(encoding)
-    measures = Bias(WordVectors.load(model, threads=threads, encoding=encoding).space, axis).measure()
+    with blas_threads(threads):
+        measures = Bias(WordVectors.load(model, threads=threads, encoding=encoding).space, axis).measure()
     if as_json:
         print(to_json(measures))
     else:
@@ -75,9 +77,10 @@ def debias(
     """Remove an axis from all but its definitional words, and equalise its pairs."""
     WordVectors.check_destination(output, [model, *(path for path in vars(flags).values() if isinstance(path, Path))])
     axis, vectors = flags.axis(encoding), WordVectors.load(model, threads=threads, encoding=encoding)
-    found = Bias(vectors.space, axis)
-    matrix = found.removed()
-    stages = {"before": found.measure(), "after": found.measure(matrix)}
+    with blas_threads(threads):
+        found = Bias(vectors.space, axis)
+        matrix = found.removed()
+        stages = {"before": found.measure(), "after": found.measure(matrix)}
     vectors.with_matrix(matrix).save(output)
     definitional = [word for word, flag in zip(vectors.words, found.is_definitional, strict=True) if flag]
     if as_json:
