@@ -5,18 +5,18 @@ from typing import TypeVar
 
 import numpy as np
 
+CHUNK_SIZE = 500_000
+
 Item = TypeVar("Item", bound=Sized)
 
 
-def chunks(
-    items: Iterable[Item], size: int = 500_000, is_urgent: Callable[[], bool] = lambda: False
-) -> Iterator[list[Item]]:
-    """Consecutive items whose lengths add up to about `size`, which bounds working memory."""
+def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False) -> Iterator[list[Item]]:
+    """Consecutive items whose lengths add up to about CHUNK_SIZE, which bounds working memory."""
     chunk, total = [], 0
     for item in items:
         chunk.append(item)
         total += len(item) + 1
-        if total >= size or is_urgent():
+        if total >= CHUNK_SIZE or is_urgent():
             yield chunk
             chunk, total = [], 0
     if chunk:

@@ -12,6 +12,9 @@ from seqwise.kernels.buffers import borrow
 from seqwise.kernels.simd import LANES
 from seqwise.nn.products import matmul, wants_bfloat16
 
+_FEATURE_DROPOUT = 0.2
+_RARITY = 3  # A feature seen this often is shown half as much as a common one.
+
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     """Dropout that cuts each random word into eight bytes, so its rate is rounded to a multiple of 1/256."""
@@ -73,11 +76,11 @@ class FeatureTable(nn.Module):
 
     hiding: Tensor
 
-    def __init__(self, counts: np.ndarray, size: int, rarity: float = 3, dropout: float = 0.2) -> None:
+    def __init__(self, counts: np.ndarray, size: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(0.1 * torch.randn(len(counts), size))
         self.weight.data[UNKNOWN] = 0
-        hiding = 1 - (1 - dropout) * counts / (rarity + counts)
+        hiding = 1 - (1 - _FEATURE_DROPOUT) * counts / (_RARITY + counts)
         hiding[UNKNOWN] = 1
         self.register_buffer("hiding", torch.tensor(hiding, dtype=torch.float32), persistent=False)
 

@@ -45,7 +45,7 @@ class Model(ABC, Generic[Result]):
     @classmethod
     @abstractmethod
     def _learner(
-        cls, data: list[Any], dev: list[Any] | None, settings: Any, parent: Any, clock: Clock
+        cls, data: list[Any], dev: list[Any] | None, settings: Any, parent: Bundle | None, clock: Clock
     ) -> AbstractContextManager[Learner]:
         """Read the data and set up what learns from it. `parent` is the model given with `--from`."""
 
@@ -79,7 +79,7 @@ class Model(ABC, Generic[Result]):
             if checkpoint is None:
                 raise InputError("To resume, give the `output` path of the interrupted run.")
             settings = settings.inheriting(cls._own(checkpoint.load()[0], checkpoint.path).settings, "the checkpoint")
-        parent = None if from_model is None else cls.load(from_model)
+        parent = None if from_model is None else cls.load(from_model).bundle
         # NumPy's own threads would spin on the cores that the kernels need.
         with blas_threads(1), cls._learner(data, dev, settings, parent, clock) as learner:
             loop = Loop(learner, settings, checkpoint, clock)

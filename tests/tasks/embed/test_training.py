@@ -69,6 +69,12 @@ def test_dev_scores_and_from(toy_model):
     assert model.info()["scores"]["spearman"] == model.evaluate(RATED)["spearman"] > 0.7
 
 
+@pytest.mark.parametrize("dev", [[("cat", "dog", "lynx", "goat")], [("cat", "dog", 1), ("cat", "lynx", 2)]])
+def test_a_dev_set_without_vectors_is_refused_before_training(dev):
+    with pytest.raises(InputError, match="Too few"):
+        WordVectors.train(SENTENCES, dev=dev, progress=lambda _: pytest.fail("training began"))
+
+
 def test_a_tagger_takes_an_embed_model_as_its_vectors(tmp_path):
     WordVectors.train([words for words, _ in names(200)], output=tmp_path / "v", dim=8, epochs=1)
     assert seqwise.Tagger.train(names(9), vectors=tmp_path / "v", steps=1, hidden=32).info()["vector_words"] > 20

@@ -79,7 +79,7 @@ def prepare(data: list[Any], dev: list[Any] | None, settings: EmbedSettings, par
         course = Course(settings.sized_for(corpus.tokens, len(corpus.words)), corpus, exam, inheritance)
         if exam:  # A file whose words the corpus lacks should fail now, not at the first validation.
             words = corpus.words + (parent.preparation["words"] if parent else [])
-            exam.score(Space(words, np.ones((len(words), 1), np.float32)))
+            exam.check_coverage(set(map(str.upper, words)))
         yield course
 
 

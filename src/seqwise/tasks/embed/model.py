@@ -139,8 +139,8 @@ class WordVectors(Model[Embedding]):
 
     @classmethod
     def _learner(
-        cls, data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Self | None, clock: Clock
+        cls, data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None, clock: Clock
     ) -> contextlib.AbstractContextManager[Learner]:
         from seqwise.tasks.embed.learner import learner_for
 
-        return learner_for(data, dev, settings, parent.bundle if parent is not None else None, clock)
+        return learner_for(data, dev, settings, parent, clock)

@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,9 +80,22 @@ class Exam:
         else:
             self.analogies[section].append(fields)
 
+    def check_coverage(self, known: Container[str]) -> None:
+        """A score needs one analogy or two pairs whose words, in upper case, are all `known`."""
+
+        def covered(items: Iterable[Sequence[str]]) -> int:
+            return sum(all(word.upper() in known for word in item) for item in items)
+
+        if not any(map(covered, self.analogies.values())) and covered(pair[:2] for pair in self.pairs) < 2:
+            raise InputError(
+                "Too few of the analogies or pairs have vectors for all their words. Is the language right?"
+            )
+
     def score(self, space: Space, restrict: int | None = None, threads: int | None = None) -> dict[str, Any]:
         """Case is ignored. Items with a word outside the first `restrict` are left out, which lowers `coverage`."""
-        space = Space(space.words[:restrict], space.matrix[:restrict])
+        if restrict is not None:
+            space = Space(space.words[:restrict], space.matrix[:restrict])
+        self.check_coverage(space.rows_in_any_case)
         scores: dict[str, Any] = {}
         with blas_threads(1):
             marks = {name: _mark_analogies(space, questions, threads) for name, questions in self.analogies.items()}
@@ -92,10 +106,6 @@ class Exam:
         if len(rows) > 1:
             cosines = (space.directions[rows[:, 0]] * space.directions[rows[:, 1]]).sum(1)
             scores["spearman"] = spearman(cosines, np.array([pair[2] for pair in self.pairs])[covered])
-        if not scores:
-            raise InputError(
-                "Too few of the analogies or pairs have vectors for all their words. Is the language right?"
-            )
         scores["coverage"] = (answered + len(rows)) / (sum(map(len, self.analogies.values())) + len(self.pairs))
         if answered:
             scores["per_section"] = {

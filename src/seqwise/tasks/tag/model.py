@@ -112,11 +112,11 @@ class Tagger(Model[Tagging]):
     @classmethod
     @contextlib.contextmanager
     def _learner(
-        cls, data: list[Any], dev: list[Any] | None, settings: TagSettings, parent: "Tagger | None", clock: Clock
+        cls, data: list[Any], dev: list[Any] | None, settings: TagSettings, parent: Bundle | None, clock: Clock
     ) -> Iterator[Learner]:
         from seqwise.tasks.tag.course import prepare
 
-        course = prepare(data, dev, settings, parent.bundle if parent else None)
+        course = prepare(data, dev, settings, parent)
         with needing_extra("train", "Training a tagger"):
             from seqwise.tasks.tag.learner import learner_for
         with learner_for(course, clock) as learner:
