@@ -1,5 +1,7 @@
 """Small generated data sets that a model can learn in a second."""
 
+import csv
+import io
 import random
 
 PEOPLE = ["Alice", "Oliver Twist", "Jane Eyre", "Hamlet", "Tom Sawyer", "Emma", "Long John Silver"]
@@ -37,8 +39,35 @@ def topics(lines, seed=0):
 
 RATED = [(a, b, int(one is other)) for one in TOPICS for other in TOPICS for a in one[:2] for b in other[2:]]
 
+GOOD, BAD = ["good", "fine", "tasty", "好吃"], ["bad", "awful", "stale", "难吃"]
+FILLERS = ["the", "soup", "was", "really", "today", "service", "here", "我们"]
+
+
+def reviews(count, seed=0):
+    """(text, label) pairs, in which one word decides."""
+    draw, pairs = random.Random(seed), []
+    for index in range(count):
+        words = draw.choices(FILLERS, k=draw.randint(2, 7))
+        words.insert(draw.randrange(len(words)), draw.choice([GOOD, BAD][index % 2]))
+        pairs.append((" ".join(words), ["pos", "neg"][index % 2]))
+    return pairs
+
+
+def table(rows, header=("text", "label"), **dialect):
+    csv.writer(out := io.StringIO(), **{"lineterminator": "\n"} | dialect).writerows(
+        [header] * bool(header) + list(rows)
+    )
+    return out.getvalue()
+
+
 # For each task: training data, options that make it quick, a score it must reach, and inputs to predict.
 TOYS = {
+    "classify": {
+        "data": table(reviews(400)),
+        "options": {"epochs": 4, "hidden": 16},
+        "score": ("accuracy", 0.98),
+        "inputs": ["The soup was awful.", "", "真好吃 😀", "unheard", "the service here was really fine " * 60],
+    },
     "embed": {
         "data": topics(1000),
         "test": "".join(f"{a}\t{b}\t{rating}\n" for a, b, rating in RATED),

@@ -10,15 +10,21 @@ from typing import TYPE_CHECKING, Any
 from seqwise.errors import InputError, TrainingError
 
 if TYPE_CHECKING:
+    from seqwise.reports.evaluation import report
     from seqwise.tasks import load
+    from seqwise.tasks.classify.model import Classifier
     from seqwise.tasks.embed.model import WordVectors
     from seqwise.tasks.tag.model import Tagger
 
-__all__ = ["InputError", "Tagger", "TrainingError", "WordVectors", "load"]
+__all__ = ["Classifier", "InputError", "Tagger", "TrainingError", "WordVectors", "load", "report"]
 
 
 def __getattr__(name: str) -> Any:
     """Import a task when it is first named, so that each program pays only for those it uses."""
+    if name == "report":
+        from seqwise.reports.evaluation import report
+
+        return report
     if name in __all__:
         from seqwise import tasks
 

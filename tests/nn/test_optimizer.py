@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from seqwise.nn.layers import dropout, product
-from seqwise.nn.optimizer import BETAS, WEIGHT_DECAY, Optimizer
+from seqwise.nn.muon import orthogonalise
+from seqwise.nn.optimizer import BETAS, Optimizer, Recipe
 
 
 @pytest.mark.parametrize(("norm", "value"), [(0, 0), (0.5, 0), (0, 0.1), (0.2, 0.1)])
@@ -15,8 +16,8 @@ def test_steps_match_pytorchs_adamw_and_clipping(norm, value):
     ours = copy.deepcopy(theirs)
     ours[0].sparse = True
     unused, ids = ours[0].weight[3].clone(), torch.tensor([2, 0, 1, 2])
-    optimizer = Optimizer(ours, norm, value)
-    reference = torch.optim.AdamW(theirs.parameters(), 0.1, BETAS, weight_decay=WEIGHT_DECAY)
+    optimizer = Optimizer(ours, Recipe(), norm, value)
+    reference = torch.optim.AdamW(theirs.parameters(), 0.1, BETAS, weight_decay=0.05)
     for _ in range(4):
         for network in (ours, theirs):
             network(ids).square().sum().backward()
@@ -24,7 +25,7 @@ def test_steps_match_pytorchs_adamw_and_clipping(norm, value):
         nn.utils.clip_grad_norm_(theirs.parameters(), norm or 1e9)
         reference.step()
         reference.zero_grad()
-        assert optimizer.step(0.1, 0.1)
+        assert optimizer.step(0.1)
     torch.testing.assert_close(ours(ids), theirs(ids))
     assert torch.equal(ours[0].weight[3], unused)
 
@@ -34,7 +35,7 @@ def test_a_gradient_that_is_not_finite_never_reaches_the_weights(poison):
     network = nn.Linear(2, 1)
     before = copy.deepcopy(network.state_dict())
     network(torch.tensor([1, poison])).backward()
-    assert not Optimizer(network, 1, 1).step(0.1, 0.1)
+    assert not Optimizer(network, Recipe(), 1, 1).step(0.1)
     torch.testing.assert_close(network.state_dict(), before)
 
 
@@ -48,3 +49,12 @@ def test_product_and_its_gradients(shape):
     x, weight = torch.randn(shape[:2], requires_grad=True), torch.randn(shape[1:], requires_grad=True)
     results = [(y, *torch.autograd.grad(y.sin().sum(), [x, weight])) for y in (product(x, weight), x @ weight)]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(24, 70), (70, 24)])
+def test_muon_follows_the_singular_vectors(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1, shape[1])
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    gains = left.T @ orthogonalise(matrix) @ right.T
+    assert ((gains.diagonal() - 1).abs() < 0.4).all()
+    assert (gains - gains.diagonal().diag()).abs().max() < 0.1

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import AsJson, Encoding, ModelPath, Threads, accepted_by
+from seqwise.cli.options import AsJson, Encoding, IdColumn, ModelPath, TextColumn, Threads, accepted_by
 from seqwise.cli.output import show
 from seqwise.tasks import load
 
@@ -15,6 +15,10 @@ def evaluate(
     data: Annotated[list[Path], Parameter(help="Labelled files, in any format that `train` reads.")],
     /,
     *,
+    report: Annotated[Path | None, Parameter(help="Also write a web page with charts and the worst mistakes.")] = None,
+    text_column: TextColumn = None,
+    label_column: Annotated[str | None, Parameter(help="Classifiers: the column of labels. Found by default.")] = None,
+    id_column: IdColumn = None,
     tag_column: Annotated[int | None, Parameter(help="The tags' column, from 1. By default, as in training.")] = None,
     word_column: Annotated[int | None, Parameter(help="The words' column. By default, as in training.")] = None,
     restrict: Annotated[int | None, Parameter(help="Word vectors: use only this many of the first words.")] = None,
@@ -24,10 +28,19 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data."""
     loaded = load(model, threads=threads, encoding=encoding)
-    options = accepted_by(
-        loaded.evaluate, loaded.task, tag_column=tag_column, word_column=word_column, restrict=restrict
-    )
-    show(loaded.evaluate(data, encoding=encoding, **options), as_json)
+    columns: dict[str, str | int | None] = {
+        "text_column": text_column,
+        "label_column": label_column,
+        "id_column": id_column,
+    }
+    columns |= {"tag_column": tag_column, "word_column": word_column}
+    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, restrict=restrict, **columns)
+    if report is None:
+        show(loaded.evaluate(data, **options), as_json)
+    else:
+        from seqwise.reports import evaluation
+
+        show(evaluation.report(loaded, data, report, **options), as_json)
 
 
 def info(model: ModelPath, /, *, as_json: AsJson = False, threads: Threads = None, encoding: Encoding = None) -> None:

@@ -29,7 +29,7 @@ app = App(
 )
 # Each command is imported only when it runs.
 app.command("seqwise.cli.train:app", name="train", help="Train a model.", sort_key=1)
-app.command("seqwise.cli.run:run", name="run", help="Apply a model to text.", sort_key=2)
+app.command("seqwise.cli.run:run", name="run", help="Apply a model.", sort_key=2)
 app.command("seqwise.cli.inspect:evaluate", name="eval", help="Score a model on labelled data.", sort_key=3)
 app.command("seqwise.cli.inspect:info", name="info", help="Describe a model.", sort_key=4)
 app.command("seqwise.cli.vectors:app", name="vectors", help="Query, map, debias and convert word vectors.", sort_key=5)

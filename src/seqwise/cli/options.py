@@ -15,6 +15,8 @@ VectorsPath = Annotated[Path, Parameter(help="An `embed` model, or a word2vec or
 VectorsOutput = Annotated[
     Path, Parameter(alias="-o", help="The file to write: .vec or .txt for text, .bin for binary, or else a model.")
 ]
+TextColumn = Annotated[str | None, Parameter(help="A table's column of inputs, by name or number. Found by default.")]
+IdColumn = Annotated[str | None, Parameter(help="Time series: the column that says which series a row belongs to.")]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
 Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]

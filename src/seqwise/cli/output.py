@@ -2,9 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from typing import Any
 
-to_json = json.JSONEncoder(ensure_ascii=False, default=vars).encode
+from seqwise.training.results import Result
+
+
+def _plain(value: Any) -> Any:
+    """Results and their parts are objects; a spreadsheet's dates are text."""
+    return value.as_dict() if isinstance(value, Result) else vars(value) if is_dataclass(value) else str(value)
+
+
+to_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
 
 
 def show(result: Mapping[str, Any], as_json: bool) -> None:

@@ -1,13 +1,46 @@
 """Sequences of different lengths, stored one after another, and their grouping into batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 CHUNK_SIZE = 500_000
 
-Item = TypeVar("Item", bound=Sized)
+_FILE_SIZE = CHUNK_SIZE // 256  # what an item counts as if it has no length, being a path
+
+Item = TypeVar("Item")
+
+
+class Ragged(NamedTuple):
+    values: np.ndarray  # (N, ...) one sequence after another
+    lengths: np.ndarray  # (B,)
+
+    @classmethod
+    def of(cls, sequences: Sequence[np.ndarray]) -> "Ragged":
+        return cls(np.concatenate(sequences), np.fromiter(map(len, sequences), np.int64))
+
+    def split(self) -> list[np.ndarray]:
+        return np.split(self.values, np.cumsum(self.lengths)[:-1])
+
+    def owners(self) -> np.ndarray:
+        """(N,) the sequence that each value belongs to."""
+        return np.arange(len(self.lengths)).repeat(self.lengths)
+
+    def places(self) -> np.ndarray:
+        """(N,) where in its sequence each value is."""
+        return ranges(np.zeros_like(self.lengths), self.lengths)
+
+    def take(self, chosen: np.ndarray, starts: np.ndarray | None = None) -> "Ragged":
+        """Some of the sequences. A caller that takes many batches gives `starts`, to have them found only once."""
+        starts, lengths = starts_of(self.lengths) if starts is None else starts, self.lengths[chosen]
+        return Ragged(self.values.take(ranges(starts[chosen], lengths), 0), lengths)
+
+    def cut(self, longest: int) -> tuple["Ragged", np.ndarray]:
+        """The same values as pieces of even lengths, up to `longest`, and how many pieces each sequence gave."""
+        counts = -(-self.lengths // longest)
+        index, parts, whole = ranges(np.zeros_like(counts), counts), counts.repeat(counts), self.lengths.repeat(counts)
+        return Ragged(self.values, (index + 1) * whole // parts - index * whole // parts), counts
 
 
 def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False) -> Iterator[list[Item]]:
@@ -15,12 +48,17 @@ def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False)
     chunk, total = [], 0
     for item in items:
         chunk.append(item)
-        total += len(item) + 1
+        total += len(item) + 1 if isinstance(item, Sized) else _FILE_SIZE
         if total >= CHUNK_SIZE or is_urgent():
             yield chunk
             chunk, total = [], 0
     if chunk:
         yield chunk
+
+
+def chunk_ranges(lengths: np.ndarray) -> list[np.ndarray]:
+    """The indices of consecutive sequences whose lengths add up to about CHUNK_SIZE."""
+    return np.split(np.arange(len(lengths)), 1 + np.flatnonzero(np.diff(starts_of(lengths) // CHUNK_SIZE)))
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:

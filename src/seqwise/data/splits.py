@@ -1,29 +1,94 @@
-"""Set a dev split aside when the user gives none."""
+"""Which items train, which choose the weights, and which are kept for testing."""
 
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import compress
 
 import numpy as np
+
+from seqwise.data.tables import Table
+from seqwise.errors import InputError
 
 DEV_SHARE = 0.1
 MOST_DEV = 3000
 LEAST_DEV = 30  # Fewer items would choose weights by luck.
 
+SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLITS |= dict.fromkeys(["dev", "val", "valid", "validation"], "dev")
 
-def choose_dev(groups: Sequence[Hashable], strata: Sequence[Hashable]) -> np.ndarray:
-    """Which items go to dev: the same share of each stratum, and every group whole. None, if there are too few.
+_LARGEST_DEV_GROUP = 0.25  # as a share of all items
+
+log = logging.getLogger(__name__)
+
+
+def parse_split(name: str, place: str) -> str:
+    if (split := SPLITS.get(name.strip().lower())) is None:
+        raise InputError(f"{place}: the split is {name!r}. Use train, dev or test.")
+    return split
+
+
+def splits_in(table: Table) -> list[str]:
+    """Each row's split, which is `train` if the table has no such column."""
+    for column in table.find("split"):
+        return list(map(parse_split, table.texts(column), table.places))
+    return ["train"] * len(table.rows)
+
+
+def groups_in(table: Table, given: str | None) -> list[str | None]:
+    """Each row's group, from `--group-column` or a `speaker` column."""
+    columns = table.find("speaker") if given is None else []
+    if given not in (None, "none"):
+        columns = [table.column(given, "--group-column")]
+    return [name.strip() or None for name in table.texts(columns[0])] if columns else [None] * len(table.rows)
+
+
+def choose_dev(
+    inputs: Sequence[Hashable], strata: Sequence[Hashable], groups: Sequence[Hashable | None] | None = None
+) -> np.ndarray:
+    """Which items go to dev: the same share of each stratum, with equal inputs and groups whole. None, if too few.
 
     The choice ignores `--seed`, so that runs with different seeds are scored on the same items.
     """
-    stratum_of = dict(zip(groups, strata, strict=True))
+    is_grouped = groups is not None and any(group is not None for group in groups)
+    units = _linked(inputs, groups) if groups and is_grouped else inputs
+    sizes = Counter(units)
+    stratum_of: dict[Hashable, Hashable] = {}
+    for unit, stratum in zip(units, strata, strict=True):
+        stratum_of[unit] = None if is_grouped and stratum_of.get(unit, stratum) != stratum else stratum
     members = defaultdict(list)
-    for group, stratum in stratum_of.items():
-        members[stratum].append(group)
-    share = min(DEV_SHARE, MOST_DEV / len(stratum_of))
-    random = np.random.default_rng(0)
-    chosen = {
-        candidates[index]
-        for candidates in members.values()
-        for index in random.permutation(len(candidates))[: round(share * len(candidates))]
-    }
-    return np.array([len(chosen) >= LEAST_DEV and group in chosen for group in groups])
+    for unit, stratum in stratum_of.items():
+        if sizes[unit] <= _LARGEST_DEV_GROUP * len(units):
+            members[stratum].append(unit)
+    share = min(DEV_SHARE, MOST_DEV / (len(units) if is_grouped else len(sizes)))
+    random, chosen = np.random.default_rng(0), set()
+    for stratum, candidates in members.items():
+        count = max(round(share * len(candidates)), is_grouped and stratum is None)
+        chosen |= {candidates[index] for index in random.permutation(len(candidates))[:count]}
+    in_dev = np.array([unit in chosen for unit in units])
+    return in_dev & (len(set(compress(inputs, in_dev))) >= LEAST_DEV)
+
+
+def announce_dev(count: int, unit: str, is_given: bool) -> None:
+    if not count:
+        log.warning("Too little data to set a dev split aside: all of it is learned, and the last weights are kept.")
+    elif not is_given:
+        log.info("%s other %s are the dev split.", f"{count:,}", unit)
+
+
+def _linked(inputs: Sequence[Hashable], groups: Sequence[Hashable | None]) -> list[int]:
+    """A number for each item, shared by all those that an equal input or a group links it to."""
+    parents = list(range(len(inputs)))
+
+    def root(item: int) -> int:
+        while parents[item] != item:
+            parents[item] = parents[parents[item]]
+            item = parents[item]
+        return item
+
+    for keys in (inputs, groups):
+        firsts: dict[Hashable, int] = {}
+        for item, key in enumerate(keys):
+            if key is not None:
+                parents[root(item)] = root(firsts.setdefault(key, item))
+    return [root(item) for item in range(len(parents))]

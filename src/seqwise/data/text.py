@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, TextIO
 
 from seqwise.errors import InputError
@@ -15,6 +16,7 @@ from seqwise.errors import InputError
 Source = str | os.PathLike[str]
 
 MAX_LINE = 20_000_000  # characters, where a line is one item
+MAX_TEXT = 1_000_000_000  # characters, in a file that is read whole
 
 _SAMPLE_BYTES = 4 << 20
 # Dozens of code pages look alike on a short file, so only those of English and Chinese are candidates.
@@ -86,6 +88,21 @@ def lines_of(text: IO[str], name: Source) -> Iterator[str]:
         if len(line) > MAX_LINE:
             raise InputError(f"{name}:{number}: the line has over {MAX_LINE:,} characters. Split it into lines.")
         yield line.removesuffix("\n")
+
+
+def read_text(path: Source, encoding: str | None = None) -> str:
+    pieces = []
+    with open_text(path, encoding) as text:
+        while piece := text.read(_SAMPLE_BYTES):
+            pieces.append(piece)
+            if len(pieces) * _SAMPLE_BYTES > MAX_TEXT:
+                raise InputError(f"{path}: the file has over {MAX_TEXT:,} characters. Split it into several.")
+    return "".join(pieces)
+
+
+def suffix_of(path: Source) -> str:
+    """The ending that says what a file holds: `.csv` for `Reviews.CSV.gz`."""
+    return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", Path(path).name.lower())).suffix
 
 
 def read_lines(path: Source | None, encoding: str | None = None) -> Iterator[str]:

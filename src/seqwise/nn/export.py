@@ -5,14 +5,16 @@ exported once for each architecture and cached.
 """
 
 import contextlib
+import copy
 import hashlib
 import inspect
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import platformdirs
 import torch
@@ -27,19 +29,24 @@ OPSET = 20
 IR_VERSION = 10
 
 
-def export(network: nn.Module, example: tuple[Tensor, ...], architecture: str) -> Graph:
-    """The graph of `network.forward`, whose inputs may have any size along their first axis.
+def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray], architecture: str) -> Graph:
+    """The graph of a network, or of one of its methods. Inputs may have any size that the weights allow.
 
+    No axis of the `example` should have size 1, or the size of an unrelated axis: the exporter would fix it.
     `architecture` must name all that shapes the graph apart from the source code.
     """
+    network: Any = getattr(function, "__self__", function)
+    method = getattr(function, "__name__", "forward")
     sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(type(network)))]
-    key = b"".join([*map(Path.read_bytes, sources), f"{type(network)} {architecture} {torch.__version__}".encode()])
+    key = b"".join(
+        [*map(Path.read_bytes, sources), f"{type(network)} {method} {architecture} {torch.__version__}".encode()]
+    )
     cached = platformdirs.user_cache_path("seqwise") / "graphs" / f"{hashlib.sha256(key).hexdigest()[:16]}.onnx"
     model = onnx.ModelProto()
     with contextlib.suppress(OSError, DecodeError):
         model = onnx.load_model_from_string(cached.read_bytes())
     if not model.opset_import:  # That field is written last, so a missing or cut file lacks it.
-        model = _trace(network, example)
+        model = _trace(network, method, tuple(map(torch.as_tensor, example)))
         with contextlib.suppress(OSError, InputError):  # Without a cache, the next run exports again.
             cached.parent.mkdir(parents=True, exist_ok=True)
             with replace_atomically(cached) as file:
@@ -52,12 +59,15 @@ def export(network: nn.Module, example: tuple[Tensor, ...], architecture: str) -
     return Graph(model.SerializeToString(), [tensor.name for tensor in used])
 
 
-def _trace(network: nn.Module, example: tuple[Tensor, ...]) -> onnx.ModelProto:
+def _trace(network: nn.Module, method: str, example: tuple[Tensor, ...]) -> onnx.ModelProto:
+    # The exporter reads only `forward`. This twin shares the network's weights, under the same names.
+    network = copy.copy(network)
+    network.__class__ = type(method, (type(network),), {"forward": getattr(type(network), method)})
     with _quiet_evaluation(network):
         program = torch.onnx.export(
             network,
             example,
-            dynamic_shapes=tuple({0: torch.export.Dim.DYNAMIC} for _ in example),
+            dynamic_shapes=tuple([torch.export.Dim.AUTO] * tensor.ndim for tensor in example),
             opset_version=OPSET,
             optimize=False,  # It would fold the weights into constants.
             verbose=False,

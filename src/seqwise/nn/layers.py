@@ -38,6 +38,18 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     return _Product.apply(x.float().contiguous(), weight.contiguous())[:, :width]
 
 
+def max_pool(x: Tensor, lengths: Tensor) -> Tensor:
+    """(N, D) to (B, D), over each of the sequences, none of which is empty."""
+    lengths = lengths.to(x.device)
+    starts = lengths.cumsum(0) - lengths
+    if not torch.compiler.is_exporting():
+        return functional.embedding_bag(torch.arange(len(x), device=x.device), x, starts, mode="max")
+    longest = lengths.max().item()
+    torch._check(longest > 0)
+    places = torch.arange(longest, device=x.device).minimum(lengths[:, None] - 1)  # (B, T), repeating the last
+    return functional.embedding(starts[:, None] + places, x).amax(1)
+
+
 class Dense(nn.Module):
     def __init__(self, input_size: int, output_size: int) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from seqwise.errors import InputError
 from seqwise.kernels import buffers
 from seqwise.kernels.simd import HAS_BFLOAT16
-from seqwise.nn.optimizer import Optimizer
+from seqwise.nn.optimizer import Optimizer, Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Clock, rate_factor
 from seqwise.training.learner import Loss, Workload
@@ -25,7 +25,7 @@ class Lesson(Protocol):
     """What a task gives to be learned."""
 
     workload: Workload
-    table_rate: float  # the learning rate of tables with sparse gradients, relative to the rest
+    recipe: Recipe
 
     @property
     def network(self) -> nn.Module: ...
@@ -45,7 +45,7 @@ class GradientLearner:
         self.lesson, self.settings, self.workload = lesson, settings, lesson.workload
         self.device = choose_device(settings.device)
         self.network = lesson.network.to(self.device).train()
-        self.optimizer = Optimizer(self.network, settings.clip_norm, settings.clip_value)
+        self.optimizer = Optimizer(self.network, lesson.recipe, settings.clip_norm, settings.clip_value)
         self._epoch = -1
         self._batches: Sequence[Any] = ()
         with clock.compiling():
@@ -57,7 +57,7 @@ class GradientLearner:
         loss = self._backpropagate(index)
         warmth = min(1, (index + 1) / min(WARM_UP_STEPS, 2 * self.workload.steps_per_epoch))
         rate = self.settings.learning_rate * warmth * rate_factor(progress)
-        if math.isfinite(loss.total) and self.optimizer.step(rate, rate * self.lesson.table_rate):
+        if math.isfinite(loss.total) and self.optimizer.step(rate):
             return loss
         self.network.zero_grad()
         return Loss(math.nan, loss.items)

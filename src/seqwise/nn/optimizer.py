@@ -1,29 +1,39 @@
-"""AdamW with clipping, for dense and sparse gradients alike."""
+"""AdamW with clipping, for dense and sparse gradients alike, and Muon for hidden matrices."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from seqwise.nn.muon import hidden_matrices, muon
+
 BETAS = (0.9, 0.98)
-WEIGHT_DECAY = 0.05
+
+
+class Recipe(NamedTuple):
+    table_rate: float = 1.0  # the learning rate of tables with sparse gradients, relative to the rest
+    weight_decay: float = 0.05
+    muon: bool = False
 
 
 class Optimizer:
     """A table with a sparse gradient has its own learning rate, and changes only in the rows that the batch used."""
 
-    def __init__(self, network: nn.Module, clip_norm: float, clip_value: float) -> None:
+    def __init__(self, network: nn.Module, recipe: Recipe, clip_norm: float, clip_value: float) -> None:
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
-        self.clip_norm, self.clip_value = clip_norm, clip_value
+        self.recipe, self.clip_norm, self.clip_value = recipe, clip_norm, clip_value
+        self.hidden = hidden_matrices(network) if recipe.muon else set()
         self.state: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
             self.state[f"{name}/mean"] = torch.zeros_like(parameter)
-            self.state[f"{name}/square"] = torch.zeros_like(parameter)
-            self.state[f"{name}/steps"] = parameter.new_zeros(())
+            if name not in self.hidden:
+                self.state[f"{name}/square"] = torch.zeros_like(parameter)
+                self.state[f"{name}/steps"] = parameter.new_zeros(())
 
     @torch.no_grad()
-    def step(self, rate: float, table_rate: float) -> bool:
+    def step(self, rate: float) -> bool:
         """Apply and clear the gradients. If any is not finite, change nothing and return False."""
         rows, gradients = {}, {}
         for name, parameter in self.parameters.items():
@@ -35,15 +45,22 @@ class Optimizer:
         if not self._clip(list(gradients.values())):
             return False
         for name, gradient in gradients.items():
-            whole = self.parameters[name], self.state[f"{name}/mean"], self.state[f"{name}/square"]
-            if name not in rows:
-                _adamw(*whole, gradient, self.state[f"{name}/steps"], rate)
-                continue
-            weight, mean, square = (table.index_select(0, rows[name]) for table in whole)
-            _adamw(weight, mean, square, gradient, self.state[f"{name}/steps"], table_rate)
-            for table, part in zip(whole, (weight, mean, square), strict=True):
-                table.index_copy_(0, rows[name], part)
+            self._update(name, gradient, rows.get(name), rate)
         return True
+
+    def _update(self, name: str, gradient: Tensor, rows: Tensor | None, rate: float) -> None:
+        decay = self.recipe.weight_decay
+        if name in self.hidden:
+            muon(self.parameters[name], self.state[f"{name}/mean"], gradient, rate, decay)
+            return
+        whole = self.parameters[name], self.state[f"{name}/mean"], self.state[f"{name}/square"]
+        if rows is None:
+            _adamw(*whole, gradient, self.state[f"{name}/steps"], rate, decay * (gradient.ndim > 1 or not self.hidden))
+            return
+        weight, mean, square = (table.index_select(0, rows) for table in whole)
+        _adamw(weight, mean, square, gradient, self.state[f"{name}/steps"], rate * self.recipe.table_rate, decay)
+        for table, part in zip(whole, (weight, mean, square), strict=True):
+            table.index_copy_(0, rows, part)
 
     def _clip(self, gradients: list[Tensor]) -> bool:
         norm = _norm(gradients)
@@ -57,7 +74,9 @@ class Optimizer:
         return True
 
 
-def _adamw(weight: Tensor, mean: Tensor, square: Tensor, gradient: Tensor, steps: Tensor, rate: float) -> None:
+def _adamw(
+    weight: Tensor, mean: Tensor, square: Tensor, gradient: Tensor, steps: Tensor, rate: float, decay: float
+) -> None:
     adamw(
         [weight],
         [gradient],
@@ -70,7 +89,7 @@ def _adamw(weight: Tensor, mean: Tensor, square: Tensor, gradient: Tensor, steps
         beta1=BETAS[0],
         beta2=BETAS[1],
         lr=rate,
-        weight_decay=WEIGHT_DECAY,
+        weight_decay=decay,
         eps=1e-8,
         maximize=False,
     )

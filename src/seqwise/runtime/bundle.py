@@ -32,7 +32,7 @@ class Bundle:
     preparation: dict[str, Any]  # vocabularies, and whatever else turns inputs into arrays and scores into answers
     weights: dict[str, np.ndarray]
     graphs: dict[str, Graph] = field(default_factory=dict)
-    scores: dict[str, float] = field(default_factory=dict)  # on the dev split; the first one chooses the weights
+    scores: dict[str, float] = field(default_factory=dict)  # on the dev split
     history: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: Source) -> None:

@@ -1,4 +1,4 @@
-"""Platt scaling: make a confidence of 0.9 mean right nine times in ten."""
+"""Make a confidence of 0.9 mean right nine times in ten."""
 
 from typing import NamedTuple
 
@@ -8,23 +8,53 @@ _PRIOR = 2.0  # Pulls towards no change, which decides when there are few exampl
 
 
 class Calibration(NamedTuple):
+    """Platt scaling."""
+
     slope: float = 1.0
     shift: float = 0.0
 
     @classmethod
     def fit(cls, confidences: np.ndarray, correct: np.ndarray) -> "Calibration":
-        """Logistic regression on the log-odds, by Newton's method from a flat start, where it cannot overshoot."""
-        inputs = np.stack([_log_odds(confidences), np.ones(len(confidences))], 1)
-        weights = np.zeros(2)
-        for _ in range(15):
-            predicted = _sigmoid(inputs @ weights)
-            gradient = inputs.T @ (predicted - correct) + _PRIOR * (weights - cls())
-            curvature = (inputs.T * predicted * (1 - predicted)) @ inputs + _PRIOR * np.eye(2)
-            weights -= np.linalg.solve(curvature, gradient)
+        """Logistic regression on the log-odds."""
+        views = np.zeros((len(confidences), 2, 2))
+        views[:, 0] = np.stack([_log_odds(confidences), np.ones(len(confidences))], 1)
+        weights = fit_softmax(views, np.stack([correct, 1 - correct], 1), np.array(cls()))
         return cls(*weights.tolist()) if weights[0] > 0 else cls()
 
     def apply(self, confidences: np.ndarray) -> np.ndarray:
         return _sigmoid(self.slope * _log_odds(confidences) + self.shift)
+
+
+def fit_softmax(views: np.ndarray, targets: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """The weights (F,) with which `softmax(views @ weights)` best predicts `targets`, by Newton's method.
+
+    `views` are (B, K, F), and each row of `targets` (B, K) marks the right option, if there is one.
+    """
+    is_answered = targets.any(1)
+    views, targets = views[is_answered], targets[is_answered] / targets[is_answered].sum(1, keepdims=True)
+    rows = views.reshape(-1, len(usual))
+
+    def cost(weights: np.ndarray) -> float:
+        return -(log_softmax(views @ weights) * targets).sum() + _PRIOR / 2 * np.square(weights - usual).sum()
+
+    weights, least = usual.astype(float), cost(usual)
+    for _ in range(25):
+        predicted = np.exp(log_softmax(views @ weights))
+        means = np.einsum("bk,bkf->bf", predicted, views)
+        gradient = (predicted - targets).ravel() @ rows + _PRIOR * (weights - usual)
+        curvature = (rows.T * predicted.ravel()) @ rows - means.T @ means + _PRIOR * np.eye(len(usual))
+        step = np.linalg.solve(curvature, gradient)
+        if not gradient @ step > 1e-6:
+            break
+        while (reached := cost(weights - step)) > least + 1e-9:  # Far from the least cost, a full step overshoots.
+            step /= 2
+        weights, least = weights - step, reached
+    return weights
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    shifted = scores - scores.max(-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
 
 def calibration_error(confidences: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:

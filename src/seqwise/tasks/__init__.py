@@ -21,6 +21,7 @@ class Task(NamedTuple):
 
 TASKS = [
     Task("tag", "Tagger", "Find names, or label every token. Learns from CoNLL columns, CoNLL-U or JSONL spans."),
+    Task("classify", "Classifier", "Label whole texts, DNA or time series. Learns from tables, folders and more."),
     Task("embed", "WordVectors", "Learn word vectors from files or folders of plain text."),
 ]
 

@@ -48,12 +48,16 @@ class Budget:
     steps: int | None
     start: float = 0.0
     deadline: float | None = None
+    most_steps: int | None = None  # of a timed run
 
     def progress(self, step: int, now: float) -> float:
         if self.deadline is None:
             assert self.steps is not None
             return step / self.steps
         by_clock = (now - self.start) / max(self.deadline - self.start, 1e-9)
+        return max(self._timed(step, by_clock), step / (self.most_steps or math.inf))
+
+    def _timed(self, step: int, by_clock: float) -> float:
         if self.steps is None:
             if by_clock < HOLD * _MARGIN:
                 return by_clock

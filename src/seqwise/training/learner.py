@@ -24,6 +24,13 @@ class Workload:
     validation_steps: float  # about how many steps one validation costs
     fingerprint: str  # changes with the data, so that `--resume` can refuse other data
     announces_epochs: bool = False  # Say each epoch's loss, where no dev score tells how training goes.
+    most_epochs: int | None = None  # A timed run ends early after this many, if more would only overfit.
+    lowest: str | None = None  # the dev score whose lowest value marks the best weights; or else the first's highest
+
+    def is_no_worse(self, scores: dict[str, float], than: dict[str, float]) -> bool:
+        if self.lowest in scores:
+            return not scores[self.lowest] > than[self.lowest]
+        return list(scores.values())[:1] >= list(than.values())[:1]
 
 
 class Learner(Protocol):

@@ -110,7 +110,8 @@ class Loop:
                 f"Preparing took {now:.1f} s, which leaves nothing of --minutes {settings.minutes:g} for training. "
                 f"Give at least --minutes {math.ceil(needed / 0.3) / 100:g}."
             )
-        return Budget(None, now, 60 * settings.minutes - _EXIT_SECONDS)
+        most_steps = self.workload.most_epochs and self.workload.most_epochs * self.workload.steps_per_epoch
+        return Budget(None, now, 60 * settings.minutes - _EXIT_SECONDS, most_steps)
 
     def _resume(self, checkpoint: Checkpoint) -> _Run:
         best, saved, state = checkpoint.load()
@@ -147,11 +148,13 @@ class Loop:
             before = self.clock()
             model = self.learner.snapshot()
             model.history["best_step"] = run.step
-            if self.best is None or list(model.scores.values())[:1] >= list(self.best.scores.values())[:1]:
+            if self.best is None or self.workload.is_no_worse(model.scores, self.best.scores):
                 self.best = model
             self.scores, run.validations = model.scores, run.validations + 1
             point |= model.scores
             self._reserve(self.clock() - before)
+        elif not run.validations:
+            self._reserve(self.workload.validation_steps * (self.clock() - run.budget.start) / run.step)
         run.curve.append(point)
         run.recent_loss, run.recent_items = 0.0, 0
 
@@ -196,6 +199,8 @@ class Loop:
     def _finish(self, save: Callable[[Bundle, Path], None]) -> Bundle:
         if not self.run.learned:
             raise TrainingError("Nothing was learned: the settings left no item to train on. Loosen them.")
+        if self.run.step == self.run.budget.most_steps:
+            log.info("Ended before --minutes ran out, since more passes would overfit. --epochs asks for more.")
         model = self._result()
         if self.checkpoint:
             with self._explaining_failure(self.checkpoint):

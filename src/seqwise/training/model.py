@@ -14,14 +14,17 @@ from seqwise.runtime.files import check_output
 from seqwise.runtime.threads import blas_threads
 from seqwise.training.budget import Clock
 from seqwise.training.checkpoint import Checkpoint
+from seqwise.training.evaluation import Evaluation
+from seqwise.training.inputs import Inputs, read_texts
 from seqwise.training.learner import Learner
 from seqwise.training.loop import Loop, Progress
+from seqwise.training.results import Result
 from seqwise.training.settings import Settings
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer", bound=Result)
 
 
-class Model(ABC, Generic[Result]):
+class Model(ABC, Generic[Answer]):
     task: ClassVar[str]
     settings_class: ClassVar[type[Settings]]
 
@@ -31,12 +34,12 @@ class Model(ABC, Generic[Result]):
         self.bundle, self.threads = bundle, threads
 
     @abstractmethod
-    def predict(self, texts: Iterable[str]) -> list[Result]:
+    def predict(self, inputs: Iterable[Any], /) -> list[Answer]:
         """One result for each input, in order."""
 
     @abstractmethod
-    def evaluate(self, data: Data, *, encoding: str | None = None) -> dict[str, Any]:
-        """Score the model on labelled data."""
+    def examine(self, data: Data, *, encoding: str | None = None) -> Evaluation:
+        """The scores on labelled data, and what a report shows of them."""
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
@@ -48,6 +51,14 @@ class Model(ABC, Generic[Result]):
         cls, data: list[Any], dev: list[Any] | None, settings: Any, parent: Bundle | None, clock: Clock
     ) -> AbstractContextManager[Learner]:
         """Read the data and set up what learns from it. `parent` is the model given with `--from`."""
+
+    def evaluate(self, data: Data, **options: Any) -> dict[str, Any]:
+        """Score the model on labelled data. `options` are the keywords of `examine`."""
+        return self.examine(data, **options).scores
+
+    def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
+        """What a file holds for `predict`."""
+        return read_texts(path, encoding, text_column)
 
     @classmethod
     def train(
@@ -71,7 +82,7 @@ class Model(ABC, Generic[Result]):
         data, dev = as_list(data), None if dev is None else as_list(dev)
         checkpoint = None
         if output is not None:
-            inputs: list[Any] = [*data, *(dev or ()), options.get("vectors")]
+            inputs: list[Any] = [*data, *(dev or ()), *settings.paths()]
             cls.check_destination(output, filter(is_path, inputs))
             checkpoint = Checkpoint(Path(output))
             checkpoint.check(filter(is_path, [*inputs, from_model]))
@@ -118,10 +129,14 @@ class Model(ABC, Generic[Result]):
         return bundle
 
     @staticmethod
-    def _texts(texts: Iterable[str]) -> Iterator[str]:
-        if isinstance(texts, str):
-            raise TypeError("predict takes a list of texts. For one, write predict([text])[0].")
-        for number, text in enumerate(texts, 1):
+    def _numbered(inputs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        if is_path(inputs):
+            raise TypeError("predict takes a list of inputs. For one, write predict([text])[0].")
+        return enumerate(inputs, 1)
+
+    @classmethod
+    def _texts(cls, texts: Iterable[str]) -> Iterator[str]:
+        for number, text in cls._numbered(texts):
             if not isinstance(text, str):
                 raise TypeError(f"Text {number} is {text!r:.60}, but predict takes strings.")
             yield text

@@ -6,8 +6,10 @@ import numbers
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
+from seqwise.data.sources import as_list
 from seqwise.errors import InputError
 
 
@@ -50,6 +52,11 @@ class Settings:
         fields = dataclasses.fields(self)
         return {field.name: getattr(self, field.name) for field in fields if field.metadata.get("saved", True)}
 
+    def paths(self) -> list[Path]:
+        """The files and folders that these settings name, all of them inputs."""
+        fields = [field for field in dataclasses.fields(self) if "Path" in str(field.type)]
+        return [Path(path) for field in fields for path in as_list(getattr(self, field.name) or [])]
+
     def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
         """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""
         for field in dataclasses.fields(self):
@@ -66,6 +73,8 @@ class Settings:
 @dataclass(frozen=True, kw_only=True)
 class NetworkSettings(Settings):
     """What every recurrent network's training takes. Sizes that are not given follow the data."""
+
+    architecture: ClassVar[tuple[str, ...]] = ("cell", "layers", "hidden")
 
     cell: Literal["rnn", "gru", "gru-simple", "gru-cudnn", "lstm"] | None = None
     """The recurrent cell. LSTM by default."""
@@ -85,6 +94,10 @@ class NetworkSettings(Settings):
     """Clip each number in the gradient to this size. 0 turns that off."""
     device: str = setting("auto", saved=False)
     """cpu, cuda or cuda:N. By default, CUDA if there is a GPU."""
+
+    def continuing(self, earlier: Mapping[str, Any]) -> Self:
+        """With the architecture of the model given with `--from`."""
+        return self.inheriting({name: earlier[name] for name in self.architecture}, "the --from model")
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:

@@ -20,12 +20,14 @@ from seqwise.tasks.embed.scoring import Exam
 from seqwise.tasks.embed.settings import EmbedSettings
 from seqwise.tasks.embed.space import Neighbour, Space
 from seqwise.training.budget import Clock
+from seqwise.training.evaluation import Evaluation
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
+from seqwise.training.results import Result
 
 
 @dataclass
-class Embedding:
+class Embedding(Result):
     text: str
     vector: list[float]  # empty if no word is known
     unknown: list[str]
@@ -128,11 +130,11 @@ class WordVectors(Model[Embedding]):
             )
         return results
 
-    def evaluate(self, data: Data, *, encoding: str | None = None, restrict: int | None = None) -> dict[str, Any]:
+    def examine(self, data: Data, *, encoding: str | None = None, restrict: int | None = None) -> Evaluation:
         """Score analogies, `(a, b, c, d)`, and rated pairs, `(a, b, rating)`, with the first `restrict` words."""
         if restrict is not None and restrict < 1:
             raise InputError(f"--restrict is {restrict}. Give a number of words, or leave it out to use all.")
-        return Exam.read(as_list(data), encoding).score(self.space, restrict, self.threads)
+        return Evaluation(Exam.read(as_list(data), encoding).score(self.space, restrict, self.threads))
 
     def summary(self) -> dict[str, Any]:
         return {"words": len(self), "dim": self.matrix.shape[1]}

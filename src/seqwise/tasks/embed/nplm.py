@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy, embedding
 from seqwise.kernels.words import LINE_END
 from seqwise.nn.layers import Dense, product
 from seqwise.nn.learner import GradientLearner, training_state
+from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.embed.course import Course
 from seqwise.training.budget import Clock
@@ -60,7 +61,7 @@ def windows(text: np.ndarray, window: int, both_sides: bool, edge: int) -> tuple
 
 
 class NplmLesson:
-    table_rate = 1.0
+    recipe = Recipe()
 
     def __init__(self, course: Course) -> None:
         self.course, settings, corpus = course, course.settings, course.corpus

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from seqwise.data.splits import parse_split
 from seqwise.data.text import Source
 from seqwise.errors import InputError
-from seqwise.tasks.tag.records import Record, Tagged, parse_split
+from seqwise.tasks.tag.records import Record, Tagged
 from seqwise.tasks.tag.rows import SAMPLE_LINES, Row, split_rows
 from seqwise.tasks.tag.scheme import is_outside, prefixed_label
 

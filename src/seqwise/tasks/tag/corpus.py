@@ -9,6 +9,7 @@ from itertools import accumulate, chain, compress, pairwise
 from typing import Any, NamedTuple
 
 from seqwise.data.sources import is_path, name_of
+from seqwise.data.spelling import label_spellings
 from seqwise.data.splits import choose_dev
 from seqwise.data.text import Source, read_lines
 from seqwise.data.tokenizer import UNSPACED, Tokenizer, starts_in
@@ -127,13 +128,11 @@ def _align(example: RawText, tokenizer: Tokenizer, cut_at_spans: bool) -> Senten
 
 
 def respell_labels(sentences: list[Sentence], known: Iterable[str], scheme: Scheme) -> list[Sentence]:
-    """`per` and `PER` are one kind of entity: the known spelling wins, or else the commonest."""
-    counts = Counter(span.label for sentence in sentences for span in sentence.spans)
-    spelling = {label.casefold(): label for label in reversed([*known, *(label for label, _ in counts.most_common())])}
-    changed = {label: spelling[label.casefold()] for label in counts if spelling[label.casefold()] != label}
-    if not changed or scheme.kind == "tokens":  # Some part-of-speech sets tell `Ng` from `ng`.
+    if scheme.kind == "tokens":  # Some part-of-speech sets tell `Ng` from `ng`.
         return sentences
-    log.warning("Labels that differ only in case are merged: %s.", ", ".join(map(" is ".join, changed.items())))
+    changed = label_spellings(Counter(span.label for sentence in sentences for span in sentence.spans), known)
+    if not changed:
+        return sentences
     return [s._replace(spans=[x._replace(label=changed.get(x.label, x.label)) for x in s.spans]) for s in sentences]
 
 

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.sources import name_of
+from seqwise.data.splits import announce_dev
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.features import Lexicon
 from seqwise.tasks.tag.preparation import Preparation
-from seqwise.tasks.tag.pretrained import add_vectors
 from seqwise.tasks.tag.records import RawText, Record, Tagged
 from seqwise.tasks.tag.scheme import Scheme
-from seqwise.tasks.tag.settings import ARCHITECTURE, TagSettings
+from seqwise.tasks.tag.settings import TagSettings
+from seqwise.training.pretrained import choose_vectors
 
 MOST_SPAN_LABELS, MOST_PLAIN_LABELS = 250, 1000
 
@@ -57,26 +58,23 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     kind = "a label for each token" if scheme.kind == "tokens" else "spans"
     listed = ", ".join(labels[:12]) + f" and {len(labels) - 12} more" * (len(labels) > 12)
     log.info("Learning %s (%s) from %s sentences, %s tokens.", kind, listed, f"{len(records):,}", f"{counts.total():,}")
-    if not dev:
-        log.warning("Too little data to set a dev split aside: all of it is learned, and the last weights are kept.")
-    elif dev_data is None:
-        log.info("%s other sentences are the dev split.", f"{len(dev):,}")
+    announce_dev(len(dev), "sentences", is_given=dev_data is not None)
 
     lexicon = start.lexicon.extended([sentence.words for sentence in train])
     vectors = parent.weights["vectors"] if parent else np.zeros((1, 0), np.float32)
     if settings.vectors:
-        lexicon, vectors = add_vectors(lexicon, counts, settings)
+        vector_words, vectors = choose_vectors(counts, settings)
+        lexicon = replace(lexicon, vectors=vector_words)
     preparation = replace(start, lexicon=lexicon, labels=labels)
     inherited = parent.weights if parent else {}
     return Course(settings.sized_for(counts.total()), preparation, train, dev, vectors, inherited)
 
 
 def _inherit(settings: TagSettings, parent: Bundle) -> TagSettings:
-    if settings.vectors:
-        raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
+    settings.check_vectors(parent)
     word, tag = settings.columns(parent.settings)
     settings = replace(settings, word_column=word, tag_column=tag)
-    return settings.inheriting({key: parent.settings[key] for key in ARCHITECTURE}, "the --from model")
+    return settings.continuing(parent.settings)
 
 
 def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preparation:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from seqwise.data.batches import starts_of
+from seqwise.data.spelling import plain, rows_in_any_case
 from seqwise.data.vocabulary import UNKNOWN, Vocabulary
 
 MOST_ENTRIES = 200_000  # in each vocabulary
 
 _DIGITS = re.compile(r"\d")
 _REPEATED = re.compile(r"(.)(?=\1)")
-_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 class _Shapes(dict[int, str]):
@@ -28,12 +28,6 @@ class _Shapes(dict[int, str]):
 
 
 _SHAPES = _Shapes()
-
-
-def plain(word: str) -> str:
-    """Full-width letters, ligatures and curly quotes read as their ordinary forms."""
-    word = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_QUOTES)
-    return word.replace("\n", " ")
 
 
 def cues_of(words: list[str], keys: list[str]) -> list[list[str]]:
@@ -128,18 +122,11 @@ class Lexicon:
         return Inputs(
             self.words.lookup(text.keys)[:, None],
             np.stack([self.cues.lookup(cues) for cues in cues_of(text.words, text.keys)], 1),
-            self.vector_rows(text.words),
+            rows_in_any_case(self.vectors, text.words),
             text.tokens,
             np.append(self.pairs.lookup(pairs), UNKNOWN)[places],
             text.lengths,
         )
-
-    def vector_rows(self, words: list[str]) -> np.ndarray:
-        """A word's vector is that of its own spelling, or else of its lower-case or capitalised form."""
-        rows = self.vectors.lookup(words)
-        for respell in (str.lower, str.title) if self.vectors.entries else ():
-            rows = np.where(rows == UNKNOWN, self.vectors.lookup(map(respell, words)), rows)
-        return rows
 
 
 def _totals(strings: Iterable[str], counts: Iterable[int]) -> Counter[str]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from seqwise.data.batches import ranges, shuffled_batches, starts_of
 from seqwise.nn.export import export
 from seqwise.nn.learner import GradientLearner, inherit_weights, training_state
+from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.search.calibration import Calibration
 from seqwise.tasks.tag import scoring
@@ -49,7 +50,7 @@ class TagLesson:
         tokens, dev_tokens = len(self.path), sum(len(sentence.words) for sentence in course.dev)
         steps = min(len(course.train), math.ceil(tokens / settings.batch_tokens))
         # Embeddings that learn fast memorise the training names before the context is learned.
-        self.table_rate = min(1, 0.1 * (200_000 / tokens) ** 0.4)
+        self.recipe = Recipe(table_rate=min(1, 0.1 * (200_000 / tokens) ** 0.4))
         self.workload = Workload(
             unit="tokens",
             steps_per_epoch=steps,
@@ -62,7 +63,7 @@ class TagLesson:
         example = lexicon.encode([list("abc"), list("de"), list("abcdefg")])
         architecture = f"{self.network.recurrent} {course.vectors.shape[1]} {self.network.pairs is None}"
         with clock.compiling():
-            self.graph = export(self.network, tuple(map(torch.from_numpy, example)), architecture)
+            self.graph = export(self.network, example, architecture)
 
     def batches(self, random: np.random.Generator) -> list[Batch]:
         rows, lengths = self.swapper.retell(random)

@@ -10,14 +10,16 @@ from seqwise.data.sources import Data, as_list, name_of
 from seqwise.data.tokenizer import starts_in
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
-from seqwise.tasks.tag import corpus, scoring
+from seqwise.tasks.tag import corpus, panels, scoring
 from seqwise.tasks.tag.decoder import Decoder
 from seqwise.tasks.tag.preparation import Preparation
 from seqwise.tasks.tag.scheme import Span
 from seqwise.tasks.tag.settings import TagSettings
 from seqwise.training.budget import Clock
+from seqwise.training.evaluation import Evaluation
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
+from seqwise.training.results import Result
 
 MAX_TOKENS = 2_000_000  # in one text
 
@@ -32,7 +34,7 @@ class Entity:
 
 
 @dataclass
-class Tagging:
+class Tagging(Result):
     text: str
     entities: list[Entity]
     tokens: list[str]
@@ -70,9 +72,9 @@ class Tagger(Model[Tagging]):
         """Tag each text. With `tokenized`, white space alone separates tokens."""
         return [result for chunk in chunks(self._texts(texts)) for result in self._tag(chunk, tokenized)]
 
-    def evaluate(
+    def examine(
         self, data: Data, *, encoding: str | None = None, tag_column: int | None = None, word_column: int | None = None
-    ) -> dict[str, Any]:
+    ) -> Evaluation:
         """Exact-span scores, overall and `per_label`. Where records are marked with a `split`, the test ones count."""
         preparation, data = self._preparation, as_list(data)
         columns = TagSettings(tag_column=tag_column, word_column=word_column).columns(self.bundle.settings)
@@ -81,7 +83,10 @@ class Tagger(Model[Tagging]):
         truth = corpus.to_sentences(records, preparation.scheme, preparation.tokenizer, to_learn=False)
         truth = corpus.respell_labels(truth, preparation.labels, preparation.scheme)
         found = [spans for chunk in chunks(sentence.words for sentence in truth) for spans in self._find(chunk)]
-        return scoring.score(truth, found, preparation.scheme)
+        return Evaluation(
+            scoring.score(truth, found, preparation.scheme),
+            lambda: panels.panels(truth, found, preparation.labels, spaced=not preparation.tokenizer.by_character),
+        )
 
     def summary(self) -> dict[str, Any]:
         lexicon = self._preparation.lexicon

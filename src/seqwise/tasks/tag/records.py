@@ -1,6 +1,5 @@
 """Read examples given as records: JSON lines, a JSON array, or Python values."""
 
-import json
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -8,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqwise.data.json_lines import json_records
+from seqwise.data.splits import parse_split
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.tag.scheme import Span
 
 _SPAN_KEYS = ("entities", "spans", "label", "labels")
 _TAG_KEYS = ("tags", "ner_tags", "labels")
-_SPLITS = {"train": "train", "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev", "test": "test"}
 _SHAPE = 'Write {"text": "Ada left", "entities": [{"start": 0, "end": 3, "label": "PER"}]}, or "tokens" and "tags".'
 
 
@@ -34,23 +34,7 @@ class Record(NamedTuple):
 
 
 def read_json(lines: list[str], path: Source) -> Iterator[Record]:
-    whole = "\n".join(lines)
-    decoder, at, line, count = json.JSONDecoder(), 0, 1, 0
-    while at < len(whole):
-        if whole[at].isspace():
-            line, at = line + (whole[at] == "\n"), at + 1
-            continue
-        try:
-            value, end = decoder.raw_decode(whole, at)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "it is nested too deeply or has a huge number")
-            raise InputError(f"{path}:{line}: this is not valid JSON ({reason}). Mend or remove the line.") from None
-        if isinstance(value, list) and value and isinstance(value[0], dict | list) and not whole[end:].strip():
-            for count, item in enumerate(value, 1):
-                yield parse_record(item, f"{path}: item {count}")
-        else:
-            yield parse_record(value, f"{path}:{line}")
-        line, at = line + whole.count("\n", at, end), end
+    return (parse_record(value, place) for place, value in json_records("\n".join(lines), path))
 
 
 def parse_record(value: Any, place: str) -> Record:
@@ -83,12 +67,6 @@ def parse_record(value: Any, place: str) -> Record:
     if isinstance(fields.get("text"), str) and _is_list(spans):
         return Record(_annotated(fields["text"], spans, place), split)
     raise InputError(f"{place}: found the keys {list(value)}, without a text and a list of its entities. {_SHAPE}")
-
-
-def parse_split(name: str, place: str) -> str:
-    if (split := _SPLITS.get(name.strip().lower())) is None:
-        raise InputError(f"{place}: the split is {name!r}. Use train, dev or test.")
-    return split
 
 
 def _is_list(value: object) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from seqwise.search.calibration import calibration_error
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.scheme import Scheme, Span
+from seqwise.training.evaluation import rates
 
 Found = dict[Span, float]  # a sentence's predicted spans, in order, with their confidences
 
@@ -31,19 +32,11 @@ def score(truth: Sequence[Sentence], found: Sequence[Found], scheme: Scheme) -> 
         for sentence, spans in zip(truth, found, strict=True)
     )
     return {
-        **_rates(correct.total(), guesses.total(), support.total()),
+        **rates(correct.total(), guesses.total(), support.total()),
         "accuracy": agreeing / sum(len(sentence.words) for sentence in truth),
         "calibration_error": calibration_error(confidences, hits),
         "per_label": {
-            label: _rates(correct[label], guesses[label], support[label]) | {"support": support[label]}
+            label: rates(correct[label], guesses[label], support[label]) | {"support": support[label]}
             for label in sorted(support | guesses)
         },
-    }
-
-
-def _rates(correct: int, guesses: int, support: int) -> dict[str, float]:
-    return {
-        "f1": 2 * correct / max(guesses + support, 1),
-        "precision": correct / max(guesses, 1),
-        "recall": correct / max(support, 1),
     }

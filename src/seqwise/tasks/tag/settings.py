@@ -2,21 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 from seqwise.tasks.tag.columns import Columns
-from seqwise.training.settings import NetworkSettings, setting
-
-ARCHITECTURE = ("cell", "layers", "hidden")
+from seqwise.training.pretrained import PretrainedSettings
+from seqwise.training.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagSettings(NetworkSettings):
-    vectors: Path | None = setting(None, saved=False)
-    """Pretrained word vectors: word2vec text or binary, GloVe text, or an `embed` model."""
-    vector_words: int = setting(100_000, 0)
-    """Keep the vectors of this many frequent words, besides those in the training data."""
+class TagSettings(PretrainedSettings):
     tag_column: int | None = setting(None, 1, 100)
     """The column of tags, from 1. By default the last with span tags, or else UPOS in CoNLL-U, or else the last."""
     word_column: int | None = setting(None, 1, 100)

@@ -1,31 +1,43 @@
-"""Choose the pretrained vectors that go into a tagger."""
+"""Choose the pretrained word vectors that go into a model."""
 
-import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from seqwise.data.spelling import plain, rows_in_any_case
 from seqwise.data.vector_files import Vectors, read_vectors
 from seqwise.data.vocabulary import UNKNOWN, Vocabulary
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, is_bundle
-from seqwise.tasks.tag.features import Lexicon, plain
-from seqwise.tasks.tag.settings import TagSettings
+from seqwise.training.settings import NetworkSettings, setting
 
 log = logging.getLogger(__name__)
 
 
-def add_vectors(lexicon: Lexicon, counts: Counter[str], settings: TagSettings) -> tuple[Lexicon, np.ndarray]:
+@dataclass(frozen=True, kw_only=True)
+class PretrainedSettings(NetworkSettings):
+    vectors: Path | None = setting(None, saved=False)
+    """Pretrained word vectors: word2vec text or binary, GloVe text, or an `embed` model."""
+    vector_words: int = setting(100_000, 0)
+    """Keep the vectors of this many frequent words, besides those in the training data."""
+
+    def check_vectors(self, parent: Bundle | None) -> None:
+        if self.vectors and parent:
+            raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
+
+
+def choose_vectors(counts: Counter[str], settings: PretrainedSettings) -> tuple[Vocabulary, np.ndarray]:
     """Keep the training words' vectors and the most frequent others. Row 0, for unknown words, is zero."""
     assert settings.vectors is not None
     words = list(map(plain, counts))
     wanted = {spelling for word in words for spelling in (word, word.lower(), word.title())}
     entries, matrix = _read(settings.vectors, lambda rank, word: rank < settings.vector_words or word in wanted)
-    lexicon = dataclasses.replace(lexicon, vectors=Vocabulary(entries))
-    found = lexicon.vector_rows(words) != UNKNOWN
+    vocabulary = Vocabulary(entries)
+    found = rows_in_any_case(vocabulary, words) != UNKNOWN
     if not found.any():
         raise InputError(f"{settings.vectors}: none of the training words has a vector here. Is the language right?")
     log.info(
@@ -36,7 +48,7 @@ def add_vectors(lexicon: Lexicon, counts: Counter[str], settings: TagSettings) -
     )
     # Files come at any scale, and the network should not have to care.
     matrix = matrix / (np.sqrt(np.mean(np.square(matrix), dtype=np.float64)).item() or 1)
-    return lexicon, np.pad(matrix, ((1, 0), (0, 0)))
+    return vocabulary, np.pad(matrix, ((1, 0), (0, 0)))
 
 
 def _read(path: Path, keep: Callable[[int, str], bool]) -> Vectors:

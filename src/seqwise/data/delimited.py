@@ -1,0 +1,99 @@
+"""Split text into rows of cells, whichever separator and quoting it has."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from seqwise.data.text import MAX_LINE, Source
+from seqwise.errors import InputError
+
+_SEPARATORS = "\t;,|"
+_SAMPLE = 200_000  # characters
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]
+
+
+class Dialect(NamedTuple):
+    separator: str  # A line feed, if there is just one column.
+    quoted: bool = True
+    spaced: bool = False  # A space follows each separator.
+
+
+def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple[list[Row], Dialect]:
+    """The rows that are not empty. `is_name` recognises a column's name, which is the best clue to the separator."""
+    separator = separator_of(text, is_name)
+    lines = text[:_SAMPLE].split("\n")
+    spaced = separator != "\t" and all(
+        separator + " " in line for line in lines[:-1] if separator in line.strip(separator)
+    )
+    literal = Dialect(separator, quoted=False, spaced=spaced)
+    quoted = literal._replace(quoted=True)
+    try:
+        rows = list(_rows(text, quoted, path))
+    except InputError:
+        # Many tools never quote, and then a quotation mark is only text.
+        if _is_even(rows := list(_rows(text, literal, path))):
+            return rows, literal
+        raise
+    # Two stray quotation marks may have joined the lines between them.
+    is_suspect = separator == "\t" and any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)
+    literal_rows = list(_rows(text, literal, path)) if is_suspect else []
+    if len({len(row.cells) for row in literal_rows}) == 1:
+        return literal_rows, literal
+    return rows, quoted
+
+
+def _rows(text: str, dialect: Dialect, path: Source) -> Iterator[Row]:
+    csv.field_size_limit(MAX_LINE)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=dialect.separator.replace("\n", "\0"),
+        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+        skipinitialspace=dialect.spaced,
+        strict=True,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}:{line}: this row cannot be split into cells ({error}). "
+            'A quoted cell must end with its quotation mark, and double any inside: "a ""good"" one".'
+        ) from None
+
+
+def _is_even(rows: list[Row]) -> bool:
+    """Whether all rows have as many cells as each other, apart from titles."""
+    widths = [len(row.cells) for row in rows]
+    return max(widths) == 1 or (widths[-1] > 1 and len(set(widths[widths.index(widths[-1]) :])) == 1)
+
+
+def separator_of(text: str, is_name: Callable[[str], bool] = lambda _: False) -> str:
+    def merit(separator: str) -> tuple[bool, float]:
+        """Whether a row of the usual width has a known name, and the share of rows that have that width."""
+        best = (False, 0.0)
+        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+            reader = csv.reader(io.StringIO(text[:_SAMPLE]), delimiter=separator, quoting=quoting)
+            rows = [cells for cells in reader if any(map(str.strip, cells))]
+            widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+            for width, count in widths.most_common(1):
+                is_named = any(is_name(cell) for cells in rows[:20] if len(cells) > 1 for cell in cells)
+                has_title = len(rows[0]) != width
+                best = max(best, (is_named and count > 1, count / (len(rows) - has_title)))
+        return best
+
+    csv.field_size_limit(MAX_LINE)
+    if is_name(text.lstrip()[:100].partition("\n")[0].strip('"')):
+        return "\n"
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    separator = max(merits, key=merits.__getitem__)
+    is_named, share = merits[separator]
+    return separator if is_named or share > 0.7 else "\n"

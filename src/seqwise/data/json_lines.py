@@ -1,0 +1,31 @@
+"""Read JSON records: one a line, or all in one array."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from seqwise.data.text import Source
+from seqwise.errors import InputError
+
+STARTS_WITH_OBJECT = re.compile(r'[\s\[]*\{\s*"[^"]*"\s*:')
+
+
+def json_records(text: str, path: Source) -> Iterator[tuple[str, Any]]:
+    """Each record, after its place in the file."""
+    decoder, at, line = json.JSONDecoder(), 0, 1
+    while at < len(text):
+        if text[at].isspace() or text[at] == "\ufeff":  # Joined files keep their byte-order marks.
+            line, at = line + (text[at] == "\n"), at + 1
+            continue
+        try:
+            value, end = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "it is nested too deeply or has a huge number")
+            raise InputError(f"{path}:{line}: this is not valid JSON ({reason}). Mend or remove the line.") from None
+        if isinstance(value, list) and value and isinstance(value[0], dict | list) and not text[end:].strip():
+            for count, item in enumerate(value, 1):
+                yield f"{path}: item {count}", item
+        else:
+            yield f"{path}:{line}", value
+        line, at = line + text.count("\n", at, end), end

@@ -1,0 +1,41 @@
+"""Different spellings of the same word or label."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from seqwise.data.vocabulary import UNKNOWN, Vocabulary
+
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+log = logging.getLogger(__name__)
+
+
+def plain(word: str) -> str:
+    """Full-width letters, ligatures and curly quotes read as their ordinary forms."""
+    word = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_QUOTES)
+    return word.replace("\n", " ")
+
+
+def rows_in_any_case(vocabulary: Vocabulary, words: Sequence[str]) -> np.ndarray:
+    """The row of each word's own spelling, or else of its lower-case or capitalised form."""
+    rows = vocabulary.lookup(words)
+    for respell in (str.lower, str.title) if vocabulary.entries else ():
+        missing = np.flatnonzero(rows == UNKNOWN)
+        rows[missing] = vocabulary.lookup(respell(words[index]) for index in missing.tolist())
+    return rows
+
+
+def label_spellings(
+    counts: Counter[str], known: Iterable[str], key: Callable[[str], str] = str.casefold
+) -> dict[str, str]:
+    """The labels to respell. `per` and `PER` are one label: the known spelling wins, or else the commonest."""
+    spelling = {key(label): label for label in reversed([*known, *(label for label, _ in counts.most_common())])}
+    changed = {label: spelling[key(label)] for label in counts if spelling[key(label)] != label}
+    if changed:
+        pairs = list(map(" is ".join, changed.items()))
+        log.warning("Labels that differ only in case or form are merged: %s.", ", ".join(pairs[:10]))
+    return changed

@@ -1,0 +1,55 @@
+"""Shuffle sequences so that each keeps its count of every pair of neighbours (Altschul and Erickson, 1985)."""
+
+import numpy as np
+
+from seqwise.kernels.compile import inlined, kernel
+
+
+def shuffle_keeping_pairs(codes: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Each sequence is a walk that uses every edge of its graph of pairs once. This draws another, uniformly."""
+    symbols, shuffled = int(codes.max(initial=0)) + 1, codes.copy()
+    edges, marks = np.empty((symbols, lengths.max(initial=0)), codes.dtype), np.empty((3, symbols), np.int64)
+    _shuffle_all(shuffled, np.cumsum(lengths), edges, marks, random.integers(2**32))
+    return shuffled
+
+
+@inlined
+def _choose_last_exits(
+    last: int, edges: np.ndarray, counts: np.ndarray, exits: np.ndarray, in_tree: np.ndarray
+) -> None:
+    """A random tree of edges that lead to the last symbol, by Wilson's loop-erased walks."""
+    in_tree[:] = 0
+    in_tree[last] = 1
+    for start in range(len(counts)):
+        symbol = start
+        while counts[symbol] and not in_tree[symbol]:
+            exits[symbol] = np.random.randint(counts[symbol])
+            symbol = edges[symbol, exits[symbol]]
+        symbol = start
+        while counts[symbol] and not in_tree[symbol]:
+            in_tree[symbol] = 1
+            symbol = edges[symbol, exits[symbol]]
+
+
+@kernel
+def _shuffle_all(codes: np.ndarray, ends: np.ndarray, edges: np.ndarray, marks: np.ndarray, seed: int) -> None:
+    np.random.seed(seed)
+    counts, exits, in_tree = marks[0], marks[1], marks[2]
+    for index in range(len(ends)):
+        walk = codes[ends[index - 1] if index else 0 : ends[index]]
+        if len(walk) < 4:
+            continue
+        counts[:] = 0
+        for at in range(len(walk) - 1):
+            edges[walk[at], counts[walk[at]]] = walk[at + 1]
+            counts[walk[at]] += 1
+        last = walk[-1]
+        _choose_last_exits(last, edges, counts, exits, in_tree)
+        for symbol in range(len(counts)):  # A symbol's edges are used from the end, so its last exit goes first.
+            if symbol != last and counts[symbol]:
+                edges[symbol, 0], edges[symbol, exits[symbol]] = edges[symbol, exits[symbol]], edges[symbol, 0]
+        for at in range(1, len(walk)):
+            symbol = walk[at - 1]
+            left = counts[symbol] = counts[symbol] - 1
+            chosen = np.random.randint(min(left, symbol != last), left + 1)
+            walk[at], edges[symbol, chosen] = edges[symbol, chosen], edges[symbol, left]

@@ -1,0 +1,50 @@
+"""Muon (Jordan and others, 2024): momentum, with each update's singular values made about equal."""
+
+import torch
+from torch import Tensor, nn
+
+from seqwise.kernels.simd import HAS_BFLOAT16
+from seqwise.nn.layers import Dense, product
+from seqwise.nn.recurrent import Recurrent
+
+MOMENTUM = 0.95
+
+# Odd polynomials a·s + b·s³ + c·s⁵ that together take every singular value from 0.003 to 1 close to 1.
+_POLYNOMIALS = [(3.4445, -4.775, 2.0315)] * 5
+
+
+def hidden_matrices(network: nn.Module) -> set[str]:
+    """The names of the matrices that lie between hidden layers. Embeddings and outputs learn better by AdamW."""
+    return {
+        name
+        for prefix, module in network.named_modules()
+        if isinstance(module, Recurrent) or (isinstance(module, Dense) and not prefix.endswith("output"))
+        for name, parameter in module.named_parameters(prefix)
+        if "weight" in name.removeprefix(prefix)
+    }
+
+
+def muon(weight: Tensor, mean: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
+    """One step, scaled to the size of AdamW's, so that the two can share a learning rate."""
+    mean.lerp_(gradient, 1 - MOMENTUM)
+    ahead = gradient.lerp_(mean, MOMENTUM)
+    # A recurrent layer's weights are (directions, H, G) or (D, directions, G): a matrix for each direction.
+    axis = int(weight.shape[1] < weight.shape[0]) if weight.ndim == 3 else None
+    for matrix, update in (
+        [(weight, ahead)] if axis is None else zip(weight.unbind(axis), ahead.unbind(axis), strict=True)
+    ):
+        matrix.mul_(1 - rate * decay).add_(orthogonalise(update), alpha=-0.2 * rate * max(matrix.shape) ** 0.5)
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """About `U Vᵀ`, where `matrix = U S Vᵀ`, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    x = matrix / (matrix.norm() + 1e-12)
+    with torch.autocast(x.device.type, torch.bfloat16, enabled=HAS_BFLOAT16 or x.is_cuda):
+        for a, b, c in _POLYNOMIALS:
+            gram = product(x, x.T)
+            mix = product(gram, gram).mul_(c).add_(gram, alpha=b)
+            mix.diagonal().add_(a)
+            x = product(mix, x)
+    return x

@@ -1,0 +1,1 @@
+"""Give a whole sequence a label: text, DNA or a time series."""

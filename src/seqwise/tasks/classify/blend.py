@@ -1,0 +1,45 @@
+"""Join the network's scores and the n-gram path's into calibrated probabilities."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.search.calibration import fit_softmax, log_softmax
+from seqwise.tasks.classify.labels import Labels
+
+
+class Blend(NamedTuple):
+    """The weights of the views of an input. Fitted on held-out data, they also set how sure the model sounds."""
+
+    network: float = 1.0
+    ngrams: float = 0.0
+    prior: float = 0.0  # of the labels' log frequencies
+    network_trend: float = 0.0  # Ordered labels: of the part of each path's scores that rises or falls with the rating.
+    ngram_trend: float = 0.0
+
+    def fitted(self, views: np.ndarray, targets: np.ndarray, labels: Labels) -> "Blend":
+        """The weights that suit these examples, without going further from the present ones than they justify."""
+        if labels.several:
+            views, targets = _yes_or_no(views), np.stack([targets, ~targets], -1)
+        options = targets.shape[-1]
+        weights = fit_softmax(views.reshape(-1, options, len(self)), targets.reshape(-1, options), np.array(self))
+        return Blend(*weights.tolist())
+
+    def log_probabilities(self, views: np.ndarray, labels: Labels) -> np.ndarray:
+        if labels.several:
+            return log_softmax(_yes_or_no(views) @ self)[..., 0]
+        return log_softmax(views @ self)
+
+
+def views_of(network: np.ndarray, ngrams: np.ndarray, labels: Labels) -> np.ndarray:
+    """(B, K, 5), in the order of a blend's weights."""
+    trend = np.zeros(len(labels.names))
+    if labels.ratings:
+        trend = np.array(labels.ratings) - np.mean(labels.ratings)
+        trend /= np.linalg.norm(trend)
+    prior = np.broadcast_to(labels.log_prior(), network.shape)
+    return np.stack([network, ngrams, prior, np.outer(network @ trend, trend), np.outer(ngrams @ trend, trend)], -1)
+
+
+def _yes_or_no(views: np.ndarray) -> np.ndarray:
+    return np.stack([views, np.zeros_like(views)], -2)

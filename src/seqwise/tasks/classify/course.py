@@ -1,0 +1,132 @@
+"""Read and check all that a classifier will learn from, before PyTorch is even imported."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import Ragged
+from seqwise.data.sources import name_of
+from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.classify.columns import Columns
+from seqwise.tasks.classify.dna import Dna, is_dna
+from seqwise.tasks.classify.examples import Example
+from seqwise.tasks.classify.front_end import FrontEnd, check_text
+from seqwise.tasks.classify.labels import Labels
+from seqwise.tasks.classify.negatives import with_negatives
+from seqwise.tasks.classify.preparation import Preparation
+from seqwise.tasks.classify.reading import read_examples
+from seqwise.tasks.classify.series import Series, as_series
+from seqwise.tasks.classify.settings import ClassifySettings, Kind
+from seqwise.tasks.classify.text import Text
+from seqwise.training.pretrained import choose_vectors
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Course:
+    settings: ClassifySettings
+    preparation: Preparation
+    inputs: Ragged
+    targets: np.ndarray  # (B, K)
+    dev: list[Example]
+    vectors: np.ndarray  # (V, D), where D is 0 without --vectors
+    inherited: dict[str, np.ndarray]  # the weights of --from
+
+
+def prepare(data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None) -> Course:
+    name, start = name_of(data), parent and Preparation.restored(parent.preparation)
+    settings.check_vectors(parent)
+    settings = settings.continuing(parent.settings) if parent else settings
+    columns = Columns(settings, dict(start.columns) if start else {})
+    examples = read_examples(data, columns)
+    settings = _with_kind(settings, examples)
+    labels = start.labels if start else Labels([])
+    if dev_data is not None:
+        given = read_examples(dev_data, columns)
+        marked = [example for example in given if example.split == "dev"] or given
+        examples = [e for e in examples if e.split == "train"] + [e._replace(split="dev") for e in marked]
+    examples = labels.respelled([example for example in examples if example.split != "test"])
+    if not any(example.split == "train" for example in examples):
+        raise InputError(f"{name}: every example is marked `dev` or `test`. Mark some as `train`.")
+
+    front_end = start.front_end if start else _front_end(settings, [e for e in examples if e.split == "train"])
+    train, dev = _split(_filled(front_end, examples, name))
+    if settings.shuffled_negatives:
+        train, dev = with_negatives(train, dev, name)
+    labels = labels.extended(train, settings.order, settings.kind == "text", name)
+    _announce(settings, labels, len(train))
+    announce_dev(len(dev), "examples", is_given=dev_data is not None)
+
+    items = [example.input for example in train]
+    vectors = parent.weights["reader.vectors"] if parent and settings.kind == "text" else np.zeros((1, 0), np.float32)
+    if isinstance(front_end, Text):
+        counts = front_end.count(items)
+        front_end = front_end.extended(counts)
+        if settings.vectors:
+            words, vectors = choose_vectors(counts, settings)
+            front_end = replace(front_end, vectors=words)
+    inputs = front_end.encode(items)
+    preparation = Preparation(str(settings.kind), front_end, labels, columns.usual)
+    settings = settings.sized_for(len(train), len(inputs.values))
+    return Course(settings, preparation, inputs, labels.targets(train), dev, vectors, parent.weights if parent else {})
+
+
+def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifySettings:
+    texts = [example.input for example in examples if isinstance(example.input, str)]
+    found: Kind = "series" if not texts else "dna" if is_dna(texts) else "text"
+    settings = settings.with_defaults(kind=found)
+    for flag, is_given, kind in (
+        ("--vectors", settings.vectors, "text"),
+        ("--both-strands", settings.both_strands, "dna"),
+        ("--shuffled-negatives", settings.shuffled_negatives, "dna"),
+    ):
+        if is_given and settings.kind != kind:
+            raise InputError(
+                f"{flag} is for inputs of the kind `{kind}`, but these are `{settings.kind}`. Leave it out."
+            )
+    return settings
+
+
+def _front_end(settings: ClassifySettings, examples: list[Example]) -> FrontEnd:
+    if settings.kind == "series":
+        return Series.suiting([as_series(example.input, example.place) for example in examples])
+    texts = [check_text(example.input, example.place) for example in examples]
+    return Dna.suiting(texts, settings.both_strands) if settings.kind == "dna" else Text.suiting(texts)
+
+
+def _filled(front_end: FrontEnd, examples: list[Example], name: str) -> list[Example]:
+    """The examples, checked, less any whose input is empty."""
+    examples = [example._replace(input=front_end.checked(example.input, example.place)) for example in examples]
+    is_filled = [len(e.input.strip() if isinstance(e.input, str) else e.input) > 0 for e in examples]
+    if not any(example.split == "train" for example in compress(examples, is_filled)):
+        raise InputError(f"{name}: every input is empty. Check --text-column.")
+    if not all(is_filled):
+        place, count = examples[is_filled.index(False)].place, is_filled.count(False)
+        log.warning("%s: the input is empty. Such examples teach nothing, so all %d are left out.", place, count)
+    return list(compress(examples, is_filled))
+
+
+def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    in_dev = np.array([example.split == "dev" for example in examples])
+    if not in_dev.any():
+        keys = [_identity(example.input) for example in examples]
+        in_dev = choose_dev(keys, [example.labels[:1] for example in examples], [example.group for example in examples])
+    return list(compress(examples, ~in_dev)), list(compress(examples, in_dev))
+
+
+def _identity(item: Any) -> str | bytes:
+    return item.strip().lower() if isinstance(item, str) else item.tobytes()
+
+
+def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:
+    names: Sequence[str] = labels.names
+    listed = ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)
+    how = "any of the labels" if labels.several else "the ordered labels" if labels.ratings else "the labels"
+    log.info("Learning %s %s from %s examples of the kind `%s`.", how, listed, f"{count:,}", settings.kind)

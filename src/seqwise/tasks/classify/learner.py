@@ -1,0 +1,148 @@
+"""Teach a classifier: the n-gram path at once, then the network step by step."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqwise.data.batches import Ragged, shuffled_batches, starts_of
+from seqwise.kernels.shuffling import shuffle_keeping_pairs
+from seqwise.nn.export import export
+from seqwise.nn.layers import max_pool
+from seqwise.nn.learner import GradientLearner, inherit_weights, training_state
+from seqwise.nn.optimizer import Recipe
+from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.classify import scoring
+from seqwise.tasks.classify.blend import Blend, views_of
+from seqwise.tasks.classify.course import Course
+from seqwise.tasks.classify.network import ClassifyNetwork
+from seqwise.tasks.classify.ngram_fitting import NgramFitter
+from seqwise.tasks.classify.ngrams import NgramPath
+from seqwise.tasks.classify.scorer import PIECE, Scorer
+from seqwise.tasks.classify.settings import LARGE, default_epochs
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Workload, fingerprint
+
+SMOOTHING = 0.02
+NEIGHBOUR = 0.2  # How much a rating also teaches the ratings next to it.
+MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its pieces.
+
+Batch = tuple[np.ndarray, int]  # examples, and a seed for varying them
+
+
+@contextlib.contextmanager
+def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
+    with training_state(course.settings):
+        yield GradientLearner(ClassifyLesson(course, clock), course.settings, clock)
+
+
+class ClassifyLesson:
+    def __init__(self, course: Course, clock: Clock) -> None:
+        self.course, self.front_end, self.labels = course, course.preparation.front_end, course.preparation.labels
+        inputs, settings = course.inputs, course.settings
+        assert settings.batch_tokens is not None
+        self.starts = starts_of(inputs.lengths)
+        self.dev_inputs = self.front_end.encode([example.input for example in course.dev]) if course.dev else None
+        self.ngrams, self.blend = self._fit_ngrams()
+        self.spread = _spread(self.labels.ratings, self.ngrams.weights) if self.labels.ratings else None
+        self.network = ClassifyNetwork(course)
+        inherit_weights(self.network, course.inherited)
+
+        size, dev_size = len(inputs.values), len(self.dev_inputs.values) if self.dev_inputs else 0
+        steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
+        # Muon learns faster, which on a small text only means memorising it sooner.
+        table_rate = float(np.clip(0.15 * (150_000 / size) ** 0.4, 0.15, 1)) if size < LARGE else 0.4
+        self.recipe = Recipe(table_rate, muon=settings.kind != "text" or size >= LARGE)
+        self.workload = Workload(
+            unit="examples",
+            steps_per_epoch=steps,
+            default_epochs=default_epochs(size),
+            validation_steps=10 + 0.6 * steps * dev_size / size,
+            fingerprint=fingerprint(
+                *inputs, *(self.dev_inputs or ()), course.targets, course.vectors, str(course.preparation.saved())
+            ),
+            lowest="log_loss",
+            most_epochs=2 * default_epochs(size),
+        )
+        steps_example = self.front_end.steps(inputs.take(self.starts[:1]))[0].values[:1].repeat(19, 0)
+        architecture = f"{self.network} {course.vectors.shape[1]} {steps_example.shape}"
+        with clock.compiling():
+            self.graphs = {
+                "summarise": export(self.network.summarise, (steps_example, np.array([5, 3, 11])), architecture),
+                "decide": export(self.network.decide, (torch.zeros(3, len(self.network.output.weight)),), architecture),
+            }
+
+    def batches(self, random: np.random.Generator) -> list[Batch]:
+        batches = shuffled_batches(self.course.inputs.lengths, self.workload.steps_per_epoch, random)
+        return list(zip(batches, random.integers(2**32, size=len(batches)).tolist(), strict=True))
+
+    def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
+        chosen, random = batch[0], np.random.default_rng(batch[1])
+        pieces, counts = self._pieces(chosen, random)
+        summaries = self.network.summarise(torch.from_numpy(pieces.values).to(device), torch.from_numpy(pieces.lengths))
+        scores = self.network.decide(max_pool(summaries, torch.from_numpy(counts)))
+        hard = self.course.targets[chosen].astype(np.float32)
+        targets = torch.from_numpy(hard if self.spread is None else hard @ self.spread).to(device)
+        if self.labels.several:
+            return functional.binary_cross_entropy_with_logits(scores, targets, reduction="sum"), len(chosen)
+        return functional.cross_entropy(scores, targets, reduction="sum", label_smoothing=SMOOTHING), len(chosen)
+
+    def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
+        course, preparation = self.course, dataclasses.replace(self.course.preparation, blend=self.blend)
+        weights |= {f"ngrams.{name}": array for name, array in self.ngrams._asdict().items()}
+        bundle = Bundle("classify", course.settings.saved(), preparation.saved(), weights, self.graphs)
+        if self.dev_inputs is not None:
+            views = Scorer(bundle, preparation, course.settings.threads).views(self.dev_inputs)
+            bundle.preparation["blend"] = blend = self.blend.fitted(views, self.labels.targets(course.dev), self.labels)
+            bundle.scores = scoring.score(course.dev, np.exp(blend.log_probabilities(views, self.labels)), self.labels)
+            del bundle.scores["per_label"], bundle.scores["calibration_error"]
+        return bundle
+
+    def _pieces(self, chosen: np.ndarray, random: np.random.Generator) -> tuple[Ragged, np.ndarray]:
+        """What the network reads of these examples, and how many of the pieces belong to each."""
+        inputs = self.course.inputs.take(chosen, self.starts)
+        if self.course.settings.shuffled_negatives:  # Negatives come last, and are new each time.
+            is_negative = (chosen >= len(self.starts) // 2).repeat(inputs.lengths)
+            inputs = Ragged(
+                np.where(is_negative, shuffle_keeping_pairs(*inputs, random), inputs.values), inputs.lengths
+            )
+        steps, copies = self.front_end.steps(inputs, random)
+        pieces, counts = steps.cut(PIECE)
+        counts = counts.reshape(-1, copies).sum(1)
+        if counts.max() <= MOST_PIECES:
+            return pieces, counts
+        kept = [
+            start + random.permutation(count)[:MOST_PIECES]
+            for start, count in zip(starts_of(counts), counts, strict=True)
+        ]
+        return pieces.take(np.concatenate(kept)), counts.clip(max=MOST_PIECES)
+
+    def _fit_ngrams(self) -> tuple[NgramPath, Blend]:
+        """The path, and the blend to use until a dev split says better."""
+        course, inherited = self.course, self.course.inherited
+        start = NgramPath(inherited["ngrams.hashes"], inherited["ngrams.weights"]) if inherited else None
+        fitter = NgramFitter(self.front_end, course.inputs, course.targets, start)
+        if not len(fitter.start.hashes):
+            return fitter.fit(), Blend()
+        if course.dev:
+            return fitter.fit(), Blend(0.5, 1.0)
+        held_out = fitter.held_out_scores()
+        alone = Blend(0, 2.0).fitted(views_of(0 * held_out, held_out, self.labels), course.targets, self.labels)
+        return fitter.fit(), alone._replace(network=0.5, ngrams=0.7 * max(alone.ngrams, 1))
+
+
+def _spread(ratings: list[float], ngram_weights: np.ndarray) -> np.ndarray | None:
+    """(K, K) soft targets for each rating. None if the numbers only name classes: then neighbours share no words."""
+    ranks = np.argsort(ratings).argsort()
+    distances, pairs = np.abs(ranks[:, None] - ranks), np.triu_indices(len(ranks), 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        likeness = np.corrcoef(ngram_weights.T) if len(ngram_weights) > 2 else -distances
+        if len(ranks) < 3 or not np.corrcoef(likeness[pairs], distances[pairs])[0, 1] < -0.5:
+            return None
+    shares = NEIGHBOUR ** np.square(distances)
+    return (shares / shares.sum(1, keepdims=True)).astype(np.float32)

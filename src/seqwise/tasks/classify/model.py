@@ -1,0 +1,162 @@
+"""The classifier as users meet it."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import chunks
+from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.text import Source
+from seqwise.errors import InputError, needing_extra
+from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.classify import panels, reading, scoring
+from seqwise.tasks.classify.columns import Columns
+from seqwise.tasks.classify.explaining import Evidence, explain
+from seqwise.tasks.classify.preparation import Preparation
+from seqwise.tasks.classify.scorer import Scorer
+from seqwise.tasks.classify.settings import ClassifySettings
+from seqwise.training.budget import Clock
+from seqwise.training.evaluation import Evaluation
+from seqwise.training.inputs import Inputs
+from seqwise.training.learner import Learner
+from seqwise.training.model import Model
+from seqwise.training.results import Result, optional
+
+_EVIDENCE_SHOWN = 6
+
+
+@dataclass
+class Classification(Result):
+    label: str | None  # the likeliest; None for an empty input
+    confidence: float | None
+    probabilities: dict[str, float]
+    rating: float | None = optional()  # the expected one, if labels are ordered
+    labels: list[str] | None = optional()  # all that apply, if an input may have several
+    explanation: list[Evidence] | None = optional()
+
+    def cells(self) -> dict[str, Any]:
+        cells: dict[str, Any] = {
+            "prediction": self.label if self.labels is None else ", ".join(self.labels),
+            "confidence": self.confidence and round(self.confidence, 4),
+        }
+        if self.rating is not None:
+            cells["expected_rating"] = round(self.rating, 2)
+        if self.explanation is not None:
+            strongest = sorted(self.explanation, key=lambda evidence: -abs(evidence.weight))[:_EVIDENCE_SHOWN]
+            cells["explanation"] = "  ".join(f"{evidence.text} ({evidence.weight:+.2f})" for evidence in strongest)
+        return cells
+
+    def __str__(self) -> str:
+        return "" if self.label is None else "\t".join(map(str, self.cells().values()))
+
+
+class Classifier(Model[Classification]):
+    """Gives a text, a DNA sequence or a time series its label, or its several labels.
+
+    Examples in memory are `(input, label)` pairs, or mappings like the rows of a table. A series is an array of
+    shape (steps, channels).
+    """
+
+    task = "classify"
+    settings_class = ClassifySettings
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        super().__init__(bundle, threads)
+        self._preparation = Preparation.restored(bundle.preparation)
+        self._front_end, self._labels = self._preparation.front_end, self._preparation.labels
+        self._scorer = Scorer(bundle, self._preparation, threads)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._labels.names)
+
+    def predict(self, inputs: Iterable[Any], /, *, explain: bool = False) -> list[Classification]:
+        """Classify each input. With `explain`, also say how much each word or base counted."""
+        if explain and not self._front_end.has_parts:
+            raise InputError(
+                f"--explain is for text and DNA, but this model reads `{self._preparation.kind}`. Leave it out."
+            )
+        items = (self._front_end.checked(item, f"Input {number}") for number, item in self._numbered(inputs))
+        return [result for chunk in chunks(items) for result in self._classify(chunk, explain)]
+
+    def examine(
+        self,
+        data: Data,
+        *,
+        encoding: str | None = None,
+        text_column: str | None = None,
+        label_column: str | None = None,
+        id_column: str | None = None,
+    ) -> Evaluation:
+        """Scores overall and `per_label`. Where examples are marked with a `split`, the test ones count."""
+        data = as_list(data)
+        columns = self._columns(
+            encoding=encoding, text_column=text_column, label_column=label_column, id_column=id_column
+        )
+        examples = self._labels.respelled(reading.read_examples(data, columns, to_test=True))
+        self._labels.check_coverage(examples, name_of(data))
+        examples = [
+            example._replace(input=self._front_end.checked(example.input, example.place)) for example in examples
+        ]
+        encoded = map(self._front_end.encode, chunks(example.input for example in examples))
+        probabilities = np.exp(np.concatenate(list(map(self._scorer.log_probabilities, encoded))))
+        return Evaluation(
+            scoring.score(examples, probabilities, self._labels),
+            lambda: panels.panels(examples, probabilities, self._scorer),
+        )
+
+    def read_inputs(
+        self, path: Source, *, encoding: str | None = None, text_column: str | None = None, id_column: str | None = None
+    ) -> Inputs:
+        return reading.read_inputs(
+            Path(path), self._columns(encoding=encoding, text_column=text_column, id_column=id_column)
+        )
+
+    def summary(self) -> dict[str, Any]:
+        labels = self._labels
+        facts = {"kind": self._preparation.kind, "labels": self.labels, "ratings": labels.ratings}
+        return facts | {"several_labels": labels.several, "ngrams": len(self._scorer.ngrams.hashes)}
+
+    def _columns(self, **flags: Any) -> Columns:
+        trained, usual = self.bundle.settings, dict(self._preparation.columns)
+        flags |= {"kind": trained["kind"], "label_separator": trained["label_separator"], "group_column": "none"}
+        return Columns(ClassifySettings(**flags), usual)
+
+    def _classify(self, items: list[Any], explained: bool) -> list[Classification]:
+        labels, inputs = self._labels, self._front_end.encode(items)
+        probabilities = np.exp(self._scorer.log_probabilities(inputs))
+        answers, rounded = probabilities.argmax(1), probabilities.round(6).tolist()
+        results = [
+            Classification(labels.names[answer], row[answer], dict(zip(labels.names, row, strict=True)))
+            for answer, row in zip(answers.tolist(), rounded, strict=True)
+        ]
+        if labels.ratings:
+            for result, rating in zip(results, (probabilities @ labels.ratings).round(6).tolist(), strict=True):
+                result.rating = rating
+        if labels.several:
+            for result, row, chosen in zip(results, probabilities, labels.chosen(probabilities), strict=True):
+                result.labels = [labels.names[index] for index in (-row).argsort(kind="stable") if chosen[index]]
+        if explained:
+            for result, evidence in zip(results, explain(self._scorer, items, inputs, answers), strict=True):
+                result.explanation = evidence
+        return [
+            result if size else Classification(None, None, {})
+            for result, size in zip(results, inputs.lengths, strict=True)
+        ]
+
+    @classmethod
+    @contextlib.contextmanager
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
+    ) -> Iterator[Learner]:
+        from seqwise.tasks.classify.course import prepare
+
+        course = prepare(data, dev, settings, parent)
+        with needing_extra("train", "Training a classifier"):
+            from seqwise.tasks.classify.learner import learner_for
+        with learner_for(course, clock) as learner:
+            yield learner

@@ -1,0 +1,75 @@
+"""The front end for time series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from seqwise.data.batches import Ragged
+from seqwise.data.frames import windows
+from seqwise.errors import InputError
+from seqwise.tasks.classify.front_end import FrontEnd, check_lengths
+
+_STEPS = 50  # A typical series is read in about this many windows.
+_NOISE = 0.2  # in standard deviations
+_LARGEST = 20.0
+
+
+def as_series(item: Any, place: str) -> np.ndarray:
+    """(T, channels), with any gaps filled in along a straight line. A channel with no values at all stays NaN."""
+    try:
+        values = np.array(item, float) if not isinstance(item, str) else np.empty(())
+    except (TypeError, ValueError):
+        values = np.empty(())
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"{place}: found {str(item)[:60]!r}, but this model reads series: a .ts file, a table with an id "
+            "column, or in Python an array of shape (steps, channels)."
+        )
+    values = values[:, None] if values.ndim == 1 else values
+    for channel in values.T if not np.isfinite(values).all() else ():
+        known = np.isfinite(channel)
+        channel[:] = np.interp(np.arange(len(known)), known.nonzero()[0], channel[known]) if known.any() else np.nan
+    return values
+
+
+@dataclass(frozen=True)
+class Series(FrontEnd):
+    unit = "steps"
+
+    means: list[float]
+    deviations: list[float]
+    stride: int
+
+    @classmethod
+    def suiting(cls, series: Sequence[np.ndarray]) -> Self:
+        values = np.ma.masked_invalid(np.concatenate([one for one in series if one.shape[1] == series[0].shape[1]]))
+        deviations = values.std(0).filled(0)
+        stride = int(np.clip(np.median(list(map(len, series))) // _STEPS, 1, 64))
+        return cls(values.mean(0).filled(0).tolist(), np.where(deviations, deviations, 1).tolist(), stride)
+
+    @property
+    def size(self) -> int:
+        return 3 * self.stride * len(self.means)
+
+    def checked(self, item: Any, place: str) -> np.ndarray:
+        values = as_series(item, place)
+        if len(values) and values.shape[1] != len(self.means):
+            raise InputError(
+                f"{place}: the series has {values.shape[1]} channels, but the model's have {len(self.means)}. "
+                "In Python, give arrays of shape (steps, channels)."
+            )
+        return values.reshape(-1, len(self.means))
+
+    def encode(self, items: Sequence[np.ndarray]) -> Ragged:
+        values, lengths = check_lengths(Ragged.of(items), self.unit)
+        scaled = np.nan_to_num((values - self.means) / self.deviations).clip(-_LARGEST, _LARGEST)
+        return Ragged(scaled.astype(np.float32), lengths)
+
+    def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
+        if random is not None:
+            batch = Ragged(
+                batch.values + _NOISE * random.standard_normal(batch.values.shape, np.float32), batch.lengths
+            )
+        return windows(batch, 3 * self.stride, self.stride), 1

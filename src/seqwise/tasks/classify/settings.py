@@ -1,0 +1,50 @@
+"""The classifier's settings, and the defaults that follow from the data."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from seqwise.training.pretrained import PretrainedSettings
+
+LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
+
+Kind = Literal["text", "dna", "series"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifySettings(PretrainedSettings):
+    architecture = (*PretrainedSettings.architecture, "kind", "both_strands")
+
+    text_column: str | None = None
+    """The name or number of the column of texts, sequences or paths. Found by default."""
+    label_column: str | None = None
+    """The name or number of the column of labels. Found by default."""
+    id_column: str | None = None
+    """In a table with a row for each time step, the column that says which series a row belongs to."""
+    group_column: str | None = None
+    """Rows with the same value here stay on one side of the dev split. `speaker` by default, or `none`."""
+    label_separator: str | None = None
+    """What separates several labels in one cell."""
+    order: str | None = None
+    """Ordered labels, lowest first, such as `bad,fine,good`; or `none`. By default, 3 to 11 numbers are ratings."""
+    kind: Kind | None = None
+    """What the inputs are. Found by default."""
+    both_strands: bool = False
+    """DNA: give a sequence and its reverse complement the same answer."""
+    shuffled_negatives: bool = False
+    """DNA: make negatives by shuffling each positive, keeping its counts of dinucleotides."""
+
+    def sized_for(self, examples: int, steps: int) -> Self:
+        """Fill in what was left open, for this many examples with this many steps in all."""
+        return self.with_defaults(
+            cell="lstm",
+            layers=1,
+            hidden=64 if steps < 2 * LARGE else 96,
+            dropout=0.15 if self.kind != "text" else 0.4 if steps < LARGE else 0.3,
+            learning_rate=5e-3,
+            batch_tokens=min(2000, max(steps // 150, 8 * steps // examples)),
+        )
+
+
+def default_epochs(steps: int) -> int:
+    """Small data needs more passes than large."""
+    return min(60, max(2, round(16 * (150_000 / steps) ** 0.5)))

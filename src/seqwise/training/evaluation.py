@@ -1,0 +1,73 @@
+"""What examining a model finds: scores, and panels that a report can draw. None of it knows about HTML."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+MOST_CASES = 30  # in a panel
+
+
+class Mark(NamedTuple):
+    """A stretch of text to highlight. `strength` runs from -1 to 1."""
+
+    start: int
+    end: int
+    strength: float = 1.0
+    label: str = ""
+
+
+class Marked(NamedTuple):
+    text: str
+    marks: Sequence[Mark]  # in order, and not overlapping
+
+
+@dataclass
+class Cases:
+    """A table of examples. A cell is text, a number or anything else in this module that can be drawn."""
+
+    title: str
+    note: str
+    rows: list[dict[str, Any]]
+
+
+@dataclass
+class Confusion:
+    labels: list[str]
+    counts: Counter[tuple[str, str]]  # of (true, predicted)
+    note: str
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[str, str]], usual_order: list[str], note: str = "") -> "Confusion":
+        counts = Counter(pairs)
+        seen = {label for pair in counts for label in pair}
+        return cls(
+            [label for label in usual_order if label in seen] + sorted(seen.difference(usual_order)), counts, note
+        )
+
+    def totals(self) -> Counter[str]:
+        return Counter(true for true, _ in self.counts.elements())
+
+
+@dataclass
+class Chart:
+    title: str
+    x_label: str
+    points: list[tuple[float, float]]
+
+
+Panel = Cases | Confusion | Chart
+
+
+@dataclass
+class Evaluation:
+    scores: dict[str, Any]
+    panels: Callable[[], list[Panel]] = field(default=list)  # Called only for a report, since they may take time.
+
+
+def rates(correct: int, guesses: int, support: int) -> dict[str, float]:
+    return {
+        "f1": 2 * correct / max(guesses + support, 1),
+        "precision": correct / max(guesses, 1),
+        "recall": correct / max(support, 1),
+    }

@@ -1,0 +1,22 @@
+"""What the results of all tasks have in common."""
+
+import dataclasses
+from typing import Any
+
+_OPTIONAL = "optional"
+
+
+def optional() -> Any:
+    """A field that only some models or options fill. JSON leaves it out while it is None."""
+    return dataclasses.field(default=None, metadata={_OPTIONAL: True})
+
+
+@dataclasses.dataclass
+class Result:
+    def cells(self) -> dict[str, Any]:
+        """The columns that this result adds to its row of a table."""
+        return {"prediction": str(self)}
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = self.__dataclass_fields__
+        return {name: v for name, v in vars(self).items() if v is not None or _OPTIONAL not in fields[name].metadata}
