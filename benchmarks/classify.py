@@ -42,7 +42,7 @@ def phrases(tree):
 def waimai(options):
     with gzip.open(options.data / "waimai_10k/waimai_10k.csv.gz", "rt", encoding="utf-8") as file:
         rows = [(text, label) for label, text in list(csv.reader(file))[1:]]
-    return [row for index, row in enumerate(rows) if index % 10], rows[::10]
+    return [row for index, row in enumerate(rows) if index % 10 != 9], rows[9::10]
 
 
 def sst(options):
@@ -68,9 +68,8 @@ def accuracy(options):
         training = run(SEQWISE, "train", "classify", train, "-o", model, *flags)
         scores = json.loads(run(SEQWISE, "eval", model, test, "--json").out)
         figures = ", ".join(f"{key} {value:.4f}" for key, value in scores.items() if isinstance(value, float))
-        print(
-            f"{name}: {figures}; {training.seconds:.0f} s, {training.megabytes:.0f} MB, file {model.stat().st_size / 1e6:.1f} MB"
-        )
+        size = model.stat().st_size / 1e6
+        print(f"{name}: {figures}; {training.seconds:.0f} s, {training.megabytes:.0f} MB, file {size:.1f} MB")
 
 
 def tf_idf(train, is_chinese):
@@ -108,9 +107,7 @@ def peers(options):
             start = time.perf_counter()
             predict = fit(train, name == "waimai", *more)
             seconds, speed = time.perf_counter() - start, len(texts) / median_seconds(lambda: predict(texts))  # noqa: B023
-            print(
-                f"{name}, {peer}: accuracy {share_right(predict(texts), test):.4f}, {seconds:.1f} s, {speed:,.0f} texts/s"
-            )
+            print(f"{name}, {peer}: {share_right(predict(texts), test):.4f}, {seconds:.1f} s, {speed:,.0f} texts/s")
 
 
 def small(options):
@@ -124,9 +121,7 @@ def small(options):
         for count in (50, 500):
             few = random.Random(0).sample(train, count)
             ours, theirs = Classifier.train(few).evaluate(test), share_right(tf_idf(few, name == "waimai")(texts), test)
-            print(
-                f"{name}, {count}: {ours['accuracy']:.4f} (calibration error {ours['calibration_error']:.3f}), TF-IDF {theirs:.4f}"
-            )
+            print(f"{name}, {count}: {ours['accuracy']:.4f} (ECE {ours['calibration_error']:.3f}), TF-IDF {theirs:.4f}")
 
 
 def speed(options):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 
 PEOPLE = ["Alice", "Oliver Twist", "Jane Eyre", "Hamlet", "Tom Sawyer", "Emma", "Long John Silver"]
@@ -60,7 +61,29 @@ def table(rows, header=("text", "label"), **dialect):
     return out.getvalue()
 
 
+def agreeing(count, seed=0):
+    """Lines in which the verb agrees with a subject that may be some way back."""
+    draw = random.Random(seed)
+    pairs = [("cat", "was"), ("cats", "were"), ("dog", "was"), ("dogs", "were")]
+    return [
+        f"the {noun} {draw.choice(['', 'that ate ', 'that ate a lot '])}{verb} {draw.choice(['full', 'tired'])}"
+        for noun, verb in draw.choices(pairs, k=count)
+    ]
+
+
+def arpeggios(count, seed=0):
+    """Piano rolls: a held bass under a chord's notes in turn."""
+    roots = random.Random(seed).choices([60, 62, 64], k=count)
+    return [[[root - 12, root + (0, 4, 7, 12)[step % 4]] for step in range(16)] for root in roots]
+
+
+def roll_files(rolls, folder):
+    (folder / "rolls.json").write_text(json.dumps(rolls))
+    return [folder / "rolls.json"]
+
+
 # For each task: training data, options that make it quick, a score it must reach, and inputs to predict.
+# Inputs that are not texts come with a function that writes them to `files`, for `run`.
 TOYS = {
     "classify": {
         "data": table(reviews(400)),
@@ -74,6 +97,19 @@ TOYS = {
         "options": {"epochs": 3, "dim": 8, "threads": 1},
         "score": ("spearman", 0.8),
         "inputs": ["cat", "", "Blue dog, purple 山!", "unheard"],
+    },
+    "lm": {
+        "data": "\n".join(agreeing(400)),
+        "options": {"epochs": 25, "hidden": 32, "unit": "word"},
+        "score": ("perplexity", 1.62),
+        "inputs": ["the cats that ate were full", "", "the zebra was 饿", "the dog was tired " * 3],
+    },
+    "music": {
+        "data": json.dumps(arpeggios(40)),
+        "options": {"epochs": 40, "hidden": 32, "transpose": 0},
+        "files": roll_files,
+        "score": ("nll_per_step", 0.5),
+        "inputs": [*arpeggios(2, 1), [], [[30], [], [127, 0]]],
     },
     "tag": {
         "data": conll(names(120)),

@@ -14,9 +14,21 @@ if TYPE_CHECKING:
     from seqwise.tasks import load
     from seqwise.tasks.classify.model import Classifier
     from seqwise.tasks.embed.model import WordVectors
+    from seqwise.tasks.lm.model import LanguageModel
+    from seqwise.tasks.music.model import Composer
     from seqwise.tasks.tag.model import Tagger
 
-__all__ = ["Classifier", "InputError", "Tagger", "TrainingError", "WordVectors", "load", "report"]
+__all__ = [
+    "Classifier",
+    "Composer",
+    "InputError",
+    "LanguageModel",
+    "Tagger",
+    "TrainingError",
+    "WordVectors",
+    "load",
+    "report",
+]
 
 
 def __getattr__(name: str) -> Any:

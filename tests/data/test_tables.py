@@ -3,7 +3,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from toys import table
 from xlsxwriter import Workbook
@@ -82,6 +82,8 @@ def test_faults_are_named(content, message):
 
 @given(st.lists(st.tuples(CELL, CELL).map(list), min_size=1, max_size=6), st.sampled_from(",;\t|"))
 def test_reads_what_the_csv_module_writes(rows, separator):
+    # Such a cell could as well be two rows with stray quotation marks.
+    assume(separator != "\t" or not any("\t" in cell and "\n" in cell for row in rows for cell in row))
     found = parse_table(table(rows, delimiter=separator), "t", NAMES)
     assert found.rows == rows
     written = table_writing.delimited(found, [{"n": 1}] * len(rows))
@@ -103,5 +105,5 @@ def test_text_never_becomes_a_formula(write):
     found = read_table(write(sheet([NAMES, ["=1+1", -1], ["{=2}", 2]]), "t.xlsx"), None, NAMES)
     added = [{"label": "@risk"}, {"label": "+1"}]
     assert table_writing.delimited(found, added) == "text,label,label_2\n'=1+1,-1,'@risk\n{=2},2,+1\n"
-    again = read_table(write(table_writing.spreadsheet(found, added), "out.xlsx"), None, NAMES)
+    again = read_table(write(table_writing.file_content(found, added, ".xlsx"), "out.xlsx"), None, NAMES)
     assert again.rows == [["=1+1", -1, "@risk"], ["{=2}", 2, "+1"]]

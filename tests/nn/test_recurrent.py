@@ -112,9 +112,10 @@ def test_the_courses_gru_equations(cell):
 
 @pytest.mark.parametrize("cell", ["rnn", "gru-cudnn", "lstm"])
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_cudnn_path_matches_the_plain_equations(cell, device):
+def test_the_cudnn_path_matches_the_plain_equations(cell, device, monkeypatch):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     torch.manual_seed(0)
     layer = Recurrent(cell, 5, 6, bidirectional=True).to(device)
     nn.init.normal_(layer.biases[0])

@@ -44,18 +44,27 @@ def predictions(model, inputs):
 @every_task
 def test_learns_its_toy_set(task, toy_model):
     path, toy = toy_model(task.name), TOYS[task.name]
-    name, least = toy["score"]
+    name, bound = toy["score"]
     test = path.with_name("test.txt")
     test.write_text(toy.get("test", toy["data"]), "utf-8")
-    assert seqwise.load(path).evaluate(test)[name] >= least
+    score = seqwise.load(path).evaluate(test)[name]
+    assert score <= bound if name in ("perplexity", "nll_per_step", "wer") else score >= bound
 
 
 @every_task
-def test_predicts_without_torch_or_numba(task, toy_model):
+def test_predicts_without_torch_or_numba(task, toy_model, tmp_path):
     path, inputs = toy_model(task.name), TOYS[task.name]["inputs"]
     command = [sys.executable, "-c", WITHOUT_TORCH, "numba", "run", path, "--json"]
-    out = subprocess.run(command, input="\n".join(inputs), stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
-    assert_alike([json.loads(line) for line in out.splitlines()], predictions(seqwise.load(path), inputs))
+    if not isinstance(inputs[0], str):
+        inputs = [item for item in inputs if len(item)]
+        command += TOYS[task.name]["files"](inputs, tmp_path)
+    lines = "\n".join(item for item in inputs if isinstance(item, str))
+    out = subprocess.run(command, input=lines, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    expected = predictions(seqwise.load(path), inputs)
+    found = [
+        {key: json.loads(line)[key] for key in keys} for line, keys in zip(out.splitlines(), expected, strict=True)
+    ]
+    assert_alike(found, expected)
 
 
 @every_task

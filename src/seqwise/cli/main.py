@@ -32,7 +32,8 @@ app.command("seqwise.cli.train:app", name="train", help="Train a model.", sort_k
 app.command("seqwise.cli.run:run", name="run", help="Apply a model.", sort_key=2)
 app.command("seqwise.cli.inspect:evaluate", name="eval", help="Score a model on labelled data.", sort_key=3)
 app.command("seqwise.cli.inspect:info", name="info", help="Describe a model.", sort_key=4)
-app.command("seqwise.cli.vectors:app", name="vectors", help="Query, map, debias and convert word vectors.", sort_key=5)
+app.command("seqwise.cli.sample:sample", name="sample", help="Let a model write text or music.", sort_key=5)
+app.command("seqwise.cli.vectors:app", name="vectors", help="Query, map, debias and convert word vectors.", sort_key=6)
 app.command("seqwise.cli.demo:demo", name="demo", help="Train and run a model, with no data of your own.", sort_key=9)
 
 

@@ -1,9 +1,11 @@
 """`seqwise run`: one result for each input, in order."""
 
 import contextlib
+import logging
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,13 +15,13 @@ from seqwise.cli.options import AsJson, Encoding, IdColumn, ModelPath, TextColum
 from seqwise.cli.output import to_json
 from seqwise.data import table_writing
 from seqwise.data.batches import chunks
-from seqwise.data.tables import Table
+from seqwise.data.tables import looks_like_header
 from seqwise.data.text import read_lines
 from seqwise.errors import InputError
 from seqwise.runtime.files import check_output, replace_atomically
 from seqwise.tasks import load
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+log = logging.getLogger(__name__)
 
 Predict = Callable[[list[Any]], list[Any]]
 
@@ -36,6 +38,9 @@ def run(
     id_column: IdColumn = None,
     tokenized: Annotated[bool, Parameter(help="Split tokens at white space only.")] = False,
     explain: Annotated[bool, Parameter(help="Classifiers: show which words counted.")] = False,
+    rank: Annotated[
+        bool, Parameter(help="Language models: order candidates, likeliest first. A blank line ends a set.")
+    ] = False,
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
@@ -49,27 +54,37 @@ def run(
         return loaded.predict(items, **options)
 
     if output is not None:
-        if text or as_json or len(files) != 1 or output.suffix.lower() not in (".xlsx", *_SEPARATORS):
+        if text or as_json or len(files) != 1 or output.suffix.lower() not in table_writing.WRITTEN:
             raise InputError(
                 "-o writes one table to an .xlsx, .csv or .tsv file. For other output, redirect it with >."
             )
         check_output(output, [model, *files])
     if columns and not files:
         raise InputError("Columns are read from a file. Name one; /dev/stdin is standard input.")
+    if rank:
+        if not hasattr(loaded, "rank") or output is not None:
+            raise InputError("--rank orders the lines given to an `lm` model, and prints them. Leave it or -o out.")
+        sources = [loaded.read_inputs(path, encoding=encoding, **columns).items for path in files]
+        _print_rankings([text, *sources] if text else sources or [read_lines(None, encoding)], loaded.rank, as_json)
+        return
     if text:
         _print_lines([text], predict, as_json)
     elif not files:
-        _print_lines(chunks(read_lines(None, encoding), is_urgent=_input_has_paused), predict, as_json)
+        lines = _warning_of_header(read_lines(None, encoding), "Standard input")
+        _print_lines(chunks(lines, is_urgent=_input_has_paused), predict, as_json)
     for path in files:
         items, table = loaded.read_inputs(path, encoding=encoding, **columns)
         if output is not None:
             if table is None:
                 raise InputError(f"{path}: -o writes a table, but this is not one. Redirect the output with > instead.")
-            _write_table(table, _results(items, predict), output)
+            added = [result.cells() for result in _results(items, predict)]
+            with replace_atomically(output) as file:
+                file.write(table_writing.file_content(table, added, output.suffix.lower()))
         elif table is None:
-            _print_lines(chunks(items), predict, as_json)
+            _print_lines(chunks(_warning_of_header(items, path)), predict, as_json)
         elif as_json or table.layout == "json":
-            _print_records(table, _results(items, predict))
+            for row, result in zip(table.rows, _results(items, predict), strict=True):
+                print(to_json(table_writing.record(table.header, row, result.as_dict())))
         else:
             print(table_writing.delimited(table, [result.cells() for result in _results(items, predict)]), end="")
 
@@ -83,27 +98,20 @@ def _print_lines(batches: Iterable[list[Any]], predict: Predict, as_json: bool) 
         print("\n".join(map(to_json if as_json else str, predict(batch))), flush=True)
 
 
-def _print_records(table: Table, results: Iterable[Any]) -> None:
-    """A result's keys are fixed, so a column that has one of their names and another value gets `input_` before it."""
-    for row, result in zip(table.rows, (result.as_dict() for result in results), strict=True):
-        record: dict[str, Any] = {}
-        for name, cell in zip(table.header, row, strict=True):
-            while name in record or (name in result and (name != "text" or result[name] != cell)):
-                name = f"input_{name}"
-            record[name] = cell
-        print(to_json(record | result))
+def _print_rankings(sources: list[Iterable[str]], rank: Predict, as_json: bool) -> None:
+    for lines in sources:
+        for _, candidates in groupby(lines, lambda line: bool(line.strip())):
+            _print_lines([list(candidates)], rank, as_json)
 
 
-def _write_table(table: Table, results: Iterable[Any], path: Path) -> None:
-    added = [result.cells() for result in results]
-    if separator := _SEPARATORS.get(path.suffix.lower()):
-        # Without the byte-order mark, Excel would garble all but English.
-        kept = getattr(table.layout, "separator", None) == ";" and separator == ","
-        content = table_writing.delimited(table, added, ";" if kept else separator).encode("utf-8-sig", "replace")
-    else:
-        content = table_writing.spreadsheet(table, added)
-    with replace_atomically(path) as file:
-        file.write(content)
+def _warning_of_header(lines: Iterable[str], name: object) -> Iterator[str]:
+    for number, line in enumerate(lines):
+        if not number and isinstance(line, str) and looks_like_header(line):
+            log.warning(
+                "%s: this looks like a table, but is read an item a line. Name a .csv file, or give --text-column.",
+                name,
+            )
+        yield line
 
 
 def _input_has_paused() -> bool:

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -11,6 +13,8 @@ from seqwise.errors import InputError
 
 _SEPARATORS = "\t;,|"
 _SAMPLE = 200_000  # characters
+
+log = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
@@ -35,9 +39,11 @@ def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple
     quoted = literal._replace(quoted=True)
     try:
         rows = list(_rows(text, quoted, path))
-    except InputError:
+    except InputError as error:
         # Many tools never quote, and then a quotation mark is only text.
         if _is_even(rows := list(_rows(text, literal, path))):
+            if separator != "\t":
+                log.warning("%s So all quotation marks in this file are read as text.", error)
             return rows, literal
         raise
     # Two stray quotation marks may have joined the lines between them.
@@ -45,7 +51,7 @@ def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple
     literal_rows = list(_rows(text, literal, path)) if is_suspect else []
     if len({len(row.cells) for row in literal_rows}) == 1:
         return literal_rows, literal
-    return rows, quoted
+    return rows, quoted if separator != "\t" or re.search(r'(?m)(^|\t)"', text) else literal
 
 
 def _rows(text: str, dialect: Dialect, path: Source) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 
-STARTS_WITH_OBJECT = re.compile(r'[\s\[]*\{\s*"[^"]*"\s*:')
+LOOKS_LIKE_JSON = re.compile(r'[\s\[]*\{\s*"[^"]*"\s*:|\s*\[\s*"[^"]*"\s*[,\]]')
 
 
 def json_records(text: str, path: Source) -> Iterator[tuple[str, Any]]:

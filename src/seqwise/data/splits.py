@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "tes
 SPLITS |= dict.fromkeys(["dev", "val", "valid", "validation"], "dev")
 
 _LARGEST_DEV_GROUP = 0.25  # as a share of all items
+
+Item = TypeVar("Item")
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +46,19 @@ def groups_in(table: Table, given: str | None) -> list[str | None]:
     return [name.strip() or None for name in table.texts(columns[0])] if columns else [None] * len(table.rows)
 
 
+def marked_test(items: list[Item], unit: str) -> list[Item]:
+    """The items whose `split` is `test`, or all of them if none is."""
+    marked = [item for item in items if getattr(item, "split") == "test"]  # noqa: B009
+    if 0 < len(marked) < len(items):
+        log.info("Scoring the %s %s marked `test`, out of %s.", f"{len(marked):,}", unit, f"{len(items):,}")
+    return marked or items
+
+
 def choose_dev(
-    inputs: Sequence[Hashable], strata: Sequence[Hashable], groups: Sequence[Hashable | None] | None = None
+    inputs: Sequence[Hashable],
+    strata: Sequence[Hashable],
+    groups: Sequence[Hashable | None] | None = None,
+    least: int = LEAST_DEV,
 ) -> np.ndarray:
     """Which items go to dev: the same share of each stratum, with equal inputs and groups whole. None, if too few.
 
@@ -66,7 +80,7 @@ def choose_dev(
         count = max(round(share * len(candidates)), is_grouped and stratum is None)
         chosen |= {candidates[index] for index in random.permutation(len(candidates))[:count]}
     in_dev = np.array([unit in chosen for unit in units])
-    return in_dev & (len(set(compress(inputs, in_dev))) >= LEAST_DEV)
+    return in_dev & (len(set(compress(inputs, in_dev))) >= least)
 
 
 def announce_dev(count: int, unit: str, is_given: bool) -> None:

@@ -1,4 +1,4 @@
-"""Write a table with columns added, in the form that it came in."""
+"""Give a table back with columns added, in the form that it came in or in another."""
 
 import csv
 import io
@@ -6,56 +6,55 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from seqwise.data.cells import as_text, is_number
 from seqwise.data.delimited import Dialect
-from seqwise.data.tables import Table, as_text, is_number
-from seqwise.errors import InputError
+from seqwise.data.spreadsheets import xlsx
+from seqwise.data.tables import Table
 
-_MOST_SHEET_ROWS, _LONGEST_CELL = 1_048_575, 32_767  # Excel's limits
+WRITTEN = (".xlsx", ".csv", ".tsv")
+
+Added = Sequence[Mapping[str, Any]]  # for each row
 
 
-def joined(table: Table, added: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[Any]]]:
-    """The header and rows. A new column never takes the name of an old one."""
+def delimited(table: Table, added: Added, separator: str | None = None) -> str:
+    """Cells that came from delimited text go out as they came. No other cell can become a formula."""
+    dialect = table.layout if isinstance(table.layout, Dialect) else Dialect("\t" if table.layout == "list" else ",")
+    kept, separator = len(table.header) * isinstance(table.layout, Dialect), separator or dialect.separator
+    rows = [[*row[:kept], *(_defused(as_text(cell)) for cell in row[kept:])] for row in _joined(table, added)]
+    if separator == dialect.separator == "\t" and not dialect.quoted:
+        return "".join("\t".join(cell.replace("\t", " ").replace("\n", " ") for cell in row) + "\n" for row in rows)
+    csv.writer(out := io.StringIO(), delimiter=separator.replace("\n", ","), lineterminator="\n").writerows(rows)
+    return out.getvalue()
+
+
+def file_content(table: Table, added: Added, suffix: str) -> bytes:
+    if suffix == ".xlsx":
+        return xlsx(_joined(table, added), table.name)
+    separator = "\t" if suffix == ".tsv" else ";" if getattr(table.layout, "separator", "") == ";" else ","
+    return delimited(table, added, separator).encode(
+        "utf-8-sig", "replace"
+    )  # Excel needs the mark for all but English.
+
+
+def record(header: list[str], row: list[Any], result: Mapping[str, Any]) -> dict[str, Any]:
+    """A result's keys are fixed, so a column whose name one of them needs gets `input_` before it."""
+    cells: dict[str, Any] = {}
+    for name, cell in zip(header, row, strict=True):
+        while name in cells or (name in result and (name != "text" or result[name] != cell)):
+            name = f"input_{name}"
+        cells[name] = cell
+    return {**cells, **result}
+
+
+def _joined(table: Table, added: Added) -> list[list[Any]]:
+    """The header, if there was one, and the rows. A new column never takes the name of an old one."""
     names, header = list(dict.fromkeys(name for cells in added for name in cells)), list(table.header)
     for name in names:
         header.append(next(new for n in range(1, len(header) + 2) if (new := name + f"_{n}" * (n > 1)) not in header))
-    return header, [[*row, *map(cells.get, names)] for row, cells in zip(table.rows, added, strict=True)]
-
-
-def delimited(table: Table, added: Sequence[Mapping[str, Any]], separator: str | None = None) -> str:
-    """Cells that came from delimited text go out as they came. No other cell can become a formula."""
-    header, rows = joined(table, added)
-    dialect = table.layout if isinstance(table.layout, Dialect) else Dialect("\t" if table.layout == "list" else ",")
-    kept = len(table.header) if isinstance(table.layout, Dialect) else 0
-    lines = [
-        [*row[:kept], *(_defused(_flat(cell)) for cell in row[kept:])] for row in [header] * table.has_header + rows
-    ]
-    out = io.StringIO()
-    csv.writer(out, delimiter=separator or dialect.separator.replace("\n", ","), lineterminator="\n").writerows(lines)
-    return out.getvalue()
-
-
-def spreadsheet(table: Table, added: Sequence[Mapping[str, Any]]) -> bytes:
-    """An xlsx file, in which text stays text whatever it looks like."""
-    from xlsxwriter import Workbook
-
-    header, rows = joined(table, added)
-    if len(rows) > _MOST_SHEET_ROWS or any(len(_flat(cell)) > _LONGEST_CELL for row in rows for cell in row):
-        raise InputError(f"{table.name}: there are more rows or longer cells than a spreadsheet holds. Write a .csv.")
-    out = io.BytesIO()
-    literal = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with Workbook(out, {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", **literal}) as book:
-        sheet = book.add_worksheet()
-        for line, row in enumerate([header] * table.has_header + rows):
-            for column, cell in enumerate(row):
-                if isinstance(cell, str | list | dict):
-                    sheet.write_string(line, column, _flat(cell))
-                else:
-                    sheet.write(line, column, cell)
-    return out.getvalue()
-
-
-def _flat(cell: Any) -> str:
-    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else as_text(cell)
+    rows = [[*row, *map(cells.get, names)] for row, cells in zip(table.rows, added, strict=True)]
+    if table.layout == "json":
+        rows = [[json.dumps(c, ensure_ascii=False) if isinstance(c, list | dict) else c for c in row] for row in rows]
+    return [header] * table.has_header + rows
 
 
 def _defused(text: str) -> str:

@@ -1,29 +1,39 @@
 """The one way to read a table: delimited text, JSON records or a spreadsheet."""
 
-import io
 import logging
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from seqwise.data.cells import as_text, count_filled, is_number, name_key
 from seqwise.data.delimited import Dialect, Row, split_rows
-from seqwise.data.json_lines import STARTS_WITH_OBJECT, json_records
-from seqwise.data.text import Source, open_bytes, read_text, suffix_of
+from seqwise.data.headers import find_start
+from seqwise.data.json_lines import LOOKS_LIKE_JSON, json_records
+from seqwise.data.spreadsheets import SPREADSHEETS, read_sheet
+from seqwise.data.text import Source, read_text, suffix_of
 from seqwise.errors import InputError
 
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", *SPREADSHEETS)
 
 TEXT_NAMES: tuple[str, ...]
-TEXT_NAMES = ("text", "review", "sentence", "content", "comment", "body", "message", "tweet", "sequence", "seq")
+TEXT_NAMES = (
+    "text",
+    "review",
+    "sentence",
+    "content",
+    "comment",
+    "body",
+    "message",
+    "tweet",
+    "sequence",
+    "seq",
+    "feedback",
+)
 TEXT_NAMES += ("文本", "评论", "内容", "句子", "正文", "评价")
-
-_MOST_TITLE_ROWS = 20
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+PATH_NAMES = ("path", "file", "filename", "file_name", "audio", "image", "video", "wav", "midi", "路径", "文件")
 
 log = logging.getLogger(__name__)
 
@@ -91,16 +101,42 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [as_text(row[column]) for row in self.rows]
 
+    def path_column(self, given: str | None, flag: str = "a column named `path`") -> int:
+        """The column that names files: the one `given`, or else by its name, or by the endings in it."""
+        if given is not None:
+            return self.column(given, flag)
+        named = self.find(PATH_NAMES[0]) or self.find(*PATH_NAMES)
+        ending = [
+            column for column, cell in enumerate(self.rows[0]) if re.search(r"\S\.[A-Za-z]\w{2,3}\s*$", as_text(cell))
+        ]
+        return self.choose([column for column in named if column in ending] or named or ending, "paths", flag)
+
+    def paths(self, column: int) -> list[Path]:
+        texts = [text.strip().replace("\\", "/") for text in self.texts(column)]
+        if "" in texts:
+            raise InputError(f"{self.places[texts.index('')]}: the path is empty. Fill it in or remove the row.")
+        return [self.folder / text for text in texts]
+
     def text_column(self, given: str | None, usual: str | None = None, taken: Collection[int] = ()) -> int:
         """The column of free text: the one `given`, or the `usual` one, or else by its name or by what it holds."""
         if given is not None:
             return self.column(given, "--text-column")
         free = [column for column in range(len(self.header)) if column not in taken]
-        for names in ([usual], TEXT_NAMES[:1], TEXT_NAMES):
-            if named := [column for column in self.find(*names) if column in free]:
-                return self.choose(named, "text", "--text-column")
-        worded = [column for column in free if self.has_words(column)]
-        return self.choose(worded if len(free) > 1 else free, "text", "--text-column")
+        wordy = [column for column in free if self.has_words(column)]
+        plausible = [column for column in free if not all(map(is_number, self.texts(column)[:200]))]
+        if named := [column for column in self.find(usual) if column in free]:
+            return named[0]
+        named = self.named_like(TEXT_NAMES, plausible)
+        column = self.choose(named or (plausible if len(free) == 1 else wordy), "text", "--text-column")
+        if usual is not None and self.has_header:
+            log.warning("%s: there is no column %r, so %r is read.", self.name, usual, self.header[column])
+        return column
+
+    def named_like(self, names: Sequence[str], among: Collection[int]) -> list[int]:
+        """The columns called by the first of these names; or else those with any of them as a word of their name."""
+        words = {column: name_key(self.header[column]).split("_") for column in among}
+        like = [column for column in among if words[column][-1] != "id" and set(words[column]) & set(names)]
+        return [column for column in self.find(names[0]) if column in among] or like
 
     def has_words(self, column: int) -> bool:
         cells = {as_text(row[column]) for row in self.rows[:: 1 + len(self.rows) // 200]}
@@ -108,32 +144,20 @@ class Table:
         return len(wordy) > 0.3 * min(len(self.rows), 100)
 
 
-def name_key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip(' \t"\ufeff').casefold())
-
-
-def as_text(cell: Any) -> str:
-    """A spreadsheet keeps 5 as 5.0, and a data frame keeps an empty cell as NaN."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float):
-        return "" if cell != cell else repr(float(cell)).removesuffix(".0")
-    return "" if cell is None else str(cell)
-
-
-def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text.strip()) is not None
+def looks_like_header(line: str) -> bool:
+    cells = [name_key(cell) for cell in re.split(r"[\t,;]", line[:1000])]
+    return len(cells) > 1 and not set(cells).isdisjoint(TEXT_NAMES) and all(cell.count("_") < 3 for cell in cells)
 
 
 def read_table(path: Source, encoding: str | None, names: Iterable[str | None]) -> Table:
     """`names` are those that the caller's columns may have. They help to tell the header from a title or from data."""
     if suffix_of(path) in SPREADSHEETS:
-        return _with_header(path, _spreadsheet_rows(path), "spreadsheet", _keys(names))
+        return _with_header(path, read_sheet(path), "spreadsheet", _keys(names))
     return parse_table(read_text(path, encoding), path, names)
 
 
 def parse_table(text: str, path: Source, names: Iterable[str | None]) -> Table:
-    if STARTS_WITH_OBJECT.match(text):
+    if LOOKS_LIKE_JSON.match(text):
         return Table.of_records(str(path), json_records(text, path), Path(path).parent)
     keys = _keys(names)
     return _with_header(path, *split_rows(text, path, lambda cell: len(cell) < 100 and name_key(cell) in keys), keys)
@@ -143,34 +167,14 @@ def _keys(names: Iterable[str | None]) -> set[str]:
     return {name_key(name) for name in names if name and not name.isdecimal()}
 
 
-def _spreadsheet_rows(path: Source) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with open_bytes(path) as stream:
-            book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = [
-            sheet
-            for sheet in (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-            if sheet.height
-        ]
-    except CalamineError as error:
-        raise InputError(f"{path}: this is not a spreadsheet that can be read ({error}). Save it again.") from None
-    if not sheets:
-        return []
-    sheet = max(sheets, key=lambda sheet: sheet.height)
-    if len(sheets) > 1:
-        log.warning("%s: reading only its longest sheet, %r. Save any other as a file of its own.", path, sheet.name)
-    rows = enumerate(sheet.to_python(), 1 + (sheet.start or (0,))[0])
-    return [Row(line, cells) for line, cells in rows if _filled(cells)]
-
-
 def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["spreadsheet"], keys: set[str]) -> Table:
     if not rows:
         raise InputError(f"{path}: the file is empty. Give one with some rows.")
-    start, has_header = _first_row(rows, keys)
+    start, has_header = find_start(rows, keys)
     if start:
         log.warning("%s: the table starts on line %d. What is above it is taken as a title.", path, rows[start].line)
+    if not has_header:
+        log.info("%s: no row looks like a header, so all are read as data.", path)
     first, body = rows[start].cells, rows[start + has_header :]
     width = len(first) if has_header else Counter(len(row.cells) for row in body).most_common(1)[0][0]
     header = [as_text(cell).strip() for cell in first] if has_header else [str(n + 1) for n in range(width)]
@@ -179,7 +183,7 @@ def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["sprea
             row for row in body if row.cells[1:] != first[1:] or row.cells[0] != first[0]
         ]  # Joined files repeat it.
     for line, cells in body:
-        if len(cells) > width and _filled(cells[width:]):
+        if len(cells) > width and count_filled(cells[width:]):
             raise InputError(
                 f"{path}:{line}: this row has {len(cells)} cells, but the table has {width} columns. "
                 "Put quotation marks around a cell that holds the separator."
@@ -189,40 +193,3 @@ def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["sprea
         raise InputError(f"{path}: there is a header but no rows. Give a file with some.")
     places = [f"{path}:{row.line}" for row in body]
     return Table(str(path), header, [row.cells for row in body], places, layout, has_header, Path(path).parent)
-
-
-def _first_row(rows: list[Row], keys: set[str]) -> tuple[int, bool]:
-    """Where the table starts, and whether that row is a header."""
-    top = rows[:_MOST_TITLE_ROWS]
-    usual = Counter(_filled(row.cells) for row in rows[:1000]).most_common(1)[0][0]
-    named = [len({name_key(as_text(cell)[:100]) for cell in row.cells} & keys) for row in top]
-    full = [index for index, row in enumerate(top) if _filled(row.cells) >= min(usual, 2)] or [0]
-    for index in sorted(range(len(top)), key=lambda index: -named[index]):
-        if named[index] > 1 or (named[index] and index in full[:2] and _reads_as_header(rows, index)):
-            return index, True
-    has_header = usual > 1 and _reads_as_header(rows, full[0]) and _stands_out(rows[full[0] :])
-    return full[0] * has_header, has_header
-
-
-def _reads_as_header(rows: list[Row], index: int) -> bool:
-    """Names are short, are not numbers, and do not occur again in their columns, as a label such as "review" would."""
-    names = [as_text(cell).strip() for cell in rows[index].cells]
-    return not any(len(name) > 60 or is_number(name) for name in names) and not any(
-        name and name == as_text(cell).strip()
-        for row in rows
-        if row.cells != rows[index].cells
-        for name, cell in zip(names, row.cells, strict=False)
-    )
-
-
-def _stands_out(rows: list[Row]) -> bool:
-    """Whether some column holds only numbers, or a few values again and again, below a first cell that is neither."""
-    for column, name in enumerate(map(as_text, rows[0].cells)):
-        cells = [as_text(row.cells[column]) for row in rows[1:1000] if column < len(row.cells)]
-        if name.strip() and cells and (all(map(is_number, cells)) or min(Counter(cells).values()) > 2):
-            return not any(re.search(r"[.!?。！？，]$|(\s\S+){4}", as_text(cell)) for cell in rows[0].cells)
-    return False
-
-
-def _filled(cells: list[Any]) -> int:
-    return sum(bool(as_text(cell).strip()) for cell in cells)

@@ -7,6 +7,7 @@ from itertools import repeat
 import numpy as np
 
 UNKNOWN = 0
+END = 1  # In a model that writes, the token that ends a sequence. It is also the first input of each.
 
 
 class Vocabulary:

@@ -30,8 +30,9 @@ IR_VERSION = 10
 
 
 def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray], architecture: str) -> Graph:
-    """The graph of a network, or of one of its methods. Inputs may have any size that the weights allow.
+    """The graph of a network, or of a method that does not call `forward`.
 
+    Inputs may have any size that the weights allow.
     No axis of the `example` should have size 1, or the size of an unrelated axis: the exporter would fix it.
     `architecture` must name all that shapes the graph apart from the source code.
     """

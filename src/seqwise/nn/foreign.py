@@ -54,7 +54,7 @@ def run_onnx(
     cell: Cell, weights: Weights, inputs: Tensor, lengths: Tensor, hidden: Tensor, memory: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """ONNX's own operator over padded inputs (B, T, D). It computes nothing until the graph is exported."""
-    directions, batch, size = hidden.shape
+    (directions, size, _), batch = weights.hidden.shape, hidden.shape[1]
     states = (hidden, memory) if cell.kernel == kernel.LSTM else (hidden,)
     attributes = {"hidden_size": size, "direction": "bidirectional" if directions == 2 else "forward"}
     if cell.kernel == kernel.GRU_CUDNN:

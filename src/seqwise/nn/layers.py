@@ -35,7 +35,8 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
         weight = functional.pad(weight, (0, -width % LANES, 0, -depth % LANES))
     if depth % LANES:
         x = functional.pad(x, (0, -depth % LANES))
-    return _Product.apply(x.float().contiguous(), weight.contiguous())[:, :width]
+    result = _Product.apply(_dense(x.float()), _dense(weight))
+    return result[:, :width] if width % LANES else result
 
 
 def max_pool(x: Tensor, lengths: Tensor) -> Tensor:
@@ -68,9 +69,17 @@ class _Product(torch.autograd.Function):
         return _multiply(x.detach().numpy(), weight.detach().numpy(), context.half)
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
-        x, weight, d_out = (tensor.detach().contiguous().numpy() for tensor in (*context.saved_tensors, *gradients))
-        return _multiply(d_out, weight.T, context.half), _multiply(x.T, d_out, context.half)
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor]:
+        x, weight, d_out = (_dense(tensor.detach()).numpy() for tensor in (*context.saved_tensors, *gradients))
+        d_x = _multiply(d_out, weight.T, context.half) if context.needs_input_grad[0] else None
+        if not weight.flags.c_contiguous:  # The gradient is stored as its weight is.
+            return d_x, _multiply(d_out.T, x, context.half).T
+        return d_x, _multiply(x.T, d_out, context.half)
+
+
+def _dense(matrix: Tensor) -> Tensor:
+    """The kernel reads a matrix by rows or by columns, if whole vectors fit along that axis."""
+    return matrix if matrix.T.is_contiguous() and len(matrix) % LANES == 0 else matrix.contiguous()
 
 
 def _multiply(left: np.ndarray, right: np.ndarray, half: bool) -> Tensor:

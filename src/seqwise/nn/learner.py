@@ -2,8 +2,9 @@
 
 import contextlib
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,21 +22,23 @@ from seqwise.training.settings import NetworkSettings
 WARM_UP_STEPS = 50
 
 
-class Lesson(Protocol):
+class Lesson(ABC):
     """What a task gives to be learned."""
 
+    network: nn.Module
     workload: Workload
     recipe: Recipe
+    carried: Mapping[str, Tensor] = {}  # whatever passes from one batch to the next, which a checkpoint must keep
 
-    @property
-    def network(self) -> nn.Module: ...
-
+    @abstractmethod
     def batches(self, random: np.random.Generator) -> Sequence[Any]:
         """One epoch's batches, `workload.steps_per_epoch` of them."""
 
+    @abstractmethod
     def loss(self, batch: Any, device: torch.device) -> tuple[Tensor, int]:
         """The loss summed over the batch's items, and their number."""
 
+    @abstractmethod
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         """The model with these weights, scored on the dev split."""
 
@@ -73,7 +76,8 @@ class GradientLearner:
             tensor.copy_(torch.tensor(state[name]))
 
     def _tensors(self) -> dict[str, Tensor]:
-        return {name: parameter.data for name, parameter in self.optimizer.parameters.items()} | self.optimizer.state
+        parameters = {name: parameter.data for name, parameter in self.optimizer.parameters.items()}
+        return {**parameters, **self.optimizer.state, **self.lesson.carried}
 
     def _backpropagate(self, index: int) -> Loss:
         epoch, place = divmod(index, self.workload.steps_per_epoch)

@@ -9,8 +9,8 @@ from seqwise.nn.recurrent import Recurrent
 
 MOMENTUM = 0.95
 
-# Odd polynomials a·s + b·s³ + c·s⁵ that together take every singular value from 0.003 to 1 close to 1.
-_POLYNOMIALS = [(3.4445, -4.775, 2.0315)] * 5
+# Minimax polynomials a·s + b·s³ + c·s⁵, which in turn take every singular value from 0.02 to 1 within 0.11 of 1.
+_POLYNOMIALS = [(7.237, -19.62, 13.787), (3.31, -2.575, 0.553), (2.223, -1.557, 0.384)]
 
 
 def hidden_matrices(network: nn.Module) -> set[str]:
@@ -42,8 +42,11 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         return orthogonalise(matrix.T).T
     x = matrix / (matrix.norm() + 1e-12)
     with torch.autocast(x.device.type, torch.bfloat16, enabled=HAS_BFLOAT16 or x.is_cuda):
-        for a, b, c in _POLYNOMIALS:
+        for index, (a, b, c) in enumerate(_POLYNOMIALS):
             gram = product(x, x.T)
+            if not index:  # This bounds the largest singular value more tightly than the matrix's own norm.
+                bound = gram.norm() + 1e-12
+                gram, x = gram.div_(bound), x.div_(bound.sqrt())
             mix = product(gram, gram).mul_(c).add_(gram, alpha=b)
             mix.diagonal().add_(a)
             x = product(mix, x)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from seqwise.nn.muon import hidden_matrices, muon
+from seqwise.training.settings import NetworkSettings
 
 BETAS = (0.9, 0.98)
 
@@ -16,6 +17,12 @@ class Recipe(NamedTuple):
     table_rate: float = 1.0  # the learning rate of tables with sparse gradients, relative to the rest
     weight_decay: float = 0.05
     muon: bool = False
+
+    @classmethod
+    def forgetting_in(cls, steps: float, settings: NetworkSettings) -> "Recipe":
+        """Muon, with a decay under which weights fade in about this many steps. An epoch or so works best."""
+        assert settings.learning_rate is not None
+        return cls(weight_decay=min(max(1 / (settings.learning_rate * steps), 0.03), 0.5), muon=True)
 
 
 class Optimizer:

@@ -112,6 +112,18 @@ class Recurrent(nn.Module):
         outputs, state = self._stack(padded, lengths, state)
         return outputs.flatten(0, 1).index_select(0, _token_rows(lengths, steps).to(tokens.device)), state
 
+    def zero_state(self, batch: int) -> Tensor:
+        """A packed state: (B, parts, H), with the LSTM's memory after its hidden state."""
+        return torch.zeros(batch, self.layers * self.directions * (1 + (self.cell == "lstm")), self.hidden_size)
+
+    def pack(self, state: State) -> Tensor:
+        return (state if isinstance(state, Tensor) else torch.cat(state)).transpose(0, 1)
+
+    def unpack(self, packed: Tensor) -> State:
+        count, has_memory = self.layers * self.directions, self.cell == "lstm"
+        state = packed.reshape(packed.shape[0], count * (1 + has_memory), self.hidden_size).transpose(0, 1)
+        return (state[:count], state[count:]) if has_memory else state
+
     def _stack(
         self, x: Tensor, lengths: Tensor, state: State | None, padded: int | None = None
     ) -> tuple[Tensor, State]:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.training.evaluation import Cases, Chart, Confusion, Marked
+from seqwise.training.evaluation import Cases, Chart, Confusion, Marked, Roll
 
+_ROLL_WIDTH = 680
 _MOST_CONFUSED = 30  # labels in a confusion matrix
 _WIDTH, _HEIGHT, _LEFT, _BOTTOM, _MARGIN = 320, 190, 48, 36, 10  # of a chart
 
@@ -55,6 +56,26 @@ def _marked(marked: Marked) -> Html:
         pieces += [marked.text[at:start], tag("mark", *content, style=_tint(strength))]
         at = end
     return tag("span", *pieces, marked.text[at:])
+
+
+@draw.register
+def _roll(roll: Roll) -> Html:
+    notes = [note for note in roll.notes if note[0] < roll.steps]
+    top, bottom = (edge((pitch for _, _, pitch in notes), default=60) for edge in (max, min))
+    across, height = _ROLL_WIDTH / roll.steps, 3 * (top - bottom + 3)
+    bars = np.arange(0, roll.steps + 1, 4 * roll.steps_per_beat) * across
+    parts = [tag("line", x1=f"{x:.1f}", x2=f"{x:.1f}", y1=0, y2=height) for x in bars]
+    parts += [
+        tag(
+            "rect",
+            x=f"{start * across:.1f}",
+            y=3 * (top - pitch + 1),
+            width=f"{(end - start) * across - 0.6:.1f}",
+            height=3,
+        )
+        for start, end, pitch in notes
+    ]
+    return tag("svg", *parts, width=_ROLL_WIDTH, height=height, role="img", aria_label="piano roll")
 
 
 @draw.register

@@ -9,12 +9,17 @@ from seqwise.runtime.bundle import Bundle
 
 
 class Session:
-    """One graph with its weights. A call uses one core, and any number of threads may call at once."""
+    """One graph with its weights. Any number of threads may call at once.
 
-    def __init__(self, bundle: Bundle, name: str) -> None:
+    A call uses one core, since whole batches spread over cores better. More `threads` are for steps that must
+    come one after another.
+    """
+
+    def __init__(self, bundle: Bundle, name: str, threads: int = 1) -> None:
         graph = bundle.graphs[name]
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Its own threads would spin; whole batches spread over cores better.
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Spin within a call, never between.
         options.log_severity_level = 4
         # Weights come from the bundle alone: a graph that names a file finds nothing.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)

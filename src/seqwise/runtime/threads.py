@@ -1,11 +1,12 @@
 """Spreading work over the cores."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
+Job = Callable[[], None]
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
@@ -20,6 +21,21 @@ def map_batches(work: Callable[[Batch], Result], batches: Sequence[Batch], threa
         return [work(batch) for batch in batches]
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(work, batches))
+
+
+def run_all(jobs: Iterable[Job], threads: int | None) -> None:
+    """Do jobs that take work to make. The calling thread makes them, and does one itself when enough are waiting."""
+    helpers = (threads or available_cores()) - 1
+    waiting: list[Future[None]] = []
+    with ThreadPoolExecutor(max(helpers, 1)) as pool:
+        for job in jobs:
+            waiting = [future for future in waiting if not future.done() or future.result()]
+            if len(waiting) < 2 * helpers:
+                waiting.append(pool.submit(job))
+            else:
+                job()
+        for future in waiting:
+            future.result()
 
 
 def blas_threads(threads: int | None) -> AbstractContextManager[object]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_PRIOR = 2.0  # Pulls towards no change, which decides when there are few examples or no mistakes.
+_FIRMNESS = 2.0
 
 
 class Calibration(NamedTuple):
@@ -18,31 +18,32 @@ class Calibration(NamedTuple):
         """Logistic regression on the log-odds."""
         views = np.zeros((len(confidences), 2, 2))
         views[:, 0] = np.stack([_log_odds(confidences), np.ones(len(confidences))], 1)
-        weights = fit_softmax(views, np.stack([correct, 1 - correct], 1), np.array(cls()))
+        weights = fit_softmax(views, np.stack([correct, 1 - correct], 1), np.array(cls()), _FIRMNESS)
         return cls(*weights.tolist()) if weights[0] > 0 else cls()
 
     def apply(self, confidences: np.ndarray) -> np.ndarray:
         return _sigmoid(self.slope * _log_odds(confidences) + self.shift)
 
 
-def fit_softmax(views: np.ndarray, targets: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def fit_softmax(views: np.ndarray, targets: np.ndarray, usual: np.ndarray, firmness: float) -> np.ndarray:
     """The weights (F,) with which `softmax(views @ weights)` best predicts `targets`, by Newton's method.
 
-    `views` are (B, K, F), and each row of `targets` (B, K) marks the right option, if there is one.
+    `views` are (B, K, F), and each row of `targets` (B, K) marks the right option, if there is one. `firmness`
+    pulls the weights towards the `usual` ones, which decides when there are few examples or no mistakes.
     """
     is_answered = targets.any(1)
     views, targets = views[is_answered], targets[is_answered] / targets[is_answered].sum(1, keepdims=True)
     rows = views.reshape(-1, len(usual))
 
     def cost(weights: np.ndarray) -> float:
-        return -(log_softmax(views @ weights) * targets).sum() + _PRIOR / 2 * np.square(weights - usual).sum()
+        return -(log_softmax(views @ weights) * targets).sum() + firmness / 2 * np.square(weights - usual).sum()
 
     weights, least = usual.astype(float), cost(usual)
     for _ in range(25):
         predicted = np.exp(log_softmax(views @ weights))
         means = np.einsum("bk,bkf->bf", predicted, views)
-        gradient = (predicted - targets).ravel() @ rows + _PRIOR * (weights - usual)
-        curvature = (rows.T * predicted.ravel()) @ rows - means.T @ means + _PRIOR * np.eye(len(usual))
+        gradient = (predicted - targets).ravel() @ rows + firmness * (weights - usual)
+        curvature = (rows.T * predicted.ravel()) @ rows - means.T @ means + firmness * np.eye(len(usual))
         step = np.linalg.solve(curvature, gradient)
         if not gradient @ step > 1e-6:
             break

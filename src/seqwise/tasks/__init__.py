@@ -23,6 +23,8 @@ TASKS = [
     Task("tag", "Tagger", "Find names, or label every token. Learns from CoNLL columns, CoNLL-U or JSONL spans."),
     Task("classify", "Classifier", "Label whole texts, DNA or time series. Learns from tables, folders and more."),
     Task("embed", "WordVectors", "Learn word vectors from files or folders of plain text."),
+    Task("lm", "LanguageModel", "Score, rank and write text. Learns from files or folders of plain text."),
+    Task("music", "Composer", "Write polyphonic music. Learns from MIDI files or piano rolls."),
 ]
 
 

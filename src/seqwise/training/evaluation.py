@@ -22,6 +22,14 @@ class Marked(NamedTuple):
     marks: Sequence[Mark]  # in order, and not overlapping
 
 
+class Roll(NamedTuple):
+    """The first `steps` of a piece of music."""
+
+    notes: Sequence[tuple[int, int, int]]  # start, end and pitch
+    steps: int
+    steps_per_beat: int
+
+
 @dataclass
 class Cases:
     """A table of examples. A cell is text, a number or anything else in this module that can be drawn."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seqwise.data.spelling import plain, rows_in_any_case
+from seqwise.data.text import Source
 from seqwise.data.vector_files import Vectors, read_vectors
 from seqwise.data.vocabulary import UNKNOWN, Vocabulary
 from seqwise.errors import InputError
@@ -54,9 +55,15 @@ def choose_vectors(counts: Counter[str], settings: PretrainedSettings) -> tuple[
 def _read(path: Path, keep: Callable[[int, str], bool]) -> Vectors:
     if not is_bundle(path):
         return read_vectors(path, keep=keep)
-    bundle = Bundle.load(path)
-    if bundle.task != "embed":
-        raise InputError(f"{path}: this is a `{bundle.task}` model. --vectors takes one made by `seqwise train embed`.")
-    words = bundle.preparation["words"]
+    words, matrix = vectors_in(Bundle.load(path), path)
     rows = [row for row, word in enumerate(words) if keep(row, word)]
-    return Vectors([words[row] for row in rows], bundle.weights["vectors"][rows])
+    return Vectors([words[row] for row in rows], matrix[rows])
+
+
+def vectors_in(bundle: Bundle, path: Source) -> Vectors:
+    if bundle.task == "embed":
+        return Vectors(bundle.preparation["words"], bundle.weights["vectors"])
+    if bundle.task != "lm" or bundle.preparation["unit"] == "subword":
+        raise InputError(f"{path}: this model has no word vectors. Give an `embed` model, or an `lm` of words.")
+    rows = {token: row for row, token in enumerate(bundle.preparation["tokens"], 1) if token.split() == [token]}
+    return Vectors(list(rows), bundle.weights["tokens.weight"][list(rows.values())])

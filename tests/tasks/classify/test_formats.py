@@ -117,3 +117,33 @@ def test_only_our_error_comes_out(tmp_path_factory, pieces):
     except InputError:
         return
     assert all(isinstance(example.input, str | np.ndarray) and all(example.labels) for example in examples)
+
+
+def test_a_stray_folder_does_not_turn_splits_into_classes(tmp_path):
+    for folder in ("train/pos", "train/neg", "unlabelled"):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "1.txt").write_text("some text")
+    assert [example.labels for example in read(tmp_path)] == [("neg",), ("pos",)]
+
+
+def test_only_numbers_that_change_are_channels(write):
+    rows = [(n, f"2020-01-0{2 - t // 2}", f"0{t % 2}:00", 30 - t, n, "ab"[n]) for n in range(2) for t in range(4)]
+    first, _ = read(write(table(rows, ("sequence", "date", "time", "T", "label_id", "label"))))
+    assert first.input.tolist() == [[28], [27], [30], [29]]
+
+
+def test_a_name_counts_only_if_the_column_fits_it(write):
+    rows = [(n, *pair) for n, pair in enumerate(PAIRS)]
+    assert read(write(table(rows, ("sequence", "description", "label"))))[0].input == PAIRS[0][0]
+    with pytest.raises(InputError, match="'Star Rating', 'Category'"):
+        read(write(table([(text, 1, label) for text, label in PAIRS], ("Review Text", "Star Rating", "Category"))))
+    with pytest.raises(InputError, match="text cannot be found"):
+        read(write(table([(n, label) for n, _, label in rows], ("id", "label"))))
+
+
+def test_labels_with_spaces_and_in_written_lists(write):
+    assert [e.labels for e in read(write(">a label=not bound len=2\nAC\n>b label=not sure\nGT\n"))] == [
+        ("not bound",),
+        ("not sure",),
+    ]
+    assert [e.labels for e in read(write(table([("a b", '["x", "y z"]'), ("c", "['x']")])))] == [("x", "y z"), ("x",)]

@@ -17,12 +17,14 @@ class Blend(NamedTuple):
     network_trend: float = 0.0  # Ordered labels: of the part of each path's scores that rises or falls with the rating.
     ngram_trend: float = 0.0
 
-    def fitted(self, views: np.ndarray, targets: np.ndarray, labels: Labels) -> "Blend":
+    def fitted(self, views: np.ndarray, targets: np.ndarray, labels: Labels, firmness: float = 10) -> "Blend":
         """The weights that suit these examples, without going further from the present ones than they justify."""
         if labels.several:
             views, targets = _yes_or_no(views), np.stack([targets, ~targets], -1)
         options = targets.shape[-1]
-        weights = fit_softmax(views.reshape(-1, options, len(self)), targets.reshape(-1, options), np.array(self))
+        weights = fit_softmax(
+            views.reshape(-1, options, len(self)), targets.reshape(-1, options), np.array(self), firmness
+        )
         return Blend(*weights.tolist())
 
     def log_probabilities(self, views: np.ndarray, labels: Labels) -> np.ndarray:

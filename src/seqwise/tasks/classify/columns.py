@@ -2,22 +2,34 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from seqwise.data import tables
+from seqwise.data.cells import as_text
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, as_text
+from seqwise.data.tables import Table
 from seqwise.errors import InputError
 from seqwise.tasks.classify.examples import Example, labels_in
-from seqwise.tasks.classify.series_files import TIME_NAMES, gather_series, is_channel
+from seqwise.tasks.classify.long_table import LongTable, holds_numbers, time_columns
 from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.training.inputs import Inputs
 
 LABEL_NAMES: tuple[str, ...]
 LABEL_NAMES = ("label", "labels", "标签", "class", "category", "sentiment", "rating", "stars", "star", "score")
 LABEL_NAMES += ("target", "intent", "topic", "tags", "activity", "polarity", "类别", "分类", "情感", "评分")
-ID_NAMES = ("series_id", "series", "sequence_id", "sample_id", "case_id", "recording", "instance", "id", "编号")
+ID_NAMES = (
+    "series_id",
+    "series",
+    "sequence_id",
+    "sample_id",
+    "case_id",
+    "recording",
+    "instance",
+    "id",
+    "编号",
+    "sequence",
+)
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +40,7 @@ class Columns:
 
     flags: ClassifySettings
     usual: dict[str, Any] = field(default_factory=dict)
+    reads_test: bool = True
 
     def names(self) -> list[str | None]:
         flags, usual = self.flags, [self.usual.get(role) for role in ("text", "label", "id")]
@@ -37,18 +50,26 @@ class Columns:
     def examples(self, table: Table) -> list[Example]:
         label, before = self._label_column(table), dict(self.usual)
         self._remember(table, "label", label)
-        separator = self.flags.label_separator
-        labels = [labels_in(row[label], place, separator) for row, place in zip(table.rows, table.places, strict=True)]
-        details = list(
-            zip(labels, table.places, splits_in(table), groups_in(table, self.flags.group_column), strict=True)
-        )
-        if (series := self._series(table, [label])) is None:
+        splits, groups = splits_in(table), groups_in(table, self.flags.group_column)
+        details = [
+            # Training never looks at test rows, which may well be waiting for their labels.
+            (
+                ()
+                if split == "test" and not self.reads_test
+                else labels_in(row[label], place, self.flags.label_separator),
+                place,
+                split,
+                group,
+            )
+            for row, place, split, group in zip(table.rows, table.places, splits, groups, strict=True)
+        ]
+        if found := self._series(table, [label]):
+            series, channels = found
+            agreed = [_agreed(name, [details[row] for row in rows]) for name, rows in series.rows_of.items()]
+            examples = [Example(values, *rest) for values, rest in zip(series.values(channels), agreed, strict=True)]
+        else:
             texts = table.texts(self._text_column(table, [label]))
             examples = [Example(text, *rest) for text, rest in zip(texts, details, strict=True)]
-        else:
-            examples = [
-                Example(values, *_agreed(name, [details[row] for row in rows])) for name, (rows, values) in series
-            ]
         if self.usual != before:
             roles = [f"{role} {names!r}" for role, names in self.usual.items()]
             log.info("%s: the columns are %s.", table.name, "; ".join(roles))
@@ -56,18 +77,10 @@ class Columns:
 
     def inputs(self, table: Table) -> Inputs:
         labels = table.find(self.usual.get("label"))
-        if (series := self._series(table, labels)) is None:
-            return Inputs(table.texts(self._text_column(table, labels)), table)
-        # A row for each series, with the columns that do not change along any.
-        fixed = [
-            column
-            for column in range(len(table.header))
-            if table.header[column] not in self.usual["channels"]
-            and all(table.rows[row][column] == table.rows[rows[0]][column] for _, (rows, _) in series for row in rows)
-        ]
-        firsts = [[table.rows[rows[0]][column] for column in fixed] for _, (rows, _) in series]
-        summary = replace(table, header=[table.header[column] for column in fixed], rows=firsts)
-        return Inputs([values for _, (_, values) in series], summary)
+        if found := self._series(table, labels):
+            series, channels = found
+            return Inputs(series.values(channels), series.summary(left_out=channels))
+        return Inputs(table.texts(self._text_column(table, labels)), table)
 
     def _remember(self, table: Table, role: str, column: int) -> None:
         if table.has_header:
@@ -82,12 +95,14 @@ class Columns:
         if flags.label_column is not None:
             return table.column(flags.label_column, "--label-column")
         text = [table.column(flags.text_column, "--text-column")] if flags.text_column else []
-        taken = {*text, *self._aside(table)}
-        for names in ([self.usual.get("label")], LABEL_NAMES[:3], LABEL_NAMES):
-            if named := [column for column in table.find(*names) if column not in taken]:
-                return table.choose(named, "label", "--label-column")
-        taken |= set(table.find(*ID_NAMES, *TIME_NAMES))
+        taken = {*text, *self._aside(table), *table.find("text", self.usual.get("text"))}
         free = [column for column in range(len(table.header)) if column not in taken]
+        for names in ([self.usual.get("label")], LABEL_NAMES[:3]):
+            if named := [column for column in table.find(*names) if column in free]:
+                return table.choose(named, "label", "--label-column")
+        if named := table.named_like(LABEL_NAMES, free):
+            return table.choose(named, "label", "--label-column")
+        free = [column for column in free if column not in [*table.find(*ID_NAMES), *time_columns(table)]]
         if len(table.header) == 1:
             raise InputError(
                 f"{table.name}: found no labels in lines like {as_text(table.rows[-1][0])[:60]!r}. "
@@ -103,32 +118,40 @@ class Columns:
         self._remember(table, "text", column)
         return column
 
-    def _series(self, table: Table, labels: list[int]) -> list[tuple[str, Any]] | None:
-        """The series in a table that has a row for each time step, or None if it is a table of texts."""
+    def _series(self, table: Table, labels: list[int]) -> tuple[LongTable, list[int]] | None:
+        """The series and their channels, if the table has a row for each time step and not for each text."""
         flags = self.flags
         is_certain = flags.id_column is not None or flags.kind == "series"
-        if not is_certain and (flags.kind or flags.text_column or table.find(*tables.TEXT_NAMES)):
+        if not is_certain and (flags.kind or flags.text_column):
             return None
         if flags.id_column is None:
             named = table.find(self.usual.get("id")) or table.find(*ID_NAMES)
             ids = [column for column in named if _repeats(table.texts(column)) or is_certain]
         else:
             ids = [table.column(flags.id_column, "--id-column")]
-        others = {*labels, *ids, *self._aside(table), *table.find(*TIME_NAMES, *ID_NAMES)}
+        times = time_columns(table) if flags.time_column is None else []
+        if flags.time_column not in (None, "none"):
+            times = [table.column(flags.time_column, "--time-column")]
+        others = {*labels, *ids, *times, *self._aside(table), *table.find(*ID_NAMES[:-1])}
         free = [column for column in range(len(table.header)) if column not in others]
-        channels = [column for column in free if is_channel(table, column)]
-        if not is_certain and (not channels or any(map(table.has_words, free))):
+        numeric = [column for column in free if holds_numbers(table, column)]
+        worded = [*filter(table.has_words, free), *set(table.find(*tables.TEXT_NAMES)) - {*numeric, *ids}]
+        if not is_certain and (worded or not numeric):
             return None
         id_column = table.choose(ids, "id of each series", "--id-column")
-        if "channels" in self.usual:
-            channels = [table.column(name, "a channel that the model reads") for name in self.usual["channels"]]
-        if not channels:
-            raise InputError(
-                f"{table.name}: none of the columns {table.listed(free)} holds numbers. A series needs some."
-            )
         self._remember(table, "id", id_column)
-        self.usual.setdefault("channels", [table.header[column] for column in channels])
-        return list(gather_series(table, id_column, channels).items())
+        series = LongTable.grouped(table, id_column, times)
+        if "channels" in self.usual:
+            return series, [table.column(name, "a channel that the model reads") for name in self.usual["channels"]]
+        # A number that is fixed along each series, such as a subject's or a label's, would give the answer away.
+        if not (channels := [column for column in numeric if not series.is_fixed(column)]):
+            raise InputError(f"{table.name}: none of {table.listed(free)} holds numbers that change along a series.")
+        if unused := [column for column in free if column not in channels]:
+            log.warning(
+                "%s: %s hold no numbers that change along a series, and are not read.", table.name, table.listed(unused)
+            )
+        self.usual["channels"] = [table.header[column] for column in channels]
+        return series, channels
 
 
 def _repeats(cells: list[str]) -> bool:

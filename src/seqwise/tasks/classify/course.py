@@ -10,12 +10,12 @@ import numpy as np
 
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
-from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.columns import Columns
 from seqwise.tasks.classify.dna import Dna, is_dna
-from seqwise.tasks.classify.examples import Example
+from seqwise.tasks.classify.examples import Example, usable
 from seqwise.tasks.classify.front_end import FrontEnd, check_text
 from seqwise.tasks.classify.labels import Labels
 from seqwise.tasks.classify.negatives import with_negatives
@@ -25,6 +25,10 @@ from seqwise.tasks.classify.series import Series, as_series
 from seqwise.tasks.classify.settings import ClassifySettings, Kind
 from seqwise.tasks.classify.text import Text
 from seqwise.training.pretrained import choose_vectors
+
+_LEAST_DEV_WITH_NGRAMS = (
+    100  # Below this, cross-validating the n-gram path tells more than a dev split, and costs no data.
+)
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +48,12 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: ClassifySetti
     name, start = name_of(data), parent and Preparation.restored(parent.preparation)
     settings.check_vectors(parent)
     settings = settings.continuing(parent.settings) if parent else settings
-    columns = Columns(settings, dict(start.columns) if start else {})
+    columns = Columns(settings, dict(start.columns) if start else {}, reads_test=False)
     examples = read_examples(data, columns)
     settings = _with_kind(settings, examples)
     labels = start.labels if start else Labels([])
     if dev_data is not None:
-        given = read_examples(dev_data, columns)
+        given = read_examples(dev_data, replace(columns, reads_test=True))
         marked = [example for example in given if example.split == "dev"] or given
         examples = [e for e in examples if e.split == "train"] + [e._replace(split="dev") for e in marked]
     examples = labels.respelled([example for example in examples if example.split != "test"])
@@ -57,7 +61,7 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: ClassifySetti
         raise InputError(f"{name}: every example is marked `dev` or `test`. Mark some as `train`.")
 
     front_end = start.front_end if start else _front_end(settings, [e for e in examples if e.split == "train"])
-    train, dev = _split(_filled(front_end, examples, name))
+    train, dev = _split(usable(examples, front_end, name), _LEAST_DEV_WITH_NGRAMS if front_end.has_parts else LEAST_DEV)
     if settings.shuffled_negatives:
         train, dev = with_negatives(train, dev, name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
@@ -101,23 +105,13 @@ def _front_end(settings: ClassifySettings, examples: list[Example]) -> FrontEnd:
     return Dna.suiting(texts, settings.both_strands) if settings.kind == "dna" else Text.suiting(texts)
 
 
-def _filled(front_end: FrontEnd, examples: list[Example], name: str) -> list[Example]:
-    """The examples, checked, less any whose input is empty."""
-    examples = [example._replace(input=front_end.checked(example.input, example.place)) for example in examples]
-    is_filled = [len(e.input.strip() if isinstance(e.input, str) else e.input) > 0 for e in examples]
-    if not any(example.split == "train" for example in compress(examples, is_filled)):
-        raise InputError(f"{name}: every input is empty. Check --text-column.")
-    if not all(is_filled):
-        place, count = examples[is_filled.index(False)].place, is_filled.count(False)
-        log.warning("%s: the input is empty. Such examples teach nothing, so all %d are left out.", place, count)
-    return list(compress(examples, is_filled))
-
-
-def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+def _split(examples: list[Example], least: int) -> tuple[list[Example], list[Example]]:
     in_dev = np.array([example.split == "dev" for example in examples])
     if not in_dev.any():
         keys = [_identity(example.input) for example in examples]
-        in_dev = choose_dev(keys, [example.labels[:1] for example in examples], [example.group for example in examples])
+        in_dev = choose_dev(
+            keys, [example.labels[:1] for example in examples], [example.group for example in examples], least
+        )
     return list(compress(examples, ~in_dev)), list(compress(examples, in_dev))
 
 

@@ -47,7 +47,8 @@ class Dna(FrontEnd):
 
     def checked(self, item: Any, place: str) -> str:
         if stray := _NOT_A_BASE.search(check_text(item, place)):
-            raise InputError(f"{place}: {stray[0]!r} is not a base. Mend the sequence, or train with --kind text.")
+            remedy = "Give FASTA as a file" if stray[0] == ">" else "Mend the sequence, or train with --kind text"
+            raise InputError(f"{place}: {stray[0]!r} is not a base. {remedy}.")
         return "".join(item.split())
 
     def encode(self, items: Sequence[str]) -> Ragged:

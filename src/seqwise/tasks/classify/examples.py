@@ -1,13 +1,22 @@
 """A labelled input, wherever it came from."""
 
+import logging
+import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqwise.data.tables import as_text
+from seqwise.data.cells import as_text
 from seqwise.errors import InputError
+from seqwise.tasks.classify.front_end import FrontEnd
+
+_ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(-?\d+)")
+_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})\s*(?:,\s*(?:{_ITEM.pattern})\s*)*)?\]")
+
+log = logging.getLogger(__name__)
 
 
 class Example(NamedTuple):
@@ -25,6 +34,10 @@ class Example(NamedTuple):
 
 def labels_in(cell: Any, place: str, separator: str | None = None) -> tuple[str, ...]:
     """A cell's label, or its several labels. Only an empty list means that none applies."""
+    if isinstance(cell, str) and _WRITTEN_LIST.fullmatch(
+        cell.strip()
+    ):  # as JSON or a data frame writes one into a cell
+        cell = [double or single or bare for double, single, bare in _ITEM.findall(cell)]
     is_list = isinstance(cell, Sequence | np.ndarray | set) and not isinstance(cell, str)
     parts = cell if is_list else as_text(cell).split(separator) if separator else [cell]
     if any(isinstance(part, dict | list) for part in parts):
@@ -33,3 +46,15 @@ def labels_in(cell: Any, place: str, separator: str | None = None) -> tuple[str,
     if not labels and len(parts):
         raise InputError(f"{place}: the label is empty. Fill it in or remove the row.")
     return labels
+
+
+def usable(examples: list[Example], front_end: FrontEnd, name: str) -> list[Example]:
+    """The examples, checked, less any whose input is empty."""
+    examples = [example._replace(input=front_end.checked(example.input, example.place)) for example in examples]
+    is_filled = [len(e.input.strip() if isinstance(e.input, str) else e.input) > 0 for e in examples]
+    if not any(example.split == examples[0].split for example in compress(examples, is_filled)):
+        raise InputError(f"{name}: every input is empty. Check --text-column.")
+    if not all(is_filled):
+        place, count = examples[is_filled.index(False)].place, is_filled.count(False)
+        log.warning("%s: the input is empty. All %d such examples are left out.", place, count)
+    return list(compress(examples, is_filled))

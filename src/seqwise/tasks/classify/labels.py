@@ -51,6 +51,7 @@ class Labels:
         else:
             ratings = None if order == "none" else _ordered_ratings(names, order)
         counts = Counter(label for example in examples for label in example.labels)
+        _warn_of_oddities(new, counts)
         shares = [(counts[name] + 0.5) / (len(examples) + 1) for name in names]
         return Labels(names, shares, several, None if several else ratings)
 
@@ -91,6 +92,16 @@ class Labels:
         cells = [(row, columns[x]) for row, example in enumerate(examples) for x in example.labels if x in columns]
         targets[tuple(np.array(cells, int).reshape(-1, 2).T)] = True
         return targets
+
+
+def _warn_of_oddities(new: set[str], counts: Counter[str]) -> None:
+    """Such labels may be meant, but are more often a slip, a row of totals or a stand-in for nothing."""
+    if lone := sorted(label for label in new if counts[label] == 1):
+        log.warning("%d labels have only one example, such as: %s.", len(lone), ", ".join(lone[:5]))
+    if len(words := [label for label in new if _rating(label) is None]) == 1 and len(new) > 3:
+        log.warning("All labels but %r are numbers. Without its rows, they could be learned as ratings.", *words)
+    if joined := [label for label in new if len(parts := re.split(r"\s*[;,|]\s*", label)) > 1 and parts[0] in new]:
+        log.warning("%r is read as one label. If it is several, give --label-separator.", min(joined))
 
 
 def _key(label: str) -> str:

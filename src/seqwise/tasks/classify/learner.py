@@ -14,22 +14,19 @@ from seqwise.data.batches import Ragged, shuffled_batches, starts_of
 from seqwise.kernels.shuffling import shuffle_keeping_pairs
 from seqwise.nn.export import export
 from seqwise.nn.layers import max_pool
-from seqwise.nn.learner import GradientLearner, inherit_weights, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify import scoring
-from seqwise.tasks.classify.blend import Blend, views_of
 from seqwise.tasks.classify.course import Course
+from seqwise.tasks.classify.groundwork import lay_groundwork
 from seqwise.tasks.classify.network import ClassifyNetwork
-from seqwise.tasks.classify.ngram_fitting import NgramFitter
-from seqwise.tasks.classify.ngrams import NgramPath
 from seqwise.tasks.classify.scorer import PIECE, Scorer
 from seqwise.tasks.classify.settings import LARGE, default_epochs
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Workload, fingerprint
 
 SMOOTHING = 0.02
-NEIGHBOUR = 0.2  # How much a rating also teaches the ratings next to it.
 MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its pieces.
 
 Batch = tuple[np.ndarray, int]  # examples, and a seed for varying them
@@ -41,15 +38,16 @@ def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
         yield GradientLearner(ClassifyLesson(course, clock), course.settings, clock)
 
 
-class ClassifyLesson:
+class ClassifyLesson(Lesson):
+    network: ClassifyNetwork
+
     def __init__(self, course: Course, clock: Clock) -> None:
         self.course, self.front_end, self.labels = course, course.preparation.front_end, course.preparation.labels
         inputs, settings = course.inputs, course.settings
         assert settings.batch_tokens is not None
         self.starts = starts_of(inputs.lengths)
         self.dev_inputs = self.front_end.encode([example.input for example in course.dev]) if course.dev else None
-        self.ngrams, self.blend = self._fit_ngrams()
-        self.spread = _spread(self.labels.ratings, self.ngrams.weights) if self.labels.ratings else None
+        self.ngrams, self.blend, self.spread = lay_groundwork(course)
         self.network = ClassifyNetwork(course)
         inherit_weights(self.network, course.inherited)
 
@@ -121,28 +119,3 @@ class ClassifyLesson:
             for start, count in zip(starts_of(counts), counts, strict=True)
         ]
         return pieces.take(np.concatenate(kept)), counts.clip(max=MOST_PIECES)
-
-    def _fit_ngrams(self) -> tuple[NgramPath, Blend]:
-        """The path, and the blend to use until a dev split says better."""
-        course, inherited = self.course, self.course.inherited
-        start = NgramPath(inherited["ngrams.hashes"], inherited["ngrams.weights"]) if inherited else None
-        fitter = NgramFitter(self.front_end, course.inputs, course.targets, start)
-        if not len(fitter.start.hashes):
-            return fitter.fit(), Blend()
-        if course.dev:
-            return fitter.fit(), Blend(0.5, 1.0)
-        held_out = fitter.held_out_scores()
-        alone = Blend(0, 2.0).fitted(views_of(0 * held_out, held_out, self.labels), course.targets, self.labels)
-        return fitter.fit(), alone._replace(network=0.5, ngrams=0.7 * max(alone.ngrams, 1))
-
-
-def _spread(ratings: list[float], ngram_weights: np.ndarray) -> np.ndarray | None:
-    """(K, K) soft targets for each rating. None if the numbers only name classes: then neighbours share no words."""
-    ranks = np.argsort(ratings).argsort()
-    distances, pairs = np.abs(ranks[:, None] - ranks), np.triu_indices(len(ranks), 1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        likeness = np.corrcoef(ngram_weights.T) if len(ngram_weights) > 2 else -distances
-        if len(ranks) < 3 or not np.corrcoef(likeness[pairs], distances[pairs])[0, 1] < -0.5:
-            return None
-    shares = NEIGHBOUR ** np.square(distances)
-    return (shares / shares.sum(1, keepdims=True)).astype(np.float32)

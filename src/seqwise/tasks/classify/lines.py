@@ -10,9 +10,11 @@ from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.classify.examples import Example
 
-_FASTTEXT_LABEL = re.compile(r"(?i)(?<!\S)__label__(\S*?),?(?!\S)")
-_FASTA = re.compile(r"\s*(?:[;#].*\n\s*)*>.*\n\s*[A-Za-z*.-]+(?:[ \t][A-Za-z]{1,10})*[ \t]*(?:\n|\Z)")
-_FASTA_LABEL = re.compile(r'(?i)(?<![^\s|;,>\[])label\s*=\s*(?:"([^"]*)"|([^\s|;,\]]*))')
+_FASTTEXT_LABEL = re.compile(r"(?i)(?<!\S)__label__([^\s,]*),?")
+_FASTA = re.compile(r"\s*(?:[;#].*\n\s*)*(?:>.*\n\s*)+[A-Za-z*.-]+(?:[ \t][A-Za-z]{1,10})*[ \t]*(?:\n|\Z)")
+_FASTA_LABEL = re.compile(
+    r'(?i)(?<![^\s|;,>\[])label\s*=\s*(?:"([^"]*)"|([-+]?[\d.]+(?=\s)|[^|;,\]=\t]*?)(?=\s(?<=\d\s)|\s+\S+=|\s*(?:[|;,\]\t]|$)))'
+)
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,11 @@ def read_fasttext(text: str, path: Source) -> Iterator[Example]:
         labels = _FASTTEXT_LABEL.findall(line)
         if not labels or not all(labels):
             raise InputError(f"{path}:{number}: the label is empty or missing. Start the line with __label__NAME.")
-        yield Example(_FASTTEXT_LABEL.sub("", line).strip(), tuple(dict.fromkeys(labels)), f"{path}:{number}")
+        yield Example(without_labels(line), tuple(dict.fromkeys(labels)), f"{path}:{number}")
+
+
+def without_labels(line: str) -> str:
+    return _FASTTEXT_LABEL.sub("", line).strip() if "__" in line else line
 
 
 def starts_with_labels(text: str) -> bool:

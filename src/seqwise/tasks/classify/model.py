@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify import panels, reading, scoring
 from seqwise.tasks.classify.columns import Columns
+from seqwise.tasks.classify.examples import usable
 from seqwise.tasks.classify.explaining import Evidence, explain
 from seqwise.tasks.classify.preparation import Preparation
 from seqwise.tasks.classify.scorer import Scorer
@@ -97,11 +99,9 @@ class Classifier(Model[Classification]):
         columns = self._columns(
             encoding=encoding, text_column=text_column, label_column=label_column, id_column=id_column
         )
-        examples = self._labels.respelled(reading.read_examples(data, columns, to_test=True))
+        examples = usable(reading.read_examples(data, columns, to_test=True), self._front_end, name_of(data))
+        examples = self._labels.respelled(examples)
         self._labels.check_coverage(examples, name_of(data))
-        examples = [
-            example._replace(input=self._front_end.checked(example.input, example.place)) for example in examples
-        ]
         encoded = map(self._front_end.encode, chunks(example.input for example in examples))
         probabilities = np.exp(np.concatenate(list(map(self._scorer.log_probabilities, encoded))))
         return Evaluation(
@@ -112,9 +112,10 @@ class Classifier(Model[Classification]):
     def read_inputs(
         self, path: Source, *, encoding: str | None = None, text_column: str | None = None, id_column: str | None = None
     ) -> Inputs:
-        return reading.read_inputs(
-            Path(path), self._columns(encoding=encoding, text_column=text_column, id_column=id_column)
-        )
+        columns = self._columns(encoding=encoding, text_column=text_column, id_column=id_column)
+        items, table = reading.read_inputs(Path(path), columns)
+        places = table.places if table else (f"{path}:{line}" for line in count(1))
+        return Inputs(map(self._front_end.checked, items, places), table)
 
     def summary(self) -> dict[str, Any]:
         labels = self._labels
@@ -123,7 +124,7 @@ class Classifier(Model[Classification]):
 
     def _columns(self, **flags: Any) -> Columns:
         trained, usual = self.bundle.settings, dict(self._preparation.columns)
-        flags |= {"kind": trained["kind"], "label_separator": trained["label_separator"], "group_column": "none"}
+        flags |= {name: trained[name] for name in ("kind", "label_separator", "time_column")} | {"group_column": "none"}
         return Columns(ClassifySettings(**flags), usual)
 
     def _classify(self, items: list[Any], explained: bool) -> list[Classification]:

@@ -45,13 +45,12 @@ class NgramFitter:
                 descend(bags.values, ends, signs, random.permutation(count), freedom, slack, duals, weights, scratch)
         return NgramPath(self.start.hashes, weights.astype(np.float16))
 
-    def held_out_scores(self) -> np.ndarray:
-        """Each example's scores from a path that never saw it, by cross-validation."""
-        folds, scores = np.empty(len(self.targets), int), np.zeros(self.targets.shape, np.float32)
-        folds[self.targets.argmax(1).argsort(kind="stable")] = np.arange(len(folds)) % _FOLDS
-        for fold in range(min(_FOLDS, len(folds))):
-            held = np.flatnonzero(folds == fold)
-            scores[held] = self.fit(np.flatnonzero(folds != fold)).scores(self.bags.take(held))
+    def held_out_scores(self, chosen: np.ndarray) -> np.ndarray:
+        """The scores of the examples `chosen`, each from a path that learned from the others only."""
+        folds, scores = np.empty(len(chosen), int), np.zeros((len(chosen), self.targets.shape[1]), np.float32)
+        folds[self.targets[chosen].argmax(1).argsort(kind="stable")] = np.arange(len(folds)) % _FOLDS
+        for is_held in folds == np.unique(folds)[:, None]:
+            scores[is_held] = self.fit(chosen[~is_held]).scores(self.bags.take(chosen[is_held]))
         return scores
 
     def _freedom(self, bags: Ragged, targets: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What a classifier's report shows."""
 
 from collections.abc import Sequence
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from seqwise.tasks.classify.examples import Example
 from seqwise.tasks.classify.explaining import explain
 from seqwise.tasks.classify.scorer import Scorer
+from seqwise.tasks.classify.scoring import are_right
 from seqwise.training.evaluation import MOST_CASES, Cases, Confusion, Mark, Marked, Panel
 
 _LONGEST_SHOWN = 1500  # characters
@@ -16,31 +18,36 @@ _LONGEST_SHOWN = 1500  # characters
 def panels(examples: Sequence[Example], probabilities: np.ndarray, scorer: Scorer) -> list[Panel]:
     labels = scorer.preparation.labels
     answers, confidences = probabilities.argmax(1), probabilities.max(1)
-    predicted = [labels.names[answer] for answer in answers.tolist()]
-    # With several labels, an input stands under its first, unless the likeliest is among them.
+    predicted = [list(compress(labels.names, chosen)) for chosen in labels.chosen(probabilities).tolist()]
     pairs = [
-        (guess if guess in example.labels else next(iter(example.labels), "(none)"), guess)
-        for example, guess in zip(examples, predicted, strict=True)
+        pair for example, guesses in zip(examples, predicted, strict=True) for pair in _pairs(example.labels, guesses)
     ]
-    wrong = [
-        row for row in (-confidences).argsort(kind="stable").tolist() if predicted[row] not in examples[row].labels
-    ]
-    shown = wrong[:MOST_CASES]
+    if labels.several:  # A set of labels is as sure as its surest slip.
+        confidences = np.abs(probabilities - labels.targets(examples)).max(1)
+    order = (-confidences).argsort(kind="stable")
+    wrong = order[~are_right(examples, probabilities, labels)[order]]
+    shown = wrong[:MOST_CASES].tolist()
     rows = [
         {
             "input": cell,
             "true": ", ".join(examples[row].labels),
-            "predicted": predicted[row],
+            "predicted": ", ".join(predicted[row]),
             "confidence": confidences[row],
         }
         for row, cell in zip(shown, _inputs([examples[row] for row in shown], answers[shown], scorer), strict=True)
     ]
     note = f"{len(shown)} of {len(wrong):,}. A sure mistake is often a wrong label."
-    note += " Orange parts spoke for the prediction, and blue ones against it." * scorer.preparation.front_end.has_parts
-    return [
-        Confusion.of(pairs, labels.names, "Each input counts once, by its likeliest label." * labels.several),
-        Cases("Most confident mistakes", note, rows),
-    ]
+    note += (
+        " Orange parts spoke for the likeliest label, and blue ones against it."
+        * scorer.preparation.front_end.has_parts
+    )
+    return [Confusion.of(pairs, labels.names), Cases("Most confident mistakes", note, rows)]
+
+
+def _pairs(true: Sequence[str], predicted: Sequence[str]) -> list[tuple[str, str]]:
+    """Labels that agree pair with themselves, and the rest with each other."""
+    missed, extra = [x for x in true if x not in predicted], [x for x in predicted if x not in true]
+    return [(x, x) for x in true if x in predicted] + list(zip_longest(missed, extra, fillvalue="(none)"))
 
 
 def _inputs(examples: list[Example], answers: np.ndarray, scorer: Scorer) -> list[Any]:

@@ -1,35 +1,29 @@
 """Read a classifier's data, in whichever format it is."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from seqwise.data import tables
+from seqwise.data.folders import files_under
 from seqwise.data.sources import is_path, name_of
+from seqwise.data.splits import marked_test
+from seqwise.data.spreadsheets import SPREADSHEETS
 from seqwise.data.tables import Table, parse_table, read_table
 from seqwise.data.text import read_lines, read_text, suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.classify import lines, series_files
 from seqwise.tasks.classify.columns import Columns
 from seqwise.tasks.classify.examples import Example, labels_in
-from seqwise.tasks.classify.folders import files_under, labelled_files
+from seqwise.tasks.classify.folders import labelled_files
 from seqwise.training.inputs import Inputs
-
-log = logging.getLogger(__name__)
 
 
 def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -> list[Example]:
     """With `to_test`, a source that marks some of its examples `test` gives only those."""
-    examples = []
-    for name, found in [
-        ("The examples", _in_memory([item for item in data if not is_path(item)], columns)),
-        *((path, _read(Path(path), columns)) for path in filter(is_path, data)),
-    ]:
-        if to_test and 0 < len(marked := [example for example in found if example.split == "test"]) < len(found):
-            log.info("%s: scoring the %d examples marked `test`, out of %d.", name, len(marked), len(found))
-            found = marked
-        examples += found
+    sources = [_in_memory([item for item in data if not is_path(item)], columns)]
+    sources += [_read(Path(path), columns) for path in filter(is_path, data)]
+    examples = [example for found in sources for example in (marked_test(found, "examples") if to_test else found)]
     if not examples:
         raise InputError(f"{name_of(data)}: there are no examples here. Give some labelled inputs.")
     return examples
@@ -44,17 +38,22 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
         return Inputs((read_text(file, flags.encoding) for file in files), listing)
     if suffix_of(path) in tables.SUFFIXES or flags.text_column or flags.id_column:
         return columns.inputs(read_table(path, flags.encoding, columns.names()))
+    if flags.kind == "text" and suffix_of(path) not in (".fa", ".fasta", ".faa"):
+        return Inputs(map(lines.without_labels, read_lines(path, flags.encoding)))
+    text = read_text(path, flags.encoding)
+    if lines.is_fasta(text):
+        return _listed(path, "id", lines.read_fasta(text, path))
+    if series_files.is_ts(text):
+        return _listed(path, "series", ((str(n), one) for n, one in enumerate(series_files.read_ts(text, path), 1)))
     if flags.kind == "series":
-        text = read_text(path, flags.encoding)
-        if series_files.is_ts(text):
-            return Inputs([example.input for example in series_files.read_ts(text, path)])
         return columns.inputs(parse_table(text, path, columns.names()))
-    if flags.kind == "dna" or suffix_of(path) in (".fa", ".fasta", ".faa", ".fna"):
-        if lines.is_fasta(text := read_text(path, flags.encoding)):
-            names, examples = zip(*lines.read_fasta(text, path), strict=True)
-            return Inputs([example.input for example in examples], Table.listing(str(path), "id", list(names)))
-        return Inputs(text.removesuffix("\n").split("\n") if text else [])
-    return Inputs(read_lines(path, flags.encoding))
+    return Inputs(text.removesuffix("\n").split("\n") if text else [])
+
+
+def _listed(path: Path, title: str, named: Iterable[tuple[str, Example]]) -> Inputs:
+    records = list(named)
+    rows, places = [[name] for name, _ in records], [example.place for _, example in records]
+    return Inputs([example.input for _, example in records], Table(str(path), [title], rows, places))
 
 
 def _in_memory(items: list[Any], columns: Columns) -> list[Example]:
@@ -77,7 +76,7 @@ def _read(path: Path, columns: Columns) -> list[Example]:
             for file, label, split in labelled_files(path)
             for item, place in _inputs_in_class_file(file, flags.encoding)
         ]
-    if suffix_of(path) in tables.SPREADSHEETS:
+    if suffix_of(path) in SPREADSHEETS:
         return columns.examples(read_table(path, flags.encoding, columns.names()))
     text = read_text(path, flags.encoding)
     if lines.is_fasta(text):

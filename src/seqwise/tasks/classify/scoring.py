@@ -16,8 +16,7 @@ def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels
     """An example whose label the model lacks counts as a mistake."""
     targets, chosen = labels.targets(examples), labels.chosen(probabilities)
     support = Counter(label for example in examples for label in example.labels)
-    is_known = targets.sum(1) == [len(example.labels) for example in examples]
-    is_right = is_known & ((targets == chosen).all(1) if labels.several else (targets & chosen).any(1))
+    is_known, is_right = targets.any(1), are_right(examples, probabilities, labels)
     correct, guesses = (
         Counter(dict(zip(labels.names, cells.sum(0).tolist(), strict=True))) for cells in (targets & chosen, chosen)
     )
@@ -40,6 +39,13 @@ def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels
     scores["log_loss"] = -np.log(given.clip(1e-9)).sum(1).mean()
     scores["calibration_error"] = calibration_error(confidences, hits)
     return {name: float(value) for name, value in scores.items()} | {"per_label": per_label}
+
+
+def are_right(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels) -> np.ndarray:
+    targets, chosen = labels.targets(examples), labels.chosen(probabilities)
+    if not labels.several:
+        return (targets & chosen).any(1)
+    return (targets == chosen).all(1) & (targets.sum(1) == [len(example.labels) for example in examples])
 
 
 def area_under_curve(positives: np.ndarray, negatives: np.ndarray) -> float:

@@ -20,6 +20,8 @@ class ClassifySettings(PretrainedSettings):
     """The name or number of the column of labels. Found by default."""
     id_column: str | None = None
     """In a table with a row for each time step, the column that says which series a row belongs to."""
+    time_column: str | None = None
+    """In such a table, the column that orders each series' rows, or `none`. Found by its name by default."""
     group_column: str | None = None
     """Rows with the same value here stay on one side of the dev split. `speaker` by default, or `none`."""
     label_separator: str | None = None
@@ -39,7 +41,7 @@ class ClassifySettings(PretrainedSettings):
             cell="lstm",
             layers=1,
             hidden=64 if steps < 2 * LARGE else 96,
-            dropout=0.15 if self.kind != "text" else 0.4 if steps < LARGE else 0.3,
+            dropout={"text": (0.4, 0.3), "dna": (0.4, 0.15)}.get(str(self.kind), (0.2, 0.15))[steps >= LARGE],
             learning_rate=5e-3,
             batch_tokens=min(2000, max(steps // 150, 8 * steps // examples)),
         )

@@ -23,6 +23,7 @@ from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Evaluation
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
+from seqwise.training.pretrained import vectors_in
 from seqwise.training.results import Result
 
 
@@ -63,9 +64,12 @@ class WordVectors(Model[Embedding]):
 
     @classmethod
     def load(cls, path: Source, *, threads: int | None = None, encoding: str | None = None) -> Self:
-        """Open a model, or a file in word2vec's text or binary format or GloVe's text format."""
+        """Open a model, a language model's embeddings, or a file in word2vec's or GloVe's format."""
         if is_bundle(path):
-            return super().load(path, threads=threads)
+            bundle = Bundle.load(path)
+            if bundle.task == "lm":
+                return cls.from_arrays(*vectors_in(bundle, path), threads=threads)
+            return cls.from_bundle(bundle, path, threads)
         return cls.from_arrays(*read_vectors(path, encoding), threads=threads)
 
     @classmethod

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy, embedding
 
 from seqwise.kernels.words import LINE_END
 from seqwise.nn.layers import Dense, product
-from seqwise.nn.learner import GradientLearner, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, training_state
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.embed.course import Course
@@ -60,7 +60,8 @@ def windows(text: np.ndarray, window: int, both_sides: bool, edge: int) -> tuple
     return np.hstack(within_line), around[:, window]
 
 
-class NplmLesson:
+class NplmLesson(Lesson):
+    network: Network
     recipe = Recipe()
 
     def __init__(self, course: Course) -> None:

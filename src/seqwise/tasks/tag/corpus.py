@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from seqwise.data.sources import is_path, name_of
 from seqwise.data.spelling import label_spellings
-from seqwise.data.splits import choose_dev
+from seqwise.data.splits import choose_dev, marked_test
 from seqwise.data.text import Source, read_lines
 from seqwise.data.tokenizer import UNSPACED, Tokenizer, starts_in
 from seqwise.errors import InputError
@@ -37,13 +37,8 @@ def read_records(data: list[Any], encoding: str | None, columns: Columns, *, to_
     """With `to_test`, a source that marks some of its records `test` gives only those."""
     in_memory = [parse_record(item, f"Example {number}") for number, item in enumerate(data, 1) if not is_path(item)]
     records = []
-    for name, found in [
-        ("The examples", in_memory),
-        *((p, _read_file(p, encoding, columns)) for p in filter(is_path, data)),
-    ]:
-        if to_test and 0 < len(marked := [record for record in found if record.split == "test"]) < len(found):
-            log.info("%s: scoring the %d records marked `test`, out of %d.", name, len(marked), len(found))
-            found = marked
+    for found in [in_memory, *(_read_file(path, encoding, columns) for path in filter(is_path, data))]:
+        found = marked_test(found, "records") if to_test else found
         records += [record for record in found if "".join(record.example[0]).strip()]
     if not records:
         raise InputError(f"{name_of(data)}: there are no sentences here. Give some tagged text.")

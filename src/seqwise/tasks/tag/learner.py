@@ -11,7 +11,7 @@ from torch import Tensor
 
 from seqwise.data.batches import ranges, shuffled_batches, starts_of
 from seqwise.nn.export import export
-from seqwise.nn.learner import GradientLearner, inherit_weights, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.search.calibration import Calibration
@@ -35,7 +35,9 @@ def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
         yield GradientLearner(TagLesson(course, clock), course.settings, clock)
 
 
-class TagLesson:
+class TagLesson(Lesson):
+    network: TagNetwork
+
     def __init__(self, course: Course, clock: Clock) -> None:
         self.course = course
         settings, lexicon, states = course.settings, course.preparation.lexicon, course.preparation.states

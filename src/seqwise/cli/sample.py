@@ -1,0 +1,80 @@
+"""`seqwise sample`: let a model write."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from seqwise.cli.options import Encoding, ModelPath, Threads
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import is_bundle
+from seqwise.runtime.files import check_output, replace_atomically
+from seqwise.search.sampling import Sampling
+from seqwise.tasks import load
+
+_TUNE_SUFFIXES = (".mid", ".midi", ".json")
+
+
+def sample(
+    model: ModelPath,
+    /,
+    *,
+    count: Annotated[int, Parameter(alias="-n", help="How many samples.")] = 1,
+    prefix: Annotated[
+        str | None, Parameter(help="The text to go on from; or for music, the file.", allow_leading_hyphen=True)
+    ] = None,
+    output: Annotated[
+        Path | None, Parameter(alias="-o", help="The file to write. Music goes to .mid or .json, numbered if several.")
+    ] = None,
+    sampling: Annotated[Sampling, Parameter(name="*")] = Sampling(),  # noqa: B008
+    threads: Threads = None,
+    encoding: Encoding = None,
+) -> None:
+    """Write text with an `lm` model, or a tune with a `music` model."""
+    loaded = load(model, threads=threads)
+    if loaded.task not in ("lm", "music"):
+        raise InputError(f"{model}: a `{loaded.task}` model does not write by itself. Use `seqwise run`.")
+    if loaded.task == "music":
+        paths = _tune_paths(output, count, [model, *filter(None, [prefix])]) if output else []
+        _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths)
+        return
+    separator = "\n\n" if loaded.bundle.settings["running_text"] else "\n"
+    pieces = _separated(loaded.stream(count, prefix=prefix or "", **vars(sampling)), separator)
+    if output is None:
+        for piece in pieces:
+            print(piece, end="", flush=True)
+        return
+    check_output(output, [model])
+    if output.exists() and is_bundle(output):
+        raise InputError(f"{output}: this is a model, and would be overwritten. Name another file to write.")
+    with replace_atomically(output) as file:
+        file.writelines(piece.encode(errors="replace") for piece in pieces)
+
+
+def _separated(pieces: Iterable[tuple[int, str]], separator: str) -> Iterator[str]:
+    current = 0
+    for index, piece in pieces:
+        yield separator * (index - current) + piece
+        current = index
+    yield "\n"
+
+
+def _tune_paths(output: Path, count: int, inputs: list[Any]) -> list[Path]:
+    if output.suffix.lower() not in _TUNE_SUFFIXES or count > 10_000:
+        raise InputError(f"{output}: music is written to .mid or .json files, up to 10,000 of them. Change -o or -n.")
+    paths = [output] if count == 1 else [output.with_stem(f"{output.stem}-{number + 1}") for number in range(count)]
+    for path in paths:
+        check_output(path, inputs)
+    return paths
+
+
+def _write_tunes(tunes: Iterable[Any], paths: list[Path]) -> None:
+    for index, tune in enumerate(tunes):
+        if paths:
+            tune.save(paths[index])
+            seconds = 60 * tune.steps / tune.steps_per_beat / tune.tempo
+            print(f"Saved {paths[index]}: {len(tune.notes):,} notes, {seconds:.0f} s.", file=sys.stderr)
+        else:
+            print(tune, flush=True)

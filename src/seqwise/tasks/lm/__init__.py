@@ -1,0 +1,1 @@
+"""Language models: score, rank and write text."""

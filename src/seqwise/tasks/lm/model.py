@@ -1,0 +1,152 @@
+"""The language model as users meet it."""
+
+import contextlib
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import chunks
+from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.spill import Spill
+from seqwise.data.text import MAX_LINE
+from seqwise.data.units import END_TOKEN
+from seqwise.errors import InputError, needing_extra
+from seqwise.runtime.bundle import Bundle
+from seqwise.search.sampling import Sampling, sample
+from seqwise.tasks.lm.panels import panels
+from seqwise.tasks.lm.reading import lines_in
+from seqwise.tasks.lm.scoring import Preparation, Scorer
+from seqwise.tasks.lm.settings import LmSettings
+from seqwise.training.budget import Clock
+from seqwise.training.evaluation import Evaluation
+from seqwise.training.learner import Learner
+from seqwise.training.model import Model
+from seqwise.training.results import Result
+
+_LONGEST_LINE, _RUNNING_LENGTH = 1000, 300  # tokens in a sample, unless a length is given
+_SAMPLES_AT_ONCE = 128
+
+
+@dataclass
+class Likelihood(Result):
+    text: str
+    log_probability: float | None  # None for an empty text
+    perplexity: float | None
+    unknown: list[str]
+
+    def cells(self) -> dict[str, Any]:
+        return {name: (value := getattr(self, name)) and round(value, 4) for name in ("log_probability", "perplexity")}
+
+    def __str__(self) -> str:
+        return "" if self.log_probability is None else f"{self.log_probability:.4f}\t{self.perplexity:.2f}\t{self.text}"
+
+
+class LanguageModel(Model[Likelihood]):
+    """Says how likely a text is, and writes new ones.
+
+    A plain string is a path, so a corpus in memory is a list of documents, each of them a list of lines.
+    """
+
+    task = "lm"
+    settings_class = LmSettings
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        super().__init__(bundle, threads)
+        preparation = Preparation.restored(bundle)
+        self._units, self._scorer = preparation.units, Scorer(bundle, preparation, threads)
+
+    def predict(self, texts: Iterable[str], /) -> list[Likelihood]:
+        """The probability of each text as a whole line, its end included."""
+        return [result for chunk in chunks(self._texts(texts)) for result in self._score(chunk)]
+
+    def rank(self, candidates: Iterable[str]) -> list[Likelihood]:
+        """The candidates, likeliest first."""
+        return sorted(
+            self.predict(candidates), key=lambda r: math.inf if r.log_probability is None else -r.log_probability
+        )
+
+    def examine(self, data: Data, *, encoding: str | None = None, text_column: str | None = None) -> Evaluation:
+        """Perplexity counts each line's end, and an unknown word as one token. Bits also pay for spelling it."""
+        data = as_list(data)
+        lines = list(chain.from_iterable(lines_in(data, encoding, text_column, MAX_LINE)))
+        if not any(map(str.strip, lines)):
+            raise InputError(f"{name_of(data)}: there is no text here. Give some to score.")
+        scored = self._scorer.score(lines if self._scorer.is_running else list(filter(str.strip, lines)))
+        return Evaluation(scored.totals(), lambda: panels(scored, self._units))
+
+    def sample(self, n: int = 1, *, prefix: str = "", **options: Any) -> list[str]:
+        """Write `n` texts that start with `prefix`. `options` are the fields of `Sampling`."""
+        pieces: list[list[str]] = []
+        for index, piece in self.stream(n, prefix=prefix, **options):
+            pieces += [[]] if index == len(pieces) else []
+            pieces[index].append(piece)
+        return list(map("".join, pieces))
+
+    def stream(self, n: int = 1, *, prefix: str = "", **options: Any) -> Iterator[tuple[int, str]]:
+        """`sample`'s texts one after another, as pieces that come when they are ready, each with its text's index."""
+        sampling = Sampling(**options)
+        generators = sampling.generators(n)
+        for first in range(0, n, _SAMPLES_AT_ONCE):
+            for row, piece in self._write(list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
+                yield first + row, piece
+
+    def summary(self) -> dict[str, Any]:
+        return {"unit": self._units.unit, "vocabulary": len(self._units.vocabulary)}
+
+    def _score(self, texts: list[str]) -> list[Likelihood]:
+        """A text with line breaks is the sum of its lines."""
+        parts = [text.split("\n") for text in texts]
+        scored = self._scorer.score(list(chain.from_iterable(parts)), apart=True)
+        lines, known = zip(scored.lines, scored.by_line().tolist(), strict=True), self._units.vocabulary.rows
+        results = []
+        for text, own in zip(texts, (list(islice(lines, len(part))) for part in parts), strict=True):
+            total, size = sum(score for _, score in own), sum(len(tokens) + 1 for tokens, _ in own)
+            unknown = [self._units.spell(token) for tokens, _ in own for token in tokens if token not in known]
+            result = Likelihood(text, total, math.exp(min(-total / size, 700)), unknown)
+            results.append(result if text.strip() else Likelihood(text, None, None, []))
+        return results
+
+    def _write(
+        self, generators: list[np.random.Generator], prefix: str, sampling: Sampling
+    ) -> Iterator[tuple[int, str]]:
+        units, graphs, is_running = self._units, self._scorer.graphs, self._scorer.is_running
+        prefix = prefix if units.unit == "char" else prefix.rstrip(" ")  # The next token brings its own space.
+        lines = units.split(prefix.split("\n"))
+        opening = units.encode(lines if is_running else lines[-1:]).values[:-1]
+        steps = sample(
+            graphs,
+            *graphs.start(len(generators), opening),
+            generators,
+            sampling,
+            stops=not is_running,
+            shortest=not prefix.strip(),
+        )
+        previous = [lines[-1][-1] if lines[-1] else END_TOKEN] * len(generators)
+        waiting, current = [deque([prefix]) for _ in generators], 0
+        for rows, ids in islice(steps, sampling.length or (_RUNNING_LENGTH if is_running else _LONGEST_LINE)):
+            for row, token in zip(rows, map(units.token, ids), strict=True):
+                waiting[row].append(units.spell(token, previous[row]) if token else "\n" * is_running)
+                previous[row] = token
+            for current in range(current, rows[0] + 1):  # noqa: B020
+                while waiting[current]:
+                    yield current, waiting[current].popleft()
+        yield from ((row, "".join(waiting[row])) for row in range(current, len(generators)))
+
+    @classmethod
+    @contextlib.contextmanager
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: LmSettings, parent: Bundle | None, clock: Clock
+    ) -> Iterator[Learner]:
+        from seqwise.tasks.lm.course import prepare
+
+        with Spill(np.int32) as spill:
+            course = prepare(data, dev, settings, parent, spill)
+            with needing_extra("train", "Training a language model"):
+                from seqwise.nn.language import learner_for
+            with learner_for(course, clock) as learner:
+                yield learner

@@ -1,0 +1,21 @@
+"""The language model's settings."""
+
+from dataclasses import dataclass
+
+from seqwise.data.units import Unit
+from seqwise.training.language import LanguageSettings
+from seqwise.training.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class LmSettings(LanguageSettings):
+    architecture = (*LanguageSettings.architecture, "unit")
+
+    unit: Unit | None = None
+    """What a token is. By default: words if tokenised; characters for names, Chinese or little text; else subwords."""
+    running_text: bool = False
+    """Read lines as one text, with the state carried from each to the next. By default, each line stands alone."""
+    vocabulary: int | None = setting(None, 2, 1_000_000)
+    """The most tokens to know. By default 50,000 words or characters, and as many subwords as suit the corpus."""
+    text_column: str | None = None
+    """If the data is a table, the name or number of its column of text. Found by default."""

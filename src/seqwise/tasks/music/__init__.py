@@ -1,0 +1,1 @@
+"""Polyphonic music, as a language whose tokens are notes."""
