@@ -33,7 +33,11 @@ RUNS = {  # name: task, training file, test file, flags
 
 
 def unpack(options):
-    poems = [poem for path in sorted(options.data.glob("tang_poems/*.gz")) for poem in json.load(gzip.open(path))]
+    poems = [
+        poem
+        for path in sorted(options.data.glob("tang_poems/*.gz"))
+        for poem in json.loads(gzip.decompress(path.read_bytes()))
+    ]
     (options.work / "tang.txt").write_text("\n".join("".join(poem["paragraphs"]) for poem in poems), "utf-8")
     (options.work / "ptb-times-ten.txt").write_bytes(
         10 * gzip.decompress((options.data / "ptb/ptb.train.txt.gz").read_bytes())
@@ -50,9 +54,8 @@ def quality(options):
         model = options.work / f"{name}.seqwise"
         training = run(SEQWISE, "train", task, train, "-o", model, *flags)
         scores = run(SEQWISE, "eval", model, test, "--json").out.strip() if test else training.out.strip()
-        print(
-            f"{name}: {scores}; {training.seconds:.0f} s, {training.megabytes:.0f} MB, file {model.stat().st_size / 1e6:.1f} MB"
-        )
+        size = model.stat().st_size / 1e6
+        print(f"{name}: {scores}; {training.seconds:.0f} s, {training.megabytes:.0f} MB, file {size:.1f} MB")
 
 
 def speed(options):

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
-from toys import TOYS
+from toys import prepared
 
 from seqwise.cli.main import main
 from seqwise.tasks import TASKS
@@ -18,11 +18,9 @@ def toy_model(tmp_path_factory):
 
     def train(name):
         if name not in paths:
-            data = tmp_path_factory.mktemp(name) / "data.txt"
-            data.write_text(TOYS[name]["data"], "utf-8")
+            data, options = prepared(name, tmp_path_factory.mktemp(name))
             paths[name] = data.with_name("model.seqwise")
-            task = next(task for task in TASKS if task.name == name)
-            task.model_class().train(data, output=paths[name], **TOYS[name]["options"])
+            next(task for task in TASKS if task.name == name).model_class().train(data, output=paths[name], **options)
         return paths[name]
 
     return train

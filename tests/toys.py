@@ -5,6 +5,9 @@ import io
 import json
 import random
 
+import numpy as np
+from PIL import Image
+
 PEOPLE = ["Alice", "Oliver Twist", "Jane Eyre", "Hamlet", "Tom Sawyer", "Emma", "Long John Silver"]
 PLACES = ["Paris", "New York", "Lima", "Cape Town", "Oslo"]
 FRAMES = ["PER went to LOC .", "In LOC it rained .", "We met PER today .", "PER and PER left LOC", "Nothing happened ."]
@@ -82,6 +85,64 @@ def roll_files(rolls, folder):
     return [folder / "rolls.json"]
 
 
+def spelled_numbers(count, seed=0):
+    """("3 1", "one three"): the digits' names, in reverse."""
+    draw, names = random.Random(seed), ["nil", "one", "two", "三"]
+    numbers = [draw.choices(range(4), k=draw.randint(1, 4)) for _ in range(count)]
+    return [("".join(map(str, digits)), " ".join(names[digit] for digit in digits[::-1])) for digits in numbers]
+
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
+
+
+def picture(colour, seed=0):
+    return np.random.default_rng(seed).normal(COLOURS[colour], 10, (6, 8, 3)).clip(0, 255).astype(np.uint8)
+
+
+def picture_files(pictures, folder):
+    paths = [folder / f"图 {number}.png" for number in range(len(pictures))]
+    for pixels, path in zip(pictures, paths, strict=True):
+        Image.fromarray(np.array(pixels, np.uint8)).save(path)
+    return paths
+
+
+def captioned_pictures(folder):
+    colours = list(COLOURS) * 8
+    paths = picture_files([picture(colour, seed) for seed, colour in enumerate(colours)], folder)
+    rows = [(path.name, f"It is all {colour}{end}") for path, colour in zip(paths, colours, strict=True) for end in ".!"]
+    return table(rows, ("path", "caption"))
+
+
+def tiny_encoder(folder):
+    """An untrained ResNet, saved as the hub's are."""
+    import torch
+    from transformers import ResNetConfig, ResNetModel
+
+    torch.manual_seed(0)
+    config = ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, layer_type="basic")
+    ResNetModel(config).save_pretrained(folder / "encoder")
+    return str(folder / "encoder")
+
+
+def fading_clip(path, rises, frames, rate=25):
+    import av
+
+    with av.open(path, "w") as container:
+        stream = container.add_stream("h264", rate, width=32, height=32)
+        for level in np.linspace(20, 235, frames)[:: 1 if rises else -1]:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 32, 3), level, np.uint8))))
+        container.mux(stream.encode())
+    return path
+
+
+def prepared(name, folder):
+    """Write a toy's data into `folder`. Returns its path, and the options to train with."""
+    toy = TOYS[name]
+    data, options = toy["data"], toy["options"].items()
+    (folder / "data.txt").write_text(data(folder) if callable(data) else data, "utf-8")
+    return folder / "data.txt", {key: value(folder) if callable(value) else value for key, value in options}
+
+
 # For each task: training data, options that make it quick, a score it must reach, and inputs to predict.
 # Inputs that are not texts come with a function that writes them to `files`, for `run`.
 TOYS = {
@@ -110,6 +171,19 @@ TOYS = {
         "files": roll_files,
         "score": ("nll_per_step", 0.5),
         "inputs": [*arpeggios(2, 1), [], [[30], [], [127, 0]]],
+    },
+    "translate": {
+        "data": table(spelled_numbers(600), (), delimiter="\t"),
+        "options": {"epochs": 5, "hidden": 32},
+        "score": ("exact_match", 0.95),
+        "inputs": ["120", "", "3", "3x21"],
+    },
+    "caption": {
+        "data": captioned_pictures,
+        "options": {"epochs": 25, "hidden": 32, "dropout": 0.0, "encoder": tiny_encoder},
+        "files": picture_files,
+        "score": ("bleu", 95),
+        "inputs": [picture("red").tolist(), picture("blue").tolist()],
     },
     "tag": {
         "data": conll(names(120)),

@@ -12,19 +12,23 @@ from seqwise.errors import InputError, TrainingError
 if TYPE_CHECKING:
     from seqwise.reports.evaluation import report
     from seqwise.tasks import load
+    from seqwise.tasks.caption.model import Captioner
     from seqwise.tasks.classify.model import Classifier
     from seqwise.tasks.embed.model import WordVectors
     from seqwise.tasks.lm.model import LanguageModel
     from seqwise.tasks.music.model import Composer
     from seqwise.tasks.tag.model import Tagger
+    from seqwise.tasks.translate.model import Translator
 
 __all__ = [
+    "Captioner",
     "Classifier",
     "Composer",
     "InputError",
     "LanguageModel",
     "Tagger",
     "TrainingError",
+    "Translator",
     "WordVectors",
     "load",
     "report",

@@ -1,7 +1,10 @@
 """The errors that users are meant to read. Each gives the place, what was found and what to do."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+_MOST_FAULTS = 20
 
 
 class InputError(ValueError):
@@ -10,6 +13,23 @@ class InputError(ValueError):
 
 class TrainingError(RuntimeError):
     """Training could not finish. Any earlier model file is as it was."""
+
+
+def check_each(check: Callable[[Any], object], items: Iterable[Any]) -> None:
+    """Name the faults of many files in one message, so that they can be mended in one go."""
+    faults = []
+    for item in items:
+        try:
+            check(item)
+        except InputError as error:
+            faults.append(str(error))
+    raise_faults(faults)
+
+
+def raise_faults(faults: list[str]) -> None:
+    if faults := list(dict.fromkeys(faults)):
+        more = [f"{len(faults) - _MOST_FAULTS:,} more files have faults."] * (len(faults) > _MOST_FAULTS)
+        raise InputError("\n".join(faults[:_MOST_FAULTS] + more))
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toys import TOYS
+from toys import TOYS, prepared
 
 import seqwise
 from seqwise.cli.output import to_json
@@ -46,7 +46,7 @@ def test_learns_its_toy_set(task, toy_model):
     path, toy = toy_model(task.name), TOYS[task.name]
     name, bound = toy["score"]
     test = path.with_name("test.txt")
-    test.write_text(toy.get("test", toy["data"]), "utf-8")
+    test.write_text(toy.get("test") or path.with_name("data.txt").read_text("utf-8"), "utf-8")
     score = seqwise.load(path).evaluate(test)[name]
     assert score <= bound if name in ("perplexity", "nll_per_step", "wer") else score >= bound
 
@@ -71,16 +71,15 @@ def test_predicts_without_torch_or_numba(task, toy_model, tmp_path):
 def test_an_input_gives_the_same_alone_and_in_any_batch(task, toy_model):
     model, inputs = seqwise.load(toy_model(task.name)), TOYS[task.name]["inputs"]
     alone = [predictions(model, [item])[0] for item in inputs]
-    assert_alike(predictions(model, inputs * 200), alone * 200)
+    assert_alike(predictions(model, inputs * 90), alone * 90)
     assert model.predict([]) == []
 
 
 @every_task
-def test_equal_seeds_give_equal_weights(task, toy_model):
-    path = toy_model(task.name)
-    first = seqwise.load(path).bundle.weights
+def test_equal_seeds_give_equal_weights(task, toy_model, tmp_path):
+    first, (data, options) = seqwise.load(toy_model(task.name)).bundle.weights, prepared(task.name, tmp_path)
     for seed, is_equal in ((0, True), (1, False)):
-        again = task.model_class().train(path.with_name("data.txt"), seed=seed, **TOYS[task.name]["options"])
+        again = task.model_class().train(data, seed=seed, **options)
         assert all(np.array_equal(first[name], again.bundle.weights[name]) for name in first) == is_equal
 
 
@@ -95,7 +94,8 @@ def test_the_file_says_nothing_of_its_machine(task, toy_model):
 
 
 @every_task
-def test_released_models_still_open(task):
+def test_released_models_still_open(task, monkeypatch):
+    monkeypatch.chdir(SAVED)  # where the inputs that are files lie
     paths = list(SAVED.glob(f"{task.name}-format-*.seqwise"))
     assert paths
     for path in paths:

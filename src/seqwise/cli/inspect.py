@@ -1,11 +1,11 @@
 """`seqwise eval` and `seqwise info`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import AsJson, Encoding, IdColumn, ModelPath, TextColumn, Threads, accepted_by
+from seqwise.cli.options import Alpha, AsJson, Beam, Encoding, IdColumn, ModelPath, TextColumn, Threads, accepted_by
 from seqwise.cli.output import show
 from seqwise.tasks import load
 
@@ -19,6 +19,11 @@ def evaluate(
     text_column: TextColumn = None,
     label_column: Annotated[str | None, Parameter(help="Classifiers: the column of labels. Found by default.")] = None,
     id_column: IdColumn = None,
+    target: Annotated[list[Path] | None, Parameter(help="Translation: each file's outputs, line by line.")] = None,
+    source_column: Annotated[str | None, Parameter(help="Translation: the column of inputs.")] = None,
+    target_column: Annotated[str | None, Parameter(help="Translation: the column of outputs.")] = None,
+    beam: Beam = None,
+    alpha: Alpha = None,
     tag_column: Annotated[int | None, Parameter(help="The tags' column, from 1. By default, as in training.")] = None,
     word_column: Annotated[int | None, Parameter(help="The words' column. By default, as in training.")] = None,
     restrict: Annotated[int | None, Parameter(help="Word vectors: use only this many of the first words.")] = None,
@@ -28,13 +33,10 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data."""
     loaded = load(model, threads=threads, encoding=encoding)
-    columns: dict[str, str | int | None] = {
-        "text_column": text_column,
-        "label_column": label_column,
-        "id_column": id_column,
-    }
-    columns |= {"tag_column": tag_column, "word_column": word_column}
-    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, restrict=restrict, **columns)
+    flags: dict[str, Any] = {"text_column": text_column, "label_column": label_column, "id_column": id_column}
+    flags |= {"source_column": source_column, "target_column": target_column, "target": target}
+    flags |= {"tag_column": tag_column, "word_column": word_column, "restrict": restrict, "beam": beam, "alpha": alpha}
+    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, **flags)
     if report is None:
         show(loaded.evaluate(data, **options), as_json)
     else:

@@ -3,9 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from seqwise.training.results import Result
+
+_FAULT = itemgetter("fault")
 
 
 def _plain(value: Any) -> Any:
@@ -25,9 +29,20 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
         print(f"{name:{width}}  {brief(value)}")
-    for rows in tables.values():
+    for name, rows in tables.items():
         print()
-        print_table(rows)
+        if name == "mistakes":
+            _print_mistakes(rows)
+        else:
+            print_table(rows)
+
+
+def _print_mistakes(mistakes: Sequence[Mapping[str, Any]]) -> None:
+    """A few of each fault. They are too many to print all, and too wide for a table."""
+    shown = [mistake for _, own in groupby(sorted(mistakes, key=_FAULT), _FAULT) for mistake in islice(own, 3)]
+    for mistake in shown:
+        print(*(f"{name:9}  {mistake[name]}" for name in ("fault", "input", "output", "reference")), "", sep="\n")
+    print(f"Those are {len(shown)} of {len(mistakes):,} mistakes. --json lists them all.")
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:

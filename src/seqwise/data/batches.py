@@ -1,6 +1,7 @@
 """Sequences of different lengths, stored one after another, and their grouping into batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -43,6 +44,25 @@ class Ragged(NamedTuple):
         return Ragged(self.values, (index + 1) * whole // parts - index * whole // parts), counts
 
 
+class Grid(NamedTuple):
+    """How N rows, in groups one after another, are laid out in a padded table (B, T)."""
+
+    rows: np.ndarray  # (B, T) the row in each cell; the padding has row 0
+    cells: np.ndarray  # (N,) each row's cell, counted through the whole table
+    is_filled: np.ndarray  # (B, T)
+
+    @classmethod
+    def of(cls, sizes: np.ndarray) -> "Grid":
+        places = np.arange(sizes.max(initial=0))
+        is_filled = places < sizes[:, None]
+        return cls((starts_of(sizes)[:, None] + places) * is_filled, np.flatnonzero(is_filled), is_filled)
+
+
+def chunks_of(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, count)), [])
+
+
 def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False) -> Iterator[list[Item]]:
     """Consecutive items whose lengths add up to about CHUNK_SIZE, which bounds working memory."""
     chunk, total = [], 0
@@ -73,6 +93,17 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def shuffled_batches(lengths: np.ndarray, count: int, random: np.random.Generator) -> list[np.ndarray]:
     """Exactly `count` batches of random sequences. The kernels skip padding, so lengths need not be alike."""
     return np.array_split(random.permutation(len(lengths)), count)
+
+
+def similar_batches(
+    lengths: np.ndarray, sizes: np.ndarray, count: int, random: np.random.Generator
+) -> list[np.ndarray]:
+    """Exactly `count` batches in random order, with similar `lengths` in each and about equal sums of `sizes`."""
+    order = (lengths * random.uniform(0.8, 1.25, len(lengths))).argsort()
+    totals, spare = np.cumsum(sizes[order]), np.arange(1, count)
+    cuts = np.maximum.accumulate((totals.searchsorted(totals[-1] * spare / count) - spare).clip(0, len(order) - count))
+    batches = np.split(order, cuts + spare)  # None is empty.
+    return [batches[index] for index in random.permutation(count)]
 
 
 def sorted_batches(lengths: np.ndarray, tokens: int, most: int) -> list[np.ndarray]:

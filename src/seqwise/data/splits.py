@@ -59,6 +59,7 @@ def choose_dev(
     strata: Sequence[Hashable],
     groups: Sequence[Hashable | None] | None = None,
     least: int = LEAST_DEV,
+    most: int = MOST_DEV,
 ) -> np.ndarray:
     """Which items go to dev: the same share of each stratum, with equal inputs and groups whole. None, if too few.
 
@@ -74,7 +75,7 @@ def choose_dev(
     for unit, stratum in stratum_of.items():
         if sizes[unit] <= _LARGEST_DEV_GROUP * len(units):
             members[stratum].append(unit)
-    share = min(DEV_SHARE, MOST_DEV / (len(units) if is_grouped else len(sizes)))
+    share = min(DEV_SHARE, most / (len(units) if is_grouped else len(sizes)))
     random, chosen = np.random.default_rng(0), set()
     for stratum, candidates in members.items():
         count = max(round(share * len(candidates)), is_grouped and stratum is None)

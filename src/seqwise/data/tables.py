@@ -101,15 +101,17 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [as_text(row[column]) for row in self.rows]
 
-    def path_column(self, given: str | None, flag: str = "a column named `path`") -> int:
+    def path_column(self, given: str | None = None) -> int:
         """The column that names files: the one `given`, or else by its name, or by the endings in it."""
         if given is not None:
-            return self.column(given, flag)
+            return self.column(given, "--text-column")
         named = self.find(PATH_NAMES[0]) or self.find(*PATH_NAMES)
         ending = [
             column for column, cell in enumerate(self.rows[0]) if re.search(r"\S\.[A-Za-z]\w{2,3}\s*$", as_text(cell))
         ]
-        return self.choose([column for column in named if column in ending] or named or ending, "paths", flag)
+        return self.choose(
+            [column for column in named if column in ending] or named or ending, "paths", "that column the name `path`"
+        )
 
     def paths(self, column: int) -> list[Path]:
         texts = [text.strip().replace("\\", "/") for text in self.texts(column)]
@@ -117,7 +119,13 @@ class Table:
             raise InputError(f"{self.places[texts.index('')]}: the path is empty. Fill it in or remove the row.")
         return [self.folder / text for text in texts]
 
-    def text_column(self, given: str | None, usual: str | None = None, taken: Collection[int] = ()) -> int:
+    def text_column(
+        self,
+        given: str | None,
+        usual: str | None = None,
+        taken: Collection[int] = (),
+        names: Sequence[str] = TEXT_NAMES,
+    ) -> int:
         """The column of free text: the one `given`, or the `usual` one, or else by its name or by what it holds."""
         if given is not None:
             return self.column(given, "--text-column")
@@ -126,9 +134,9 @@ class Table:
         plausible = [column for column in free if not all(map(is_number, self.texts(column)[:200]))]
         if named := [column for column in self.find(usual) if column in free]:
             return named[0]
-        named = self.named_like(TEXT_NAMES, plausible)
+        named = self.named_like(names, plausible)
         column = self.choose(named or (plausible if len(free) == 1 else wordy), "text", "--text-column")
-        if usual is not None and self.has_header:
+        if usual and not usual.isdecimal() and self.has_header:
             log.warning("%s: there is no column %r, so %r is read.", self.name, usual, self.header[column])
         return column
 

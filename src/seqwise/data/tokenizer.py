@@ -17,6 +17,11 @@ _LETTER = rf"[^{_SIGNS}{UNSPACED}]"
 _CLITIC = r"(?i:['’](?:s|re|ve|ll|d|m))\b"
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it is mostly in a script without spaces. One such character says about as much as three letters."""
+    return len(re.findall(f"[{UNSPACED}]", text)) > 0.2 * len(text)
+
+
 def starts_in(text: str, tokens: Iterable[str]) -> list[int]:
     """Where each of a text's tokens starts."""
     starts, at = [], 0

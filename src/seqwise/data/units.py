@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -77,8 +78,12 @@ class Units:
     def restored(cls, facts: dict[str, Any], subwords: np.ndarray) -> Self:
         return cls(facts["unit"], facts["tokenized"], subwords.tobytes(), Vocabulary(facts["tokens"]))
 
-    def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
-        return replace(self, vocabulary=vocabulary)
+    def knowing(self, counts: Counter[str], min_count: int, most: int) -> Self:
+        """With the commonest new tokens added to the vocabulary."""
+        if self.unit == "subword":  # All are kept, with their characters, which an unknown piece falls back on.
+            counts = counts + Counter(sorted(set("".join(counts))))
+            min_count, most = 1, len(counts)
+        return replace(self, vocabulary=self.vocabulary.extended(counts, min_count, most))
 
     def split(self, lines: Sequence[str]) -> list[Sequence[str]]:
         if self.unit == "char":
@@ -110,6 +115,18 @@ class Units:
 
     def spellings(self, tokens: Sequence[str]) -> list[str]:
         return list(map(self.spell, tokens, chain([END_TOKEN], tokens)))
+
+    def words_in(self, text: str) -> tuple[list[str], list[list[int]]]:
+        """The text's words, and the places of each one's tokens. A Chinese character is a word."""
+        words, places, is_open = [""], [list[int]()], False
+        for place, piece in enumerate(self.spellings(self.split([text])[0])):
+            if words[-1] and (piece[:1].isspace() or not is_open or _UNSPACED.match(piece)):
+                words, places = [*words, ""], [*places, []]
+            if piece.strip():
+                words[-1] += piece.strip()
+                places[-1].append(place)
+            is_open = not _UNSPACED.match(piece[-1:])
+        return (words, places) if words[-1] else (words[:-1], places[:-1])
 
     def decode(self, ids: Iterable[int]) -> str:
         return "".join(self.spellings([self.token(row) for row in ids]))

@@ -38,7 +38,8 @@ def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray],
     """
     network: Any = getattr(function, "__self__", function)
     method = getattr(function, "__name__", "forward")
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(type(network)))]
+    own = {inspect.getfile(type(part)) for part in network.modules() if type(part).__module__.startswith("seqwise")}
+    sources = sorted({*Path(__file__).parent.glob("*.py"), Path(inspect.getfile(type(network))), *map(Path, own)})
     key = b"".join(
         [*map(Path.read_bytes, sources), f"{type(network)} {method} {architecture} {torch.__version__}".encode()]
     )

@@ -56,8 +56,8 @@ class LanguageNetwork(nn.Module):
         return self.tokens.log_probabilities(expected).gather(1, targets[:, None])[:, 0]
 
     def step(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        y, after = self.recurrent(_INPUT_SCALE * self.tokens(ids)[:, None], state=self.recurrent.unpack(state))
-        return self.tokens.log_probabilities(self.projection(y[:, 0])), self.recurrent.pack(after)
+        y, state = self.recurrent.step(_INPUT_SCALE * self.tokens(ids), state)
+        return self.tokens.log_probabilities(self.projection(y)), state
 
 
 @contextlib.contextmanager
@@ -91,7 +91,6 @@ class LanguageLesson(Lesson):
             validation_steps=10 + course.dev_size * (1.5 + len(course.counts) / 4000) / settings.batch_tokens,
             fingerprint=course.fingerprint,
             most_epochs=MOST_EPOCHS,
-            lowest=course.chosen_by,
         )
         ids, state = torch.zeros(19, dtype=torch.long), network.recurrent.zero_state(3)
         examples = {

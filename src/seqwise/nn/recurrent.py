@@ -112,6 +112,11 @@ class Recurrent(nn.Module):
         outputs, state = self._stack(padded, lengths, state)
         return outputs.flatten(0, 1).index_select(0, _token_rows(lengths, steps).to(tokens.device)), state
 
+    def step(self, x: Tensor, packed: Tensor) -> tuple[Tensor, Tensor]:
+        """Read one input (B, D) from a packed state."""
+        outputs, state = self(x[:, None], state=self.unpack(packed))
+        return outputs[:, 0], self.pack(state)
+
     def zero_state(self, batch: int) -> Tensor:
         """A packed state: (B, parts, H), with the LSTM's memory after its hidden state."""
         return torch.zeros(batch, self.layers * self.directions * (1 + (self.cell == "lstm")), self.hidden_size)

@@ -1,5 +1,6 @@
 """Draw an evaluation's panels as HTML and SVG. Whatever is not `Html` already is escaped."""
 
+import base64
 import html
 import math
 import numbers
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.training.evaluation import Cases, Chart, Confusion, Marked, Roll
+from seqwise.training.evaluation import Cases, Chart, Confusion, Gaze, HeatMap, Marked, Roll
 
 _ROLL_WIDTH = 680
 _MOST_CONFUSED = 30  # labels in a confusion matrix
@@ -76,6 +77,37 @@ def _roll(roll: Roll) -> Html:
         for start, end, pitch in notes
     ]
     return tag("svg", *parts, width=_ROLL_WIDTH, height=height, role="img", aria_label="piano roll")
+
+
+@draw.register
+def _heat_map(heat: HeatMap) -> Html:
+    is_cramped = max(len(label.strip()) for label in heat.columns) > 2
+    head = tag(
+        "tr", tag("td"), *(tag("th", tag("span", label), class_="upright" * is_cramped) for label in heat.columns)
+    )
+    rows = (
+        tag(
+            "tr",
+            tag("th", label),
+            *(tag("td", style=_tint(-1.6 * weight)) if weight > 0.01 else tag("td") for weight in row),
+        )
+        for label, row in zip(heat.rows, heat.weights.tolist(), strict=True)
+    )
+    return tag("table", head, *rows, class_="heat")
+
+
+@draw.register
+def _gaze(gaze: Gaze) -> Html:
+    def shaded(word: str, weights: np.ndarray) -> Html:
+        cells = [
+            tag("rect", x=x, y=y, width=1, height=1, opacity=f"{0.85 * (1 - weight / weights.max()):.2f}")
+            for (y, x), weight in np.ndenumerate(weights)
+        ]
+        shade = tag("svg", *cells, viewBox=f"0 0 {weights.shape[1]} {len(weights)}")
+        return tag("figure", tag("div", shade), tag("figcaption", word))
+
+    picture = f"--picture: url(data:image/jpeg;base64,{base64.b64encode(gaze.jpeg).decode()})"
+    return tag("div", tag("figure", tag("div")), *map(shaded, gaze.words, gaze.weights), class_="gaze", style=picture)
 
 
 @draw.register

@@ -1,6 +1,6 @@
 """The page that `eval --report` writes: one file, with no script and nothing to fetch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -18,9 +18,7 @@ from seqwise.training.model import Model
 def report(model: Model[Any], data: Data, path: Source, **options: Any) -> dict[str, Any]:
     """Evaluate `model` on `data`, write a page about it to `path`, and return the scores."""
     data = as_list(data)
-    if Path(path).suffix.lower() not in (".html", ".htm"):  # That also keeps a slip from replacing a model or data.
-        raise InputError(f"{path}: a report is a web page. Give a name that ends in .html.")
-    check_output(path, filter(is_path, data))
+    check_page(path, filter(is_path, data))
     evaluation = model.examine(data, **options)
     scores, names = evaluation.scores, [Path(source).name for source in filter(is_path, data)]
     title = f"The {model.task} model on {', '.join(names) or 'the examples'}"
@@ -31,6 +29,7 @@ def report(model: Model[Any], data: Data, path: Source, **options: Any) -> dict[
             "dl",
             *(tag("div", tag("dt", name.replace("_", " ")), tag("dd", draw(value))) for name, value in figures.items()),
         ),
+        *(tag("p", value) for value in scores.values() if isinstance(value, str)),
         *_learning_curve(model.bundle.history.get("curve", [])),
         *map(draw, [*tables, *evaluation.panels()]),
     ]
@@ -38,6 +37,12 @@ def report(model: Model[Any], data: Data, path: Source, **options: Any) -> dict[
     with replace_atomically(path) as file:
         file.write(template.substitute(title=draw(title), body="\n".join(parts)).encode(errors="replace"))
     return scores
+
+
+def check_page(path: Source, inputs: Iterable[Source]) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):  # That also keeps a slip from replacing a model or data.
+        raise InputError(f"{path}: a report is a web page. Give a name that ends in .html.")
+    check_output(path, inputs)
 
 
 def _table(name: str, rows: Mapping[str, Mapping[str, Any]]) -> Cases:

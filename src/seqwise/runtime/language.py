@@ -9,9 +9,8 @@ from seqwise.data.batches import Ragged, ranges, sorted_batches, starts_of
 from seqwise.data.vocabulary import END
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.session import Session
-from seqwise.runtime.threads import Job, available_cores, run_all
+from seqwise.runtime.threads import Job, run_all, threads_together
 
-_MOST_TOGETHER = 4  # threads on one small job. More would only wait for each other.
 _WINDOW = 1024  # tokens read at once
 _SCORES = 2_500_000  # the most that are held at once, so that they stay in the cache
 
@@ -22,7 +21,7 @@ class LanguageGraphs:
     def __init__(self, bundle: Bundle, threads: int | None) -> None:
         self.bundle, self.threads = bundle, threads
         self._session = cache(partial(Session, bundle))
-        self._together = min(threads or available_cores(), _MOST_TOGETHER)
+        self._together = threads_together(threads)
 
     def start(self, count: int, opening: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The first inputs and state of `count` sequences that go on from `opening`."""

@@ -15,6 +15,11 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads_together(threads: int | None) -> int:
+    """How many to put on one small job. More than a few would only wait for each other."""
+    return min(threads or available_cores(), 4)
+
+
 def map_batches(work: Callable[[Batch], Result], batches: Sequence[Batch], threads: int | None) -> list[Result]:
     workers = min(len(batches), threads or available_cores())
     if workers <= 1:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 MOST_CASES = 30  # in a panel
 
 
@@ -28,6 +30,20 @@ class Roll(NamedTuple):
     notes: Sequence[tuple[int, int, int]]  # start, end and pitch
     steps: int
     steps_per_beat: int
+
+
+class HeatMap(NamedTuple):
+    rows: list[str]
+    columns: list[str]
+    weights: np.ndarray  # from 0 to 1
+
+
+class Gaze(NamedTuple):
+    """Where in a picture each word of its caption looked."""
+
+    jpeg: bytes
+    words: list[str]
+    weights: np.ndarray  # (words, rows, columns)
 
 
 @dataclass

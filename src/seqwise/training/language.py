@@ -8,7 +8,7 @@ import numpy as np
 
 from seqwise.data.spill import Spill
 from seqwise.runtime.bundle import Bundle, Graph
-from seqwise.training.settings import NetworkSettings, setting
+from seqwise.training.settings import NetworkSettings, rounded_size, setting
 
 MOST_EPOCHS = 60  # of a timed run
 
@@ -27,7 +27,9 @@ class LanguageSettings(NetworkSettings):
     def sized_for(self, tokens: int, vocabulary: int) -> Self:
         """Fill in what was left open, for a corpus of this many tokens."""
         minutes, is_small = self.minutes or 2, vocabulary < 1000
-        hidden = self.hidden or _rounded(min((260 if is_small else 325) * minutes**0.2, 512 * (tokens / 1e6) ** 0.3))
+        hidden = self.hidden or rounded_size(
+            min((260 if is_small else 325) * minutes**0.2, 512 * (tokens / 1e6) ** 0.3)
+        )
         dim = self.dim or min(hidden, 96 if is_small else 384)
         work = 6 * (4 * hidden * (dim + hidden) + dim * (hidden + min(vocabulary, 1200))) + 1e6  # for a token
         timed_passes = self.minutes and min(self.minutes * _WORK_A_MINUTE / work / tokens, MOST_EPOCHS)
@@ -51,10 +53,6 @@ class LanguageSettings(NetworkSettings):
 def default_epochs(tokens: int, vocabulary: int) -> int:
     """Characters and notes say less than words, and cost less."""
     return min(30, max(1, round((7 if vocabulary < 1000 else 5) * (1_000_000 / tokens) ** 0.4)))
-
-
-def _rounded(size: float) -> int:
-    return max(32, 32 * round(size / 32))
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,6 @@ class LanguageCourse:
     counts: np.ndarray  # (V,) how often training reads each token
     fingerprint: str
     dev_size: int  # in tokens
-    chosen_by: str  # the dev score to make low
     finish: Callable[[dict[str, np.ndarray], dict[str, Graph]], Bundle]  # the model with these parts, scored on dev
     inherited: dict[str, np.ndarray]  # the weights of --from
     is_running: bool = False  # The state carries on from line to line.

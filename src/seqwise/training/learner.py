@@ -9,6 +9,8 @@ import numpy as np
 from seqwise.errors import TrainingError
 from seqwise.runtime.bundle import Bundle
 
+LOSSES = ("log_loss", "perplexity", "nll_per_step", "wer", "cer")  # scores that are better when lower
+
 
 class Loss(NamedTuple):
     total: float
@@ -25,12 +27,11 @@ class Workload:
     fingerprint: str  # changes with the data, so that `--resume` can refuse other data
     announces_epochs: bool = False  # Say each epoch's loss, where no dev score tells how training goes.
     most_epochs: int | None = None  # A timed run ends early after this many, if more would only overfit.
-    lowest: str | None = None  # the dev score whose lowest value marks the best weights; or else the first's highest
+    chosen_by: str | None = None  # the dev score that marks the best weights; the first by default
 
     def is_no_worse(self, scores: dict[str, float], than: dict[str, float]) -> bool:
-        if self.lowest in scores:
-            return not scores[self.lowest] > than[self.lowest]
-        return list(scores.values())[:1] >= list(than.values())[:1]
+        name = self.chosen_by or next(iter(scores), "")
+        return name not in scores or not (scores[name] > than[name] if name in LOSSES else scores[name] < than[name])
 
 
 class Learner(Protocol):

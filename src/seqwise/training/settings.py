@@ -100,6 +100,11 @@ class NetworkSettings(Settings):
         return self.inheriting({name: earlier[name] for name in self.architecture}, "the --from model")
 
 
+def rounded_size(size: float) -> int:
+    """To a size that the kernels like."""
+    return max(32, 32 * round(size / 32))
+
+
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind = next(iter(typing.get_args(field.type)), field.type)
     kind = field.type if typing.get_origin(field.type) is Literal else kind

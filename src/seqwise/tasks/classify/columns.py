@@ -10,7 +10,7 @@ from seqwise.data.cells import as_text
 from seqwise.data.splits import groups_in, splits_in
 from seqwise.data.tables import Table
 from seqwise.errors import InputError
-from seqwise.tasks.classify.examples import Example, labels_in
+from seqwise.tasks.classify.examples import MEDIA, Example, labels_in, media_kind
 from seqwise.tasks.classify.long_table import LongTable, holds_numbers, time_columns
 from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.training.inputs import Inputs
@@ -45,7 +45,7 @@ class Columns:
     def names(self) -> list[str | None]:
         flags, usual = self.flags, [self.usual.get(role) for role in ("text", "label", "id")]
         given = [flags.text_column, flags.label_column, flags.id_column, flags.group_column]
-        return [*given, *usual, *tables.TEXT_NAMES, *LABEL_NAMES, *ID_NAMES, "split"]
+        return [*given, *usual, *tables.TEXT_NAMES, *tables.PATH_NAMES, *LABEL_NAMES, *ID_NAMES, "split"]
 
     def examples(self, table: Table) -> list[Example]:
         label, before = self._label_column(table), dict(self.usual)
@@ -63,7 +63,10 @@ class Columns:
             )
             for row, place, split, group in zip(table.rows, table.places, splits, groups, strict=True)
         ]
-        if found := self._series(table, [label]):
+        if (paths := self._path_column(table)) is not None:
+            self._remember(table, "path", paths)
+            examples = [Example(path, *rest) for path, rest in zip(table.paths(paths), details, strict=True)]
+        elif found := self._series(table, [label]):
             series, channels = found
             agreed = [_agreed(name, [details[row] for row in rows]) for name, rows in series.rows_of.items()]
             examples = [Example(values, *rest) for values, rest in zip(series.values(channels), agreed, strict=True)]
@@ -90,14 +93,27 @@ class Columns:
         """Columns that describe a row, and are neither input nor label."""
         return table.find("split", "speaker", self.flags.group_column, self.flags.id_column, self.usual.get("id"))
 
+    def _path_column(self, table: Table) -> int | None:
+        """The column that names recordings, if the inputs are those."""
+        if self.flags.kind in MEDIA:
+            return table.path_column(self.flags.text_column)
+        given = self.flags.text_column and [table.column(self.flags.text_column, "--text-column")]
+        found = [column for column in given or range(len(table.header)) if media_kind(table.rows[0][column])]
+        return table.choose(found, "paths", "--text-column") if found and not self.flags.kind else None
+
     def _label_column(self, table: Table) -> int:
         flags = self.flags
         if flags.label_column is not None:
             return table.column(flags.label_column, "--label-column")
         text = [table.column(flags.text_column, "--text-column")] if flags.text_column else []
-        taken = {*text, *self._aside(table), *table.find("text", self.usual.get("text"))}
+        paths = self._path_column(table)
+        taken = {
+            *text,
+            *self._aside(table),
+            *(table.find("text", self.usual.get("text")) if paths is None else [paths]),
+        }
         free = [column for column in range(len(table.header)) if column not in taken]
-        for names in ([self.usual.get("label")], LABEL_NAMES[:3]):
+        for names in ([self.usual.get("label")], LABEL_NAMES[:3], [] if paths is None else ["text"]):
             if named := [column for column in table.find(*names) if column in free]:
                 return table.choose(named, "label", "--label-column")
         if named := table.named_like(LABEL_NAMES, free):

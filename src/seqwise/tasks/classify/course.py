@@ -1,9 +1,11 @@
 """Read and check all that a classifier will learn from, before PyTorch is even imported."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,19 +13,21 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev
-from seqwise.errors import InputError
+from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.columns import Columns
 from seqwise.tasks.classify.dna import Dna, is_dna
-from seqwise.tasks.classify.examples import Example, usable
+from seqwise.tasks.classify.examples import Example, media_kind, usable
 from seqwise.tasks.classify.front_end import FrontEnd, check_text
 from seqwise.tasks.classify.labels import Labels
 from seqwise.tasks.classify.negatives import with_negatives
 from seqwise.tasks.classify.preparation import Preparation
 from seqwise.tasks.classify.reading import read_examples
 from seqwise.tasks.classify.series import Series, as_series
-from seqwise.tasks.classify.settings import ClassifySettings, Kind
+from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.tasks.classify.text import Text
+from seqwise.tasks.classify.video import USUAL_ENCODER, Video
+from seqwise.training.budget import Clock
 from seqwise.training.pretrained import choose_vectors
 
 _LEAST_DEV_WITH_NGRAMS = (
@@ -44,8 +48,10 @@ class Course:
     inherited: dict[str, np.ndarray]  # the weights of --from
 
 
-def prepare(data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None) -> Course:
-    name, start = name_of(data), parent and Preparation.restored(parent.preparation)
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
+) -> Course:
+    name, start = name_of(data), parent and Preparation.restored(parent, settings.threads)
     settings.check_vectors(parent)
     settings = settings.continuing(parent.settings) if parent else settings
     columns = Columns(settings, dict(start.columns) if start else {}, reads_test=False)
@@ -60,7 +66,7 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: ClassifySetti
     if not any(example.split == "train" for example in examples):
         raise InputError(f"{name}: every example is marked `dev` or `test`. Mark some as `train`.")
 
-    front_end = start.front_end if start else _front_end(settings, [e for e in examples if e.split == "train"])
+    front_end = start.front_end if start else _front_end(settings, [e for e in examples if e.split == "train"], clock)
     train, dev = _split(usable(examples, front_end, name), _LEAST_DEV_WITH_NGRAMS if front_end.has_parts else LEAST_DEV)
     if settings.shuffled_negatives:
         train, dev = with_negatives(train, dev, name)
@@ -84,10 +90,11 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: ClassifySetti
 
 def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifySettings:
     texts = [example.input for example in examples if isinstance(example.input, str)]
-    found: Kind = "series" if not texts else "dna" if is_dna(texts) else "text"
+    found = media_kind(examples[0].input) or ("series" if not texts else "dna" if is_dna(texts) else "text")
     settings = settings.with_defaults(kind=found)
     for flag, is_given, kind in (
         ("--vectors", settings.vectors, "text"),
+        ("--encoder", settings.encoder, "video"),
         ("--both-strands", settings.both_strands, "dna"),
         ("--shuffled-negatives", settings.shuffled_negatives, "dna"),
     ):
@@ -98,7 +105,11 @@ def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifyS
     return settings
 
 
-def _front_end(settings: ClassifySettings, examples: list[Example]) -> FrontEnd:
+def _front_end(settings: ClassifySettings, examples: list[Example], clock: Clock) -> FrontEnd:
+    if settings.kind == "video":
+        with needing_extra("train", "Training a classifier"):
+            from seqwise.nn.pretrained_cnn import load_encoder
+        return Video(load_encoder(settings.encoder or USUAL_ENCODER, clock), settings.threads)
     if settings.kind == "series":
         return Series.suiting([as_series(example.input, example.place) for example in examples])
     texts = [check_text(example.input, example.place) for example in examples]
@@ -116,6 +127,8 @@ def _split(examples: list[Example], least: int) -> tuple[list[Example], list[Exa
 
 
 def _identity(item: Any) -> str | bytes:
+    if isinstance(item, Path):
+        return hashlib.sha1(item.read_bytes()).digest()
     return item.strip().lower() if isinstance(item, str) else item.tobytes()
 
 

@@ -41,10 +41,6 @@ class Dna(FrontEnd):
         length, *others = set(map(len, filter(None, sequences)))
         return cls(both_strands, 0 if others or length > _LONGEST_ALIGNED else length)
 
-    @property
-    def size(self) -> int:
-        return 4 * WIDTH + -(-self.aligned // STRIDE)
-
     def checked(self, item: Any, place: str) -> str:
         if stray := _NOT_A_BASE.search(check_text(item, place)):
             remedy = "Give FASTA as a file" if stray[0] == ">" else "Mend the sequence, or train with --kind text"
@@ -58,7 +54,7 @@ class Dna(FrontEnd):
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
         strands = self._strands(batch)
         values, lengths = frames = windows(Ragged(_ONE_HOT[strands.values], strands.lengths), WIDTH, STRIDE)
-        positions = frames.places()[:, None] == np.arange(self.size - 4 * WIDTH)
+        positions = frames.places()[:, None] == np.arange(-(-self.aligned // STRIDE))
         return Ragged(np.concatenate([values, positions], 1), lengths), 1 + self.both_strands
 
     def ngrams(self, batch: Ragged) -> list[tuple[np.ndarray, np.ndarray]]:

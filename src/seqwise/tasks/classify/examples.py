@@ -10,17 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqwise.data.cells import as_text
+from seqwise.data.images import VIDEO_SUFFIXES
+from seqwise.data.sources import is_path
+from seqwise.data.text import suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.classify.front_end import FrontEnd
 
 _ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(-?\d+)")
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})\s*(?:,\s*(?:{_ITEM.pattern})\s*)*)?\]")
 
+MEDIA = {"video": VIDEO_SUFFIXES}
+
 log = logging.getLogger(__name__)
 
 
 class Example(NamedTuple):
-    input: Any  # a text, or a series of shape (T, channels)
+    input: Any  # a text, a series of shape (T, channels), or a file's path
     labels: tuple[str, ...]
     place: str
     split: str = "train"
@@ -30,6 +35,14 @@ class Example(NamedTuple):
     def place_in_file(self) -> str:
         """The place without its folders, which a page that is passed on should not reveal."""
         return PurePath(self.place).name
+
+
+def media_kind(item: Any) -> str | None:
+    """What kind of input a path names, if it is not text."""
+    is_name = is_path(item) and len(str(item)) < 1000 and "://" not in str(item)
+    return next(
+        (kind for kind, suffixes in MEDIA.items() if is_name and suffix_of(str(item).strip()) in suffixes), None
+    )
 
 
 def labels_in(cell: Any, place: str, separator: str | None = None) -> tuple[str, ...]:
@@ -51,7 +64,7 @@ def labels_in(cell: Any, place: str, separator: str | None = None) -> tuple[str,
 def usable(examples: list[Example], front_end: FrontEnd, name: str) -> list[Example]:
     """The examples, checked, less any whose input is empty."""
     examples = [example._replace(input=front_end.checked(example.input, example.place)) for example in examples]
-    is_filled = [len(e.input.strip() if isinstance(e.input, str) else e.input) > 0 for e in examples]
+    is_filled = [bool(str(e.input).strip() if is_path(e.input) else len(e.input)) for e in examples]
     if not any(example.split == examples[0].split for example in compress(examples, is_filled)):
         raise InputError(f"{name}: every input is empty. Check --text-column.")
     if not all(is_filled):

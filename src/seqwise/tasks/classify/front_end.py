@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from seqwise.data.batches import Ragged
+from seqwise.data.sources import is_path
 from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle
 
 MOST_STEPS = 2_000_000  # in one input
 
@@ -17,17 +20,15 @@ class FrontEnd(ABC):
     has_parts: ClassVar[bool] = False  # Inputs are text, whose parts an explanation can point to.
     passage: ClassVar[int] = 64  # A longer input is explained in passages, so that the cost is linear in its length.
 
-    @property
-    def size(self) -> int:
-        """The numbers in each step that the network reads, unless steps are tokens."""
-        raise NotImplementedError
-
     @classmethod
-    def restored(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved)
+    def restored(cls, bundle: Bundle, threads: int | None) -> Self:
+        return cls(**bundle.preparation["front_end"])
 
     def saved(self) -> dict[str, Any]:
         return dict(vars(self))
+
+    def add_to(self, bundle: Bundle) -> None:  # noqa: B027
+        """Any weights and graphs of its own."""
 
     @abstractmethod
     def checked(self, item: Any, place: str) -> Any:
@@ -58,6 +59,15 @@ def check_text(item: Any, place: str) -> str:
     if not isinstance(item, str):
         raise InputError(f"{place}: found {str(item)[:60]!r}, but this model reads strings.")
     return item
+
+
+def check_path(item: Any, place: str, kind: str) -> Path | str:
+    """A blank line stays an empty input."""
+    if isinstance(item, str) and not item.strip():
+        return ""
+    if not is_path(item) or not Path(item).is_file():
+        raise InputError(f"{place}: {str(item)[-200:]!r} is not a file, but this model reads {kind}. Check the path.")
+    return Path(item)
 
 
 def check_lengths(batch: Ragged, unit: str) -> Ragged:

@@ -64,7 +64,7 @@ class ClassifyLesson(Lesson):
             fingerprint=fingerprint(
                 *inputs, *(self.dev_inputs or ()), course.targets, course.vectors, str(course.preparation.saved())
             ),
-            lowest="log_loss",
+            chosen_by="log_loss",
             most_epochs=2 * default_epochs(size),
         )
         steps_example = self.front_end.steps(inputs.take(self.starts[:1]))[0].values[:1].repeat(19, 0)
@@ -94,6 +94,7 @@ class ClassifyLesson(Lesson):
         course, preparation = self.course, dataclasses.replace(self.course.preparation, blend=self.blend)
         weights |= {f"ngrams.{name}": array for name, array in self.ngrams._asdict().items()}
         bundle = Bundle("classify", course.settings.saved(), preparation.saved(), weights, self.graphs)
+        self.front_end.add_to(bundle)
         if self.dev_inputs is not None:
             views = Scorer(bundle, preparation, course.settings.threads).views(self.dev_inputs)
             bundle.preparation["blend"] = blend = self.blend.fitted(views, self.labels.targets(course.dev), self.labels)

@@ -68,7 +68,7 @@ class Classifier(Model[Classification]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preparation = Preparation.restored(bundle.preparation)
+        self._preparation = Preparation.restored(bundle, threads)
         self._front_end, self._labels = self._preparation.front_end, self._preparation.labels
         self._scorer = Scorer(bundle, self._preparation, threads)
 
@@ -156,7 +156,7 @@ class Classifier(Model[Classification]):
     ) -> Iterator[Learner]:
         from seqwise.tasks.classify.course import prepare
 
-        course = prepare(data, dev, settings, parent)
+        course = prepare(data, dev, settings, parent, clock)
         with needing_extra("train", "Training a classifier"):
             from seqwise.tasks.classify.learner import learner_for
         with learner_for(course, clock) as learner:

@@ -51,7 +51,7 @@ class ClassifyNetwork(nn.Module):
         if isinstance(front_end, Text):
             self.reader = WordReader(front_end, course.inputs.values, course.vectors, self.dropout / 6)
         else:
-            self.reader = FrameReader(front_end.size)
+            self.reader = FrameReader(front_end.steps(course.inputs.take(np.zeros(1, int)))[0].values.shape[1])
         self.recurrent = Recurrent(
             settings.cell,
             self.reader.size,

@@ -14,9 +14,9 @@ from seqwise.data.text import read_lines, read_text, suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.classify import lines, series_files
 from seqwise.tasks.classify.columns import Columns
-from seqwise.tasks.classify.examples import Example, labels_in
+from seqwise.tasks.classify.examples import MEDIA, Example, labels_in, media_kind
 from seqwise.tasks.classify.folders import labelled_files
-from seqwise.training.inputs import Inputs
+from seqwise.training.inputs import Inputs, read_paths
 
 
 def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -> list[Example]:
@@ -32,6 +32,8 @@ def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -
 def read_inputs(path: Path, columns: Columns) -> Inputs:
     """What a file or folder holds, with or without labels."""
     flags = columns.flags
+    if flags.kind in MEDIA:
+        return read_paths(path, flags.encoding, flags.text_column, MEDIA[flags.kind], f"{flags.kind} files")
     if path.is_dir():
         files = files_under(path)
         listing = Table.listing(str(path), "path", list(map(str, files)))
@@ -91,6 +93,8 @@ def _read(path: Path, columns: Columns) -> list[Example]:
 
 
 def _inputs_in_class_file(file: Path, encoding: str | None) -> list[tuple[Any, str]]:
+    if media_kind(file):
+        return [(file, str(file))]
     text = read_text(file, encoding)
     if lines.is_fasta(text) and suffix_of(file) != ".txt":
         return [(example.input, example.place) for _, example in lines.read_fasta(text, file)]

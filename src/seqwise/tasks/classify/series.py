@@ -49,10 +49,6 @@ class Series(FrontEnd):
         stride = int(np.clip(np.median(list(map(len, series))) // _STEPS, 1, 64))
         return cls(values.mean(0).filled(0).tolist(), np.where(deviations, deviations, 1).tolist(), stride)
 
-    @property
-    def size(self) -> int:
-        return 3 * self.stride * len(self.means)
-
     def checked(self, item: Any, place: str) -> np.ndarray:
         values = as_series(item, place)
         if len(values) and values.shape[1] != len(self.means):

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from seqwise.training.pretrained import PretrainedSettings
+from seqwise.training.settings import setting
 
 LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
 
-Kind = Literal["text", "dna", "series"]
+Kind = Literal["text", "dna", "series", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,8 @@ class ClassifySettings(PretrainedSettings):
     """Ordered labels, lowest first, such as `bad,fine,good`; or `none`. By default, 3 to 11 numbers are ratings."""
     kind: Kind | None = None
     """What the inputs are. Found by default."""
+    encoder: str | None = setting(None, saved=False)
+    """Video: a pretrained convolutional network, by its name on the Hugging Face hub or its folder."""
     both_strands: bool = False
     """DNA: give a sequence and its reverse complement the same answer."""
     shuffled_negatives: bool = False

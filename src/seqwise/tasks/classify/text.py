@@ -13,6 +13,7 @@ from seqwise.data.batches import Ragged
 from seqwise.data.spelling import plain, rows_in_any_case
 from seqwise.data.tokenizer import Tokenizer, starts_in
 from seqwise.data.vocabulary import Vocabulary
+from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.front_end import FrontEnd, check_lengths, check_text
 from seqwise.tasks.classify.ngrams import hashed_ngrams
 
@@ -42,7 +43,8 @@ class Text(FrontEnd):
         return cls(by_character, 4 if by_character else 3 if are_characters else 2)
 
     @classmethod
-    def restored(cls, saved: dict[str, Any]) -> Self:
+    def restored(cls, bundle: Bundle, threads: int | None) -> Self:
+        saved = bundle.preparation["front_end"]
         words, cues, vectors = (Vocabulary(saved[name]) for name in ("words", "cues", "vectors"))
         return cls(saved["by_character"], saved["longest_ngram"], words, cues, vectors)
 

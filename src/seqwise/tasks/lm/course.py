@@ -88,7 +88,6 @@ def prepare(
         row_counts,
         fingerprint(digest, str(dev), str(units.vocabulary.entries)),
         dev_size,
-        "perplexity",
         finish,
         parent.weights if parent else {},
         settings.running_text,
@@ -165,7 +164,4 @@ def _with_vocabulary(units: Units, counts: Counter[str], most: int) -> Units:
     if units.unit == "word":
         is_marked = units.tokenized and wanted.pop(UNKNOWN_WORD, 0) > 0
         least = 1 if is_marked or counts.total() < 20_000 else 2
-    if units.unit == "subword":  # A piece that is not in the vocabulary falls back on its characters.
-        wanted.update(dict.fromkeys("".join(counts), 1))
-        most = len(wanted)
-    return units.with_vocabulary(units.vocabulary.extended(wanted, least, most))
+    return units.knowing(wanted, least, most)

@@ -68,9 +68,7 @@ def prepare(
         return transposed(ids, random.choice(shifts, (len(ids), 1)))
 
     digest, inherited = fingerprint(tokens, dev_tokens.values), parent.weights if parent else {}
-    return LanguageCourse(
-        settings, Tokens(spill), counts, digest, len(dev_tokens.values), "nll_per_step", finish, inherited, vary=vary
-    )
+    return LanguageCourse(settings, Tokens(spill), counts, digest, len(dev_tokens.values), finish, inherited, vary=vary)
 
 
 def _pace(entries: list[Entry]) -> tuple[int, float]:

@@ -69,7 +69,7 @@ def _read(path: Path, encoding: str | None) -> Iterator[Entry]:
         yield Entry(midi.read_midi(path), str(path))
     elif suffix_of(path) in (".csv", ".tsv", *SPREADSHEETS):
         table = tables.read_table(path, encoding, [*tables.PATH_NAMES, "split"])
-        for file, split in zip(table.paths(table.path_column(None)), splits_in(table), strict=True):
+        for file, split in zip(table.paths(table.path_column()), splits_in(table), strict=True):
             yield Entry(midi.read_midi(file), str(file), split)
     else:
         yield from _rolls(read_text(path, encoding), path)

@@ -1,0 +1,1 @@
+"""What the tasks that write text from an input have in common, apart from PyTorch."""

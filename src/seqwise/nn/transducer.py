@@ -1,0 +1,110 @@
+"""An encoder joined to the decoder, and how the pair is taught."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from seqwise.data.batches import Grid, ranges, similar_batches, starts_of
+from seqwise.data.vocabulary import END
+from seqwise.decoding.course import DecoderCourse
+from seqwise.decoding.settings import MOST_EPOCHS, default_epochs
+from seqwise.nn.attention import Memory
+from seqwise.nn.decoder import Decoder
+from seqwise.nn.export import export
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
+from seqwise.nn.optimizer import Recipe
+from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Workload
+
+SMOOTHING = 0.1
+
+Batch = tuple[np.ndarray, int]  # inputs, and a seed for all that is random about them
+
+
+class Transducer(nn.Module):
+    """The encoder turns steps (N, ...) and their lengths into as many vectors (N, H)."""
+
+    def __init__(self, encoder: nn.Module, decoder: Decoder) -> None:
+        super().__init__()
+        self.encoder, self.decoder = encoder, decoder
+
+    def encode(self, steps: Tensor, lengths: Tensor) -> Tensor:
+        return self.decoder.attention.prepare(self.encoder(steps, lengths))
+
+    def step(
+        self, ids: Tensor, state: Tensor, values: Tensor, mask: Tensor, rows: Tensor, cells: Tensor
+    ) -> tuple[Tensor, ...]:
+        tokens = self.decoder.tokens
+        expected, weights, state = self.decoder.advance(tokens(ids), state, Memory(values, mask, rows, cells))
+        return tokens.log_probabilities(expected), weights, state
+
+
+@contextlib.contextmanager
+def learner_for(course: DecoderCourse, encoder: Callable[[], nn.Module], clock: Clock) -> Iterator[GradientLearner]:
+    with training_state(course.settings):
+        yield GradientLearner(TransducerLesson(course, encoder(), clock), course.settings, clock)
+
+
+class TransducerLesson(Lesson):
+    network: Transducer
+
+    def __init__(self, course: DecoderCourse, encoder: nn.Module, clock: Clock) -> None:
+        self.course, settings, targets = course, course.settings, course.targets
+        assert settings.batch_tokens is not None
+        self.starts, self.first_targets = starts_of(targets.lengths), starts_of(course.target_counts)
+        self.sizes = np.add.reduceat(targets.lengths, self.first_targets)
+        self.network = Transducer(encoder, Decoder(settings, np.bincount(targets.values, minlength=course.vocabulary)))
+        inherit_weights(self.network, course.inherited)
+        steps = min(len(self.sizes), math.ceil(len(targets.values) / settings.batch_tokens))
+        self.recipe = Recipe.forgetting_in(3.5 * steps, settings)
+        self.workload = Workload(
+            unit="tokens",
+            steps_per_epoch=steps,
+            default_epochs=default_epochs(len(targets.values)),
+            validation_steps=10 + 8 * course.dev_size * steps / len(targets.lengths),
+            fingerprint=course.fingerprint,
+            most_epochs=MOST_EPOCHS,
+            chosen_by=course.chosen_by,
+        )
+        with clock.compiling():
+            self.graphs = self._export()
+
+    def batches(self, random: np.random.Generator) -> list[Batch]:
+        batches = similar_batches(self.course.source_lengths, self.sizes, self.workload.steps_per_epoch, random)
+        return list(zip(batches, random.integers(2**32, size=len(batches)).tolist(), strict=True))
+
+    def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
+        chosen, random, course, decoder = batch[0], np.random.default_rng(batch[1]), self.course, self.network.decoder
+        sources, counts = course.sources(chosen, random), course.target_counts[chosen]
+        targets, lengths = course.targets.take(ranges(self.first_targets[chosen], counts), self.starts)
+        memory = self.network.encode(torch.from_numpy(sources.values).to(device), torch.from_numpy(sources.lengths))
+        rows, _, mask = (torch.from_numpy(part).to(device) for part in Grid.of(sources.lengths))
+
+        candidates = decoder.tokens.draw(np.append(targets, END), random)
+        inputs = candidates.embed(np.roll(targets, 1))  # Each target's END is the next one's first input.
+        expected = decoder.read(inputs, lengths, np.arange(len(chosen)).repeat(counts), embedding(rows, memory), mask)
+        return candidates.loss(expected, targets, SMOOTHING), len(targets)
+
+    def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
+        return self.course.finish(weights, self.graphs)
+
+    def _export(self) -> dict[str, Graph]:
+        network, step = self.network, self.course.sources(np.zeros(1, int), np.random.default_rng(0)).values[:1]
+        source, grid = (step.repeat(23, 0), np.array([7, 5, 11])), Grid.of(np.array([5, 6, 2]))
+        with torch.no_grad():
+            width = network.decoder.attention.prepare(network.decoder.zero_state(1)[:, 0]).shape[1]
+        memory = torch.zeros(3, 11, width), torch.ones(3, 11, dtype=torch.bool), grid.rows, grid.cells
+        example, architecture = (
+            (np.zeros(13, np.int64), network.decoder.zero_state(13), *memory),
+            f"{network} {step.shape}",
+        )
+        return {
+            "encode": export(network.encode, source, architecture),
+            "step": export(network.step, example, architecture),
+        }

@@ -1,0 +1,61 @@
+"""Run an encoder and its decoder, one step at a time."""
+
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.data.batches import Grid, Ragged
+from seqwise.data.vocabulary import END
+from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.session import Session
+
+
+class DecoderState(NamedTuple):
+    recurrent: np.ndarray  # (R, parts, H) for each of the R live outputs
+    owners: np.ndarray  # (R,) in order, the input that each belongs to
+    memory: np.ndarray  # (B, S, H) for each input, however many outputs it has
+    mask: np.ndarray  # (B, S) false in the padding
+
+
+class DecoderGraphs:
+    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+        """`threads` work together on each call."""
+        settings, self._session = bundle.settings, cache(partial(Session, bundle, threads=threads))
+        parts = (1 if settings["stepwise"] else 2) * (1 + (settings["cell"] == "lstm"))
+        self._zeros = np.zeros((1, parts, settings["hidden"]), np.float32)
+
+    def start(self, sources: Ragged) -> DecoderState:
+        """With one output for each source."""
+        (memory,), grid = self._session("encode")(*sources), Grid.of(sources.lengths)
+        count = len(sources.lengths)
+        return DecoderState(self._zeros.repeat(count, 0), np.arange(count), memory[grid.rows], grid.is_filled)
+
+    def step(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, DecoderState]:
+        scores, _, state = self._advance(ids, state)
+        return scores, state
+
+    def select(self, state: DecoderState, rows: np.ndarray) -> DecoderState:
+        inputs, owners = np.unique(state.owners[rows], return_inverse=True)
+        kept = inputs if len(inputs) < len(state.memory) else slice(None)
+        return DecoderState(state.recurrent[rows], owners, state.memory[kept], state.mask[kept])
+
+    def follow(self, state: DecoderState, outputs: Ragged) -> tuple[np.ndarray, np.ndarray]:
+        """Force each row through its output. Gives the tokens' log probabilities (N,), and where each looked (N, S)."""
+        grid, rows = Grid.of(outputs.lengths), np.arange(len(outputs.lengths))
+        found, looks = np.empty(len(outputs.values)), np.empty((len(outputs.values), state.mask.shape[1]), np.float32)
+        ids = np.full(len(rows), END)
+        for time, places in enumerate(grid.rows.T):
+            if len(going := np.flatnonzero(outputs.lengths[rows] > time)) < len(rows):
+                rows, ids, state = rows[going], ids[going], self.select(state, going)
+            scores, looks[places[rows]], state = self._advance(ids, state)
+            ids = outputs.values[places[rows]]
+            found[places[rows]] = scores[np.arange(len(rows)), ids]
+        return found, looks
+
+    def _advance(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, np.ndarray, DecoderState]:
+        grid = Grid.of(np.bincount(state.owners))
+        scores, looks, recurrent = self._session("step")(
+            ids, state.recurrent, state.memory, state.mask, grid.rows, grid.cells
+        )
+        return scores, looks, state._replace(recurrent=recurrent)

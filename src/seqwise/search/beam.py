@@ -1,0 +1,100 @@
+"""Beam search over a batch of inputs."""
+
+import numbers
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.data.batches import Ragged
+from seqwise.data.vocabulary import END, UNKNOWN
+from seqwise.errors import InputError
+from seqwise.search.stepping import State, Stepper
+
+WIDEST = 3000
+
+_LANES = 16
+
+
+@dataclass(frozen=True)
+class Search:
+    beam: int = 5
+    alpha: float = 1.0
+    alternatives: int = 0
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.beam, numbers.Integral) and 1 <= self.beam <= WIDEST):
+            raise InputError(f"--beam is {self.beam}. Give a whole number from 1 to {WIDEST:,}.")
+        if not 0 <= self.alpha <= 1:
+            raise InputError(f"--alpha is {self.alpha}. Give a number from 0 to 1.")
+        if not (isinstance(self.alternatives, numbers.Integral) and 0 <= self.alternatives <= self.beam):
+            raise InputError(
+                f"--alternatives is {self.alternatives}, but --beam is {self.beam}. Make the beam as wide."
+            )
+
+    def normalised(self, total: np.ndarray, length: np.ndarray | int) -> np.ndarray:
+        """What outputs are ranked by. The length counts the END."""
+        return total / np.power(length, self.alpha)
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without the END
+    score: float
+
+
+def beam_search(
+    model: Stepper[State], state: State, longest: np.ndarray, search: Search, *, stops_early: bool = True
+) -> list[list[Hypothesis]]:
+    """Each input's finished outputs, best first. `longest` (B,) is the most tokens that each may have before its END.
+
+    Every output that finishes narrows its input's beam by one, so a beam of 1 is greedy. A prefix can only lose
+    probability, so an input leaves the batch once no prefix could overtake its best, even at the greatest length.
+    With `alternatives`, it stays until its beam is spent.
+    """
+    finished: list[list[Hypothesis]] = [[] for _ in longest]
+    widths, best = np.full(len(longest), search.beam), np.full(len(longest), -np.inf)
+    owners, totals = np.arange(len(longest)), np.zeros(len(longest))  # of each live prefix, grouped by input
+    prefixes = np.full((len(longest), 1), END)
+    for length in range(1, longest.max(initial=-1) + 2):
+        scores, state = model.step(np.ascontiguousarray(prefixes[:, -1]), state)
+        scores[:, UNKNOWN if length > 1 else [UNKNOWN, END]] = -np.inf
+        scores[length > longest[owners], END + 1 :] = -np.inf
+        rows, ids = _best_extensions(scores, totals, owners, widths)
+        owners, totals = owners[rows], totals[rows] + scores[rows, ids]
+
+        ended = np.flatnonzero(ids == END)
+        ranks = search.normalised(totals[ended], length)
+        for owner, prefix, rank in zip(owners[ended], prefixes[rows[ended], 1:].tolist(), ranks.tolist(), strict=True):
+            finished[owner].append(Hypothesis(prefix, rank))
+        np.subtract.at(widths, owners[ended], 1)
+        np.maximum.at(best, owners[ended], ranks)
+
+        is_live = ids != END
+        if stops_early and not search.alternatives:
+            could_win = is_live & (search.normalised(totals, longest[owners] + 1) > best[owners])
+            is_live &= np.bincount(owners[could_win], minlength=len(longest))[owners] > 0
+        if not is_live.any():
+            break
+        rows, owners, totals = rows[is_live], owners[is_live], totals[is_live]
+        prefixes, state = np.column_stack([prefixes[rows], ids[is_live]]), model.select(state, rows)
+    return [sorted(outputs, key=lambda output: -output.score) for outputs in finished]
+
+
+def _best_extensions(
+    scores: np.ndarray, totals: np.ndarray, owners: np.ndarray, widths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of each input's `widths` best sums, in order. A tie goes to the earlier row and column."""
+    # The k-th best of some scores is a floor for the k-th best of all, and few others are above a good floor.
+    usable = scores.shape[1] // _LANES * _LANES
+    peaks = scores[:, :usable].reshape(len(scores), _LANES, -1).max(2) if usable > 4 * _LANES else scores
+    inputs, groups, counts = np.unique(owners, return_inverse=True, return_counts=True)
+    table = np.full((len(inputs), max(counts.max(), widths.max() // peaks.shape[1] + 1), peaks.shape[1]), -np.inf)
+    table[groups, Ragged(groups, counts).places()] = peaks + totals[:, None]
+    floors = np.sort(table.reshape(len(inputs), -1))[np.arange(len(inputs)), -widths[inputs]]
+    margins = np.maximum(floors[groups] - totals - 1e-3, -1e30).astype(scores.dtype)
+    rows, ids = np.divmod(np.flatnonzero(scores >= margins[:, None]), scores.shape[1])
+
+    order = np.lexsort((-(totals[rows] + scores[rows, ids]), owners[rows]))
+    rows, ids = rows[order], ids[order]
+    is_kept = np.arange(len(rows)) - owners[rows].searchsorted(owners[rows]) < widths[owners[rows]]
+    return rows[is_kept], ids[is_kept]

@@ -1,0 +1,135 @@
+"""The captioner as users meet it."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import chunks_of
+from seqwise.data.images import IMAGE_SUFFIXES, jpeg, read_image
+from seqwise.data.sources import Data, as_list, is_path
+from seqwise.data.spill import Spill
+from seqwise.data.splits import marked_test
+from seqwise.data.text import Source
+from seqwise.data.units import Units
+from seqwise.decoding import diagnosis
+from seqwise.decoding.scores import text_scores
+from seqwise.decoding.writer import Output, Reach, Writer
+from seqwise.errors import InputError, needing_extra
+from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.vision import ImageEncoder
+from seqwise.search.beam import Search
+from seqwise.tasks.caption.reading import Picture, read_pictures
+from seqwise.tasks.caption.regions import SIZE, as_sources, regions_of
+from seqwise.tasks.caption.settings import USUAL_ENCODER, CaptionSettings
+from seqwise.training.budget import Clock
+from seqwise.training.evaluation import Cases, Evaluation, Gaze
+from seqwise.training.inputs import Inputs, read_paths
+from seqwise.training.learner import Learner
+from seqwise.training.model import Model
+
+_CHUNK = 128  # pictures
+_SHOWN = 6
+
+
+class Captioner(Model[Output]):
+    """Describes pictures: paths, Pillow images or arrays of bytes. In memory, examples are `(picture, captions)`."""
+
+    task = "caption"
+    settings_class = CaptionSettings
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        super().__init__(bundle, threads)
+        self._encoder, units = (
+            ImageEncoder.restored(bundle),
+            Units.restored(bundle.preparation, bundle.weights["subwords"]),
+        )
+        self._writer = Writer(bundle, units, Reach(*bundle.preparation["reach"]), threads)
+
+    def predict(
+        self, images: Iterable[Any], /, *, beam: int = 5, alpha: float = 1.0, alternatives: int = 0
+    ) -> list[Output]:
+        search, results = Search(beam, alpha, alternatives), list[Output]()
+        for chunk in chunks_of((image for _, image in self._numbered(images)), _CHUNK):
+            is_given = [not isinstance(image, str) or bool(image.strip()) for image in chunk]
+            given = [image for image, is_there in zip(chunk, is_given, strict=True) if is_there]
+            outputs = iter(self._writer.write(self._sources(given), search) if given else ())
+            results += [next(outputs) if is_there else Output("", None, []) for is_there in is_given]
+        return results
+
+    def examine(
+        self,
+        data: Data,
+        *,
+        encoding: str | None = None,
+        text_column: str | None = None,
+        beam: int = 5,
+        alpha: float = 1.0,
+    ) -> Evaluation:
+        """BLEU and chrF in lower case, with each of a picture's captions as a reference."""
+        settings = CaptionSettings(encoding=encoding, text_column=text_column or self.bundle.settings["text_column"])
+        pictures, search = marked_test(read_pictures(as_list(data), settings), "pictures"), Search(beam, alpha)
+        written, mistakes = list[str](), list[dict[str, Any]]()
+        for chunk in chunks_of(pictures, _CHUNK):
+            sources = self._sources([picture.image for picture in chunk])
+            outputs, names = (
+                self._writer.write(sources, search),
+                [PurePath(p.image).name if is_path(p.image) else p.place for p in chunk],
+            )
+            mistakes += diagnosis.find_mistakes(
+                self._writer, sources, names, outputs, [p.captions for p in chunk], search
+            )
+            written += [output.text for output in outputs]
+        scores = text_scores(written, [picture.captions for picture in pictures], lower_case=True)
+        return Evaluation(
+            scores | diagnosis.verdict(mistakes, search),
+            lambda: [self._gazes(pictures[:_SHOWN], written[:_SHOWN]), *diagnosis.fault_panels(mistakes)],
+        )
+
+    def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
+        return read_paths(path, encoding, text_column, IMAGE_SUFFIXES, "pictures")
+
+    def summary(self) -> dict[str, Any]:
+        return {"unit": self._writer.units.unit, "vocabulary": len(self._writer.units.vocabulary)}
+
+    def _sources(self, images: list[Any]) -> Any:
+        return as_sources(regions_of(images, self._encoder, self.threads))
+
+    def _gazes(self, pictures: list[Picture], written: list[str]) -> Cases:
+        followed, rows = (
+            self._writer.follow(self._sources([picture.image for picture in pictures]), written, Search()),
+            [],
+        )
+        for picture, text, (_, weights) in zip(pictures, written, followed, strict=True):
+            words, rows_of = self._writer.units.words_in(text)
+            looks = np.array([weights[own].mean(0) for own in rows_of]).reshape(
+                len(words), *[math.isqrt(weights.shape[1])] * 2
+            )
+            rows.append(
+                {"caption": Gaze(jpeg(read_image(picture.image, SIZE)), words, looks), "reference": picture.captions[0]}
+            )
+        return Cases("Where each word looked", "The regions that a word attended to are the bright ones.", rows)
+
+    @classmethod
+    @contextlib.contextmanager
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: CaptionSettings, parent: Bundle | None, clock: Clock
+    ) -> Iterator[Learner]:
+        from seqwise.tasks.caption.course import prepare, split_pictures
+
+        if parent and settings.encoder:
+            raise InputError("--from keeps the model's architecture, and with it its encoder. Leave out --encoder.")
+        settings = settings.continuing(parent.settings) if parent else settings
+        parts = split_pictures(data, dev, settings)
+        with needing_extra("train", "Training a captioner"):
+            from seqwise.nn.pretrained_cnn import load_encoder
+            from seqwise.tasks.caption.network import learner_for
+        encoder = ImageEncoder.restored(parent) if parent else load_encoder(settings.encoder or USUAL_ENCODER, clock)
+        with (
+            Spill(np.float16) as spill,
+            learner_for(prepare(*parts, settings, parent, encoder, spill, clock), clock) as learner,
+        ):
+            yield learner

@@ -1,0 +1,1 @@
+"""Turn one text into another: languages, transliteration, spelling to sound, dates."""

@@ -1,0 +1,107 @@
+"""Read and check all that a translator will learn from, before PyTorch is even imported."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import starts_of
+from seqwise.data.sources import name_of
+from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.decoding.course import DecoderCourse, learn_units
+from seqwise.decoding.scores import text_scores
+from seqwise.decoding.writer import Reach, Writer
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.runtime.threads import map_batches
+from seqwise.search.beam import Search
+from seqwise.tasks.translate.preparation import Preparation
+from seqwise.tasks.translate.reading import Pair, PairReader
+from seqwise.tasks.translate.settings import TranslateSettings
+from seqwise.training.learner import fingerprint
+
+MOST_DEV = 1000  # set aside, since each validation translates them all
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: TranslateSettings, parent: Bundle | None
+) -> tuple[DecoderCourse, Preparation]:
+    settings, start = (
+        (settings.continuing(parent.settings), Preparation.restored(parent)) if parent else (settings, None)
+    )
+    reader = PairReader(settings, start.columns if start else None)
+    train, dev = _split(reader, data, dev_data)
+    learn = partial(learn_units, places=[pair.place for pair in train], settings=settings)
+    sides = [
+        ([pair.source for pair in train], start.source if start else None),
+        ([pair.target for pair in train], start.target if start else None),
+    ]
+    (source_units, sources), (target_units, targets) = map_batches(
+        lambda side: learn(side[0], start=side[1]), sides, settings.threads
+    )
+    preparation = Preparation(
+        source_units,
+        target_units,
+        Reach.covering(sources.lengths, targets.lengths),
+        int(sources.lengths.max()),
+        reader.columns,
+    )
+    if start:
+        reach = Reach(max(start.reach.ratio, preparation.reach.ratio), max(start.reach.extra, preparation.reach.extra))
+        preparation = replace(
+            preparation, reach=reach, longest_source=max(start.longest_source, preparation.longest_source)
+        )
+    settings = settings.sized_for(len(targets.values), len(target_units.vocabulary))
+    described = (
+        f"{len(units.vocabulary):,} tokens of the unit `{units.unit}`" for units in (source_units, target_units)
+    )
+    log.info("Learning %s pairs, from %s to %s.", f"{len(train):,}", *described)
+    announce_dev(len(dev), "pairs", is_given=dev_data is not None)
+    dev_sources = preparation.encode(source_units.split([pair.source for pair in dev]), [pair.place for pair in dev])
+
+    def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        facts, arrays = preparation.saved()
+        bundle = Bundle("translate", settings.saved(), facts, weights | arrays, graphs)
+        if dev:
+            outputs = Writer(bundle, target_units, preparation.reach, settings.threads).write(dev_sources, Search())
+            bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
+        return bundle
+
+    starts = starts_of(sources.lengths)
+    course = DecoderCourse(
+        settings,
+        lambda chosen, _: sources.take(chosen, starts),
+        sources.lengths,
+        targets,
+        np.ones(len(train), int),
+        len(target_units.vocabulary),
+        fingerprint(*sources, *targets, str([pair[:2] for pair in dev]), str(preparation.saved()[0])),
+        len(dev),
+        finish,
+        parent.weights if parent else {},
+    )
+    return course, preparation
+
+
+def _split(reader: PairReader, data: list[Any], dev_data: list[Any] | None) -> tuple[list[Pair], list[Pair]]:
+    settings = reader.settings
+    if settings.dev_target and dev_data is None:
+        raise InputError("--dev-target holds the outputs of --dev. Give both.")
+    pairs = reader.read(data, settings.target)
+    train, dev = ([pair for pair in pairs if pair.split == split] for split in ("train", "dev"))
+    if not train:
+        raise InputError(f"{name_of(data)}: every pair is marked `dev` or `test`. Mark some as `train`.")
+    if dev_data is not None:
+        given = reader.read(dev_data, settings.dev_target, "--dev-target")
+        return train, [pair for pair in given if pair.split == "dev"] or given
+    if dev:
+        return train, dev
+    in_dev = choose_dev(
+        [pair.source for pair in train], [0] * len(train), [pair.group for pair in train], most=MOST_DEV
+    )
+    return list(compress(train, ~in_dev)), list(compress(train, in_dev))

@@ -1,0 +1,59 @@
+"""What a translator's report shows besides its errors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqwise.data.batches import Ragged
+from seqwise.data.units import Units
+from seqwise.decoding.scores import bleu, is_match, tokenizer_for
+from seqwise.decoding.writer import Writer
+from seqwise.search.beam import Search
+from seqwise.training.evaluation import Cases, HeatMap
+
+_MAPS, _LARGEST_MAP = 6, 45  # tokens on a side
+_LENGTH_GROUPS = 5
+
+
+def scores_by_length(
+    lengths: np.ndarray, outputs: Sequence[str], references: Sequence[Sequence[str]]
+) -> dict[str, dict[str, float]]:
+    """For groups of inputs of about equal number, named by their lengths in tokens."""
+    edges, tokenizer = (
+        np.unique(np.quantile(lengths, np.linspace(0, 1, _LENGTH_GROUPS + 1)[1:], method="lower")),
+        tokenizer_for(references),
+    )
+    scores = {}
+    for rows in (np.flatnonzero(edges.searchsorted(lengths) == group) for group in range(len(edges))):
+        own, theirs = [outputs[row] for row in rows.tolist()], [references[row] for row in rows.tolist()]
+        scores[f"{lengths[rows].min()} to {lengths[rows].max()}"] = {
+            "bleu": bleu(own, theirs, tokenizer),
+            "exact_match": sum(map(is_match, own, theirs)) / len(rows),
+            "inputs": len(rows),
+        }
+    return scores
+
+
+def attention_maps(
+    writer: Writer, units: Units, texts: Sequence[str], sources: Ragged, outputs: Sequence[str]
+) -> Cases:
+    fitting = [row for row, text in enumerate(outputs) if sources.lengths[row] <= _LARGEST_MAP and text]
+    chosen = (fitting or list(range(len(outputs))))[:_MAPS]
+    followed = writer.follow(sources.take(np.array(chosen)), [outputs[row] for row in chosen], Search())
+    rows = []
+    for row, (_, weights) in zip(chosen, followed, strict=True):
+        across, down = (
+            [*side.spellings(side.split([text])[0]), "∎"]
+            for side, text in ((units, texts[row]), (writer.units, outputs[row]))
+        )
+        cut = slice(2 * _LARGEST_MAP)
+        rows.append(
+            {
+                "attention": HeatMap(down[cut], across[cut], weights[cut, cut]),
+                "input": texts[row],
+                "output": outputs[row],
+            }
+        )
+    return Cases(
+        "Attention", "Each row is a token of the output, shaded where it looked in the input. ∎ is the end.", rows
+    )

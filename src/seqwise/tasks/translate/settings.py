@@ -1,0 +1,21 @@
+"""The translator's settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqwise.decoding.settings import DecoderSettings
+from seqwise.training.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class TranslateSettings(DecoderSettings):
+    target: list[Path] | None = setting(None, saved=False)
+    """For each file of DATA, the file with its outputs, line by line. Without this, DATA are tables."""
+    dev_target: list[Path] | None = setting(None, saved=False)
+    """The same for each --dev file."""
+    source_column: str | None = None
+    """The name or number of a table's column of inputs. By default `source`, or the first with text."""
+    target_column: str | None = None
+    """The name or number of the column of outputs. By default `target`, or the next with text."""
+    group_column: str | None = None
+    """Rows with the same value here stay on one side of the dev split."""
