@@ -85,9 +85,9 @@ def speed(options):
 
 def first_run(options):
     with tempfile.TemporaryDirectory() as cache:
-        command = (SEQWISE, "demo", "-o", options.work / "demo.seqwise")
+        command = (SEQWISE, "train", "tag", options.data / WNUT[1], "-o", options.work / "first.seqwise", "--steps", 9)
         cold, warm = (run(*command, environment={"XDG_CACHE_HOME": cache}).seconds for _ in range(2))
-    print(f"seqwise demo: {warm:.1f} s, and {cold - warm:.1f} s more the first time, to compile")
+    print(f"nine steps: {warm:.1f} s, and {cold - warm:.1f} s more the first time, to compile")
 
 
 if __name__ == "__main__":

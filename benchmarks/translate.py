@@ -6,6 +6,7 @@ import gzip
 import json
 import tarfile
 import zlib
+from functools import partial
 
 from harness import SEQWISE, median_seconds, run, run_parts
 
@@ -39,7 +40,11 @@ def unpack(options):
     # A twentieth of the English sentences are for testing, unless a translation of theirs is trained on.
     is_test = [zlib.crc32(english.encode()) % 20 == 0 for english, _ in pairs]
     trained = {chinese for (_, chinese), test in zip(pairs, is_test, strict=True) if not test}
-    rows = [[*pair, "test" if test else "train"] for pair, test in zip(pairs, is_test, strict=True) if not (test and pair[1] in trained)]
+    rows = [
+        [*pair, "test" if test else "train"]
+        for pair, test in zip(pairs, is_test, strict=True)
+        if not (test and pair[1] in trained)
+    ]
     write_table(options.work / "tatoeba.csv", [["english", "chinese", "split"], *rows])
     for name, archive in (("flickr8k-small", "images"), ("weizmann-small", "videos")):
         if not (options.work / name).exists():
@@ -75,7 +80,8 @@ def speed(options):
 
     loaded = seqwise.load(model)
     for beam in (1, 5):
-        print(f"beam {beam}: {len(texts) / median_seconds(lambda: loaded.predict(texts, beam=beam), 3):.0f} sentences/s")  # noqa: B023
+        seconds = median_seconds(partial(loaded.predict, texts, beam=beam), 3)
+        print(f"beam {beam}: {len(texts) / seconds:.0f} sentences/s")
 
 
 def demo(options):

@@ -109,7 +109,9 @@ def picture_files(pictures, folder):
 def captioned_pictures(folder):
     colours = list(COLOURS) * 8
     paths = picture_files([picture(colour, seed) for seed, colour in enumerate(colours)], folder)
-    rows = [(path.name, f"It is all {colour}{end}") for path, colour in zip(paths, colours, strict=True) for end in ".!"]
+    rows = [
+        (path.name, f"It is all {colour}{end}") for path, colour in zip(paths, colours, strict=True) for end in ".!"
+    ]
     return table(rows, ("path", "caption"))
 
 
@@ -133,6 +135,37 @@ def fading_clip(path, rises, frames, rate=25):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 32, 3), level, np.uint8))))
         container.mux(stream.encode())
     return path
+
+
+PITCHES = {"a": 300, "b": 900, "c": 2500, " ": 5000}
+
+
+def beeps(text, rate=16_000, seed=0):
+    """A language in which each character is a tone of 0.12 s, with a short gap after it."""
+    time, silence = np.arange(round(0.12 * rate)) / rate, np.zeros(round(0.04 * rate))
+    tones = [[0.3 * np.hanning(len(time)) * np.sin(2 * np.pi * PITCHES[letter] * time), silence] for letter in text]
+    samples = np.concatenate([silence, *(part for tone in tones for part in tone), silence])
+    return (samples + np.random.default_rng(seed).normal(0, 3e-4, len(samples))).astype(np.float32)
+
+
+def beeped_texts(count, seed=0):
+    draw = random.Random(seed)
+    return [" ".join(draw.choices(["ab", "cab", "baa", "c"], k=draw.randint(1, 3))) for _ in range(count)]
+
+
+def sound_files(sounds, folder):
+    import soundfile
+
+    paths = [folder / f"声 {number}.wav" for number in range(len(sounds))]
+    for samples, path in zip(sounds, paths, strict=True):
+        soundfile.write(path, samples, 16_000, "FLOAT")
+    return paths
+
+
+def transcribed_beeps(folder):
+    texts = beeped_texts(60)
+    paths = sound_files([beeps(text, seed=seed) for seed, text in enumerate(texts)], folder)
+    return table(zip([path.name for path in paths], texts, strict=True), ("path", "text"))
 
 
 def prepared(name, folder):
@@ -184,6 +217,13 @@ TOYS = {
         "files": picture_files,
         "score": ("bleu", 95),
         "inputs": [picture("red").tolist(), picture("blue").tolist()],
+    },
+    "transcribe": {
+        "data": transcribed_beeps,
+        "options": {"steps": 250, "hidden": 32, "layers": 1},
+        "files": sound_files,
+        "score": ("wer", 0.02),
+        "inputs": [beeps("cab ab"), beeps("c"), np.zeros(4000, np.float32), np.zeros(0, np.float32)],
     },
     "tag": {
         "data": conll(names(120)),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from seqwise.tasks.lm.model import LanguageModel
     from seqwise.tasks.music.model import Composer
     from seqwise.tasks.tag.model import Tagger
+    from seqwise.tasks.transcribe.model import Transcriber
     from seqwise.tasks.translate.model import Translator
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "LanguageModel",
     "Tagger",
     "TrainingError",
+    "Transcriber",
     "Translator",
     "WordVectors",
     "load",

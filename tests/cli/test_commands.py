@@ -62,5 +62,6 @@ def test_run_answers_each_line_as_it_arrives(toy_model):
 
 
 def test_demo(cli, tmp_path):
-    out = cli("demo", "-o", tmp_path / "demo.seqwise").out
-    assert "[Teddy Roosevelt](PER) was a great President.\nTeddy bears are on sale.\n" in out
+    out = cli("demo", "-o", tmp_path / "demo.seqwise", "--steps", 350).out
+    assert "1979-05-03" in out
+    assert 'class="heat"' in (tmp_path / "demo.html").read_text("utf-8")

@@ -5,7 +5,19 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import Alpha, AsJson, Beam, Encoding, IdColumn, ModelPath, TextColumn, Threads, accepted_by
+from seqwise.cli.options import (
+    Alpha,
+    AsJson,
+    Beam,
+    Encoding,
+    IdColumn,
+    Lm,
+    LmWeight,
+    ModelPath,
+    TextColumn,
+    Threads,
+    accepted_by,
+)
 from seqwise.cli.output import show
 from seqwise.tasks import load
 
@@ -24,6 +36,8 @@ def evaluate(
     target_column: Annotated[str | None, Parameter(help="Translation: the column of outputs.")] = None,
     beam: Beam = None,
     alpha: Alpha = None,
+    lm: Lm = None,
+    lm_weight: LmWeight = None,
     tag_column: Annotated[int | None, Parameter(help="The tags' column, from 1. By default, as in training.")] = None,
     word_column: Annotated[int | None, Parameter(help="The words' column. By default, as in training.")] = None,
     restrict: Annotated[int | None, Parameter(help="Word vectors: use only this many of the first words.")] = None,
@@ -36,7 +50,7 @@ def evaluate(
     flags: dict[str, Any] = {"text_column": text_column, "label_column": label_column, "id_column": id_column}
     flags |= {"source_column": source_column, "target_column": target_column, "target": target}
     flags |= {"tag_column": tag_column, "word_column": word_column, "restrict": restrict, "beam": beam, "alpha": alpha}
-    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, **flags)
+    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, lm=lm, lm_weight=lm_weight, **flags)
     if report is None:
         show(loaded.evaluate(data, **options), as_json)
     else:

@@ -17,10 +17,14 @@ VectorsOutput = Annotated[
 ]
 TextColumn = Annotated[str | None, Parameter(help="A table's column of inputs, by name or number. Found by default.")]
 IdColumn = Annotated[str | None, Parameter(help="Time series: the column that says which series a row belongs to.")]
-Beam = Annotated[int | None, Parameter(help="How many outputs the search keeps going, from 1 to 3,000. 5 by default.")]
+Beam = Annotated[
+    int | None, Parameter(help="How many outputs the search keeps going, from 1 to 3,000. For text, 5 by default.")
+]
 Alpha = Annotated[
     float | None, Parameter(help="Rank outputs by log probability over length to this power. 1 by default.")
 ]
+Lm = Annotated[Path | None, Parameter(help="Speech: a language model that helps to choose the words.")]
+LmWeight = Annotated[float | None, Parameter(help="How much --lm counts beside the sound. 0.5 by default.")]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
 Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]

@@ -11,7 +11,19 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import Alpha, AsJson, Beam, Encoding, IdColumn, ModelPath, TextColumn, Threads, accepted_by
+from seqwise.cli.options import (
+    Alpha,
+    AsJson,
+    Beam,
+    Encoding,
+    IdColumn,
+    Lm,
+    LmWeight,
+    ModelPath,
+    TextColumn,
+    Threads,
+    accepted_by,
+)
 from seqwise.cli.output import to_json
 from seqwise.data import table_writing
 from seqwise.data.batches import chunks
@@ -44,13 +56,15 @@ def run(
     beam: Beam = None,
     alpha: Alpha = None,
     alternatives: Annotated[int | None, Parameter(help="Give this many of the best outputs.")] = None,
+    lm: Lm = None,
+    lm_weight: LmWeight = None,
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Apply a model. A table comes back as the same table, with the results added."""
     loaded = load(model, threads=threads)
-    search = {"beam": beam, "alpha": alpha, "alternatives": alternatives}
+    search = {"beam": beam, "alpha": alpha, "alternatives": alternatives, "lm": lm, "lm_weight": lm_weight}
     options = accepted_by(loaded.predict, loaded.task, tokenized=tokenized, explain=explain, **search)
     columns = accepted_by(loaded.read_inputs, loaded.task, text_column=text_column, id_column=id_column)
 

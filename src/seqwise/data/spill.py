@@ -45,6 +45,10 @@ class Spill:
             self._file.readinto(items.view(np.uint8).data)
         return items
 
+    def mapped(self) -> np.ndarray:
+        """All the items, read from disk as they are used. The array outlives the `with` block."""
+        return np.asarray(np.memmap(self._file, self.dtype, "r"))
+
     def __enter__(self) -> Self:
         return self
 

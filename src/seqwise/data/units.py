@@ -116,16 +116,17 @@ class Units:
     def spellings(self, tokens: Sequence[str]) -> list[str]:
         return list(map(self.spell, tokens, chain([END_TOKEN], tokens)))
 
-    def words_in(self, text: str) -> tuple[list[str], list[list[int]]]:
-        """The text's words, and the places of each one's tokens. A Chinese character is a word."""
+    def words_in(self, tokens: Sequence[str]) -> tuple[list[str], list[list[int]]]:
+        """The words that they spell, and the places of each one's tokens. A Chinese character is a word."""
         words, places, is_open = [""], [list[int]()], False
-        for place, piece in enumerate(self.spellings(self.split([text])[0])):
+        for place, piece in enumerate(self.spellings(tokens)):
             if words[-1] and (piece[:1].isspace() or not is_open or _UNSPACED.match(piece)):
-                words, places = [*words, ""], [*places, []]
+                words.append("")
+                places.append([])
             if piece.strip():
                 words[-1] += piece.strip()
                 places[-1].append(place)
-            is_open = not _UNSPACED.match(piece[-1:])
+            is_open = not (_UNSPACED.match(piece[-1:]) or piece[-1:].isspace())
         return (words, places) if words[-1] else (words[:-1], places[:-1])
 
     def decode(self, ids: Iterable[int]) -> str:

@@ -33,6 +33,8 @@ class DecoderCourse:
     finish: Callable[[dict[str, np.ndarray], dict[str, Graph]], Bundle]  # the model with these parts, scored on dev
     inherited: dict[str, np.ndarray]  # the weights of --from
     chosen_by: str = "chrf"  # It sees progress even in one-word outputs, where BLEU stays at 0.
+    ctc_share: float = 0.0  # of the loss. At 1 there is no attention decoder.
+    epochs: int | None = None  # of an untimed run, if the outputs' size is no guide
 
 
 def learn_units(

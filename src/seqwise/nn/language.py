@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from seqwise.data.vocabulary import END
 from seqwise.nn.export import export
-from seqwise.nn.layers import Dense, dropout
+from seqwise.nn.layers import Dense, drop_rows, dropout
 from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
 from seqwise.nn.optimizer import Recipe
 from seqwise.nn.recurrent import Recurrent
@@ -39,13 +39,14 @@ class LanguageNetwork(nn.Module):
             settings.hidden,
             settings.layers,
             dropout=self.dropout,
-            weight_dropout=max(0, self.dropout - 0.22),
+            weight_dropout=min(1.5 * max(0, self.dropout - 0.2), 0.5),
         )
         self.projection = Dense(settings.hidden, settings.dim)
 
     def expect(self, x: Tensor, lengths: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From each token's embedding (N, E), what the next one's should be like (N, E)."""
-        x = dropout(_INPUT_SCALE * x, self.dropout, self.training)
+        x = drop_rows(_INPUT_SCALE * x, max(0, self.dropout - 0.2) / 3, self.training)
+        x = dropout(x, self.dropout, self.training)
         y, after = self.recurrent.ragged(x, lengths, self.recurrent.unpack(state))
         return self.projection(dropout(y, self.dropout, self.training)), self.recurrent.pack(after)
 
@@ -83,7 +84,7 @@ class LanguageLesson(Lesson):
         inherit_weights(network, course.inherited)
         self.carried = {"state": network.recurrent.zero_state(self.streams)}
         steps = math.ceil(size / (self.streams * self.window))
-        self.recipe = Recipe.forgetting_in(1.2 * steps, settings)
+        self.recipe = Recipe.forgetting_in(1.2 * steps, settings, len(course.counts), boldness=4)
         self.workload = Workload(
             unit="tokens",
             steps_per_epoch=steps,
@@ -128,7 +129,7 @@ class LanguageLesson(Lesson):
         lengths = np.diff(firsts, append=len(inputs))
         expected, state = self.network.expect(candidates.embed(inputs), torch.from_numpy(lengths), state)
         self.carried["state"].copy_(state.detach()[np.flatnonzero((firsts + lengths) % self.window == 0)].nan_to_num())
-        return candidates.loss(expected, targets), len(targets)
+        return candidates.loss(expected, targets, np.arange(len(targets)) // self.window), len(targets)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         return self.course.finish(weights, self.graphs)

@@ -26,6 +26,11 @@ def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     return x * keep.to(x.dtype).mul_(256 / (256 - threshold))
 
 
+def drop_rows(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Hide whole tokens now and then, so that their context alone has to do."""
+    return x * (torch.rand(len(x), 1, device=x.device) >= rate) if training and rate else x
+
+
 def product(x: Tensor, weight: Tensor) -> Tensor:
     """(N, D) @ (D, H), in float32. PyTorch's bfloat16 product would compile anew for each N."""
     if torch.compiler.is_exporting() or not x.is_cpu or not len(x):

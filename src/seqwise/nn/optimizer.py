@@ -12,17 +12,28 @@ from seqwise.training.settings import NetworkSettings
 
 BETAS = (0.9, 0.98)
 
+_LARGE_VOCABULARY = 1500
+_DECAY_EVERY = 4  # steps, for a whole table
+
 
 class Recipe(NamedTuple):
     table_rate: float = 1.0  # the learning rate of tables with sparse gradients, relative to the rest
     weight_decay: float = 0.05
     muon: bool = False
+    table_decay: float = 0.0  # If set, all of a table's rows decay by this, and not only those in use.
 
     @classmethod
-    def forgetting_in(cls, steps: float, settings: NetworkSettings) -> "Recipe":
-        """Muon, with a decay under which weights fade in about this many steps. An epoch or so works best."""
+    def forgetting_in(cls, steps: float, settings: NetworkSettings, vocabulary: int, boldness: float) -> "Recipe":
+        """Muon, with a decay under which weights fade in about this many steps.
+
+        In a large vocabulary most rows are seldom used. They would keep what they memorised, so they decay all the
+        time, and learn `boldness` times as fast to make up for it.
+        """
         assert settings.learning_rate is not None
-        return cls(weight_decay=min(max(1 / (settings.learning_rate * steps), 0.03), 0.5), muon=True)
+        decay = min(max(1 / (settings.learning_rate * steps), 0.03), 0.5)
+        if vocabulary < _LARGE_VOCABULARY:
+            return cls(1, decay, muon=True)
+        return cls(boldness, decay, muon=True, table_decay=2 * decay)
 
 
 class Optimizer:
@@ -64,6 +75,10 @@ class Optimizer:
         if rows is None:
             _adamw(*whole, gradient, self.state[f"{name}/steps"], rate, decay * (gradient.ndim > 1 or not self.hidden))
             return
+        if self.recipe.table_decay:
+            decay = 0
+            if self.state[f"{name}/steps"] % _DECAY_EVERY == 0:
+                whole[0].mul_((1 - rate * self.recipe.table_decay) ** _DECAY_EVERY)
         weight, mean, square = (table.index_select(0, rows) for table in whole)
         _adamw(weight, mean, square, gradient, self.state[f"{name}/steps"], rate * self.recipe.table_rate, decay)
         for table, part in zip(whole, (weight, mean, square), strict=True):

@@ -11,6 +11,7 @@ from seqwise.kernels.simd import LANES
 from seqwise.nn.layers import product
 
 _DRAWN = 448  # candidates besides the tokens in a batch
+_ROWS_AT_ONCE = 256  # These stay in the cache.
 _ABSENT = -1e4  # the bias of a column that is only padding
 
 
@@ -44,8 +45,8 @@ class TiedEmbedding(nn.Module):
             torch.tensor(-np.log(chances), dtype=torch.float32, device=device),
         )
         weight = nn.functional.pad(embedding(rows_there, self.weight, sparse=True), (0, 0, 0, padding))
-        bias = nn.functional.pad(self.bias.index_select(0, rows_there) + rarity, (0, padding), value=_ABSENT)
-        return Candidates(np.cumsum(is_used) - 1, weight, bias, rarity)
+        bias = nn.functional.pad(self.bias.index_select(0, rows_there), (0, padding), value=_ABSENT)
+        return Candidates(np.cumsum(is_used) - 1, weight, bias, nn.functional.pad(rarity, (0, padding)))
 
 
 class Candidates(NamedTuple):
@@ -53,16 +54,22 @@ class Candidates(NamedTuple):
 
     places: np.ndarray  # (V,) of each token among the C candidates
     weight: Tensor  # (C, E)
-    bias: Tensor  # (C,) with `rarity` added
-    rarity: Tensor  # minus the log of each one's chance of being a candidate
+    bias: Tensor  # (C,)
+    rarity: Tensor  # (C,) minus the log of each one's chance of being a candidate
 
     def embed(self, ids: np.ndarray) -> Tensor:
         return embedding(self._places(ids), self.weight)
 
-    def loss(self, x: Tensor, targets: np.ndarray, smoothing: float = 0.0) -> Tensor:
-        """The summed cross-entropy of predicting `targets` from `x` (N, E)."""
-        places = self._places(targets)
-        return _CrossEntropy.apply(product(x, self.weight.T), self.bias, places, self.rarity[places], smoothing)
+    def loss(self, x: Tensor, targets: np.ndarray, owners: np.ndarray, smoothing: float = 0.0) -> Tensor:
+        """The summed cross-entropy of predicting `targets` from `x` (N, E). `owners` say which sequence each is in.
+
+        A sequence's own tokens are no random draw, so for it they count once. Counting them more would teach that
+        a word is unlikely exactly where it has just been used.
+        """
+        places, rows = self._places(targets), torch.from_numpy(owners).to(x.device)
+        weights = self.rarity.repeat(owners.max() + 1, 1)  # (B, C)
+        weights[rows, places] = 0
+        return _CrossEntropy.apply(product(x, self.weight.T), self.bias, weights, rows, places, smoothing)
 
     def _places(self, ids: np.ndarray) -> Tensor:
         return torch.from_numpy(self.places[ids]).to(self.weight.device)
@@ -72,11 +79,11 @@ class _CrossEntropy(torch.autograd.Function):
     """Turns the scores into their own gradient, in place. PyTorch's would make three more arrays of their size."""
 
     @staticmethod
-    def forward(
-        context: Any, scores: Tensor, bias: Tensor, targets: Tensor, rarity: Tensor, smoothing: float
-    ) -> Tensor:
-        scores, cells = scores.detach().add_(bias), (torch.arange(len(targets), device=targets.device), targets)
-        scores[cells] -= rarity  # A row's own target is always there.
+    def forward(context: Any, scores: Tensor, bias: Tensor, weights: Tensor, rows: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+        scores, cells = scores.detach(), (torch.arange(len(targets), device=targets.device), targets)
+        offsets = weights + bias
+        for part, own in zip(scores.split(_ROWS_AT_ONCE), rows.split(_ROWS_AT_ONCE), strict=True):
+            part += offsets.index_select(0, own)
         chances = torch.softmax(scores, 1, out=scores)[cells]
         scores[cells] -= 1 - smoothing
         context.gradient = scores.sub_((bias > _ABSENT) * smoothing / (bias > _ABSENT).sum()) if smoothing else scores
@@ -85,4 +92,4 @@ class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         gradient, context.gradient = context.gradient.mul_(gradients[0]), None
-        return gradient, gradient.sum(0), None, None, None
+        return gradient, gradient.sum(0), None, None, None, None

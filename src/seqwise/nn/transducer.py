@@ -2,12 +2,12 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import ctc_loss, embedding
 
 from seqwise.data.batches import Grid, ranges, similar_batches, starts_of
 from seqwise.data.vocabulary import END
@@ -16,9 +16,11 @@ from seqwise.decoding.settings import MOST_EPOCHS, default_epochs
 from seqwise.nn.attention import Memory
 from seqwise.nn.decoder import Decoder
 from seqwise.nn.export import export
+from seqwise.nn.layers import Dense
 from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.search.ctc import BLANK
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Workload
 
@@ -28,18 +30,29 @@ Batch = tuple[np.ndarray, int]  # inputs, and a seed for all that is random abou
 
 
 class Transducer(nn.Module):
-    """The encoder turns steps (N, ...) and their lengths into as many vectors (N, H)."""
+    """The encoder turns steps (N, ...) and their lengths into as many vectors (N, H), for a decoder, CTC or both."""
 
-    def __init__(self, encoder: nn.Module, decoder: Decoder) -> None:
+    def __init__(self, encoder: nn.Module, course: DecoderCourse) -> None:
         super().__init__()
-        self.encoder, self.decoder = encoder, decoder
+        settings, counts = course.settings, np.bincount(course.targets.values, minlength=course.vocabulary)
+        assert settings.hidden is not None
+        self.encoder, self.size = encoder, settings.hidden
+        self.decoder = Decoder(settings, counts) if course.ctc_share < 1 else None
+        self.output = Dense(self.size, course.vocabulary) if course.ctc_share else None
 
     def encode(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        return self.decoder.attention.prepare(self.encoder(steps, lengths))
+        memory = self.encoder(steps, lengths)
+        return self.decoder.attention.prepare(memory) if self.decoder else memory
+
+    def spell(self, memory: Tensor) -> Tensor:
+        """(N, V) CTC's log probabilities of each symbol at each step."""
+        assert self.output is not None
+        return self.output(memory[:, : self.size]).log_softmax(-1)
 
     def step(
         self, ids: Tensor, state: Tensor, values: Tensor, mask: Tensor, rows: Tensor, cells: Tensor
     ) -> tuple[Tensor, ...]:
+        assert self.decoder is not None
         tokens = self.decoder.tokens
         expected, weights, state = self.decoder.advance(tokens(ids), state, Memory(values, mask, rows, cells))
         return tokens.log_probabilities(expected), weights, state
@@ -59,17 +72,17 @@ class TransducerLesson(Lesson):
         assert settings.batch_tokens is not None
         self.starts, self.first_targets = starts_of(targets.lengths), starts_of(course.target_counts)
         self.sizes = np.add.reduceat(targets.lengths, self.first_targets)
-        self.network = Transducer(encoder, Decoder(settings, np.bincount(targets.values, minlength=course.vocabulary)))
+        self.network = Transducer(encoder, course)
         inherit_weights(self.network, course.inherited)
         steps = min(len(self.sizes), math.ceil(len(targets.values) / settings.batch_tokens))
-        self.recipe = Recipe.forgetting_in(3.5 * steps, settings)
+        self.recipe = Recipe.forgetting_in((3.5 if course.ctc_share == 0 else 25) * steps, settings, course.vocabulary, boldness=2)
         self.workload = Workload(
             unit="tokens",
             steps_per_epoch=steps,
-            default_epochs=default_epochs(len(targets.values)),
-            validation_steps=10 + 8 * course.dev_size * steps / len(targets.lengths),
+            default_epochs=course.epochs or default_epochs(len(targets.values)),
+            validation_steps=10 + (8 if self.network.decoder else 1) * course.dev_size * steps / len(targets.lengths),
             fingerprint=course.fingerprint,
-            most_epochs=MOST_EPOCHS,
+            most_epochs=max(MOST_EPOCHS, 4 * (course.epochs or 0)),
             chosen_by=course.chosen_by,
         )
         with clock.compiling():
@@ -86,25 +99,36 @@ class TransducerLesson(Lesson):
         memory = self.network.encode(torch.from_numpy(sources.values).to(device), torch.from_numpy(sources.lengths))
         rows, _, mask = (torch.from_numpy(part).to(device) for part in Grid.of(sources.lengths))
 
-        candidates = decoder.tokens.draw(np.append(targets, END), random)
-        inputs = candidates.embed(np.roll(targets, 1))  # Each target's END is the next one's first input.
-        expected = decoder.read(inputs, lengths, np.arange(len(chosen)).repeat(counts), embedding(rows, memory), mask)
-        return candidates.loss(expected, targets, SMOOTHING), len(targets)
+        total = memory.new_zeros(())
+        if decoder:
+            candidates = decoder.tokens.draw(np.append(targets, END), random)
+            inputs = candidates.embed(np.roll(targets, 1))  # Each target's END is the next one's first input.
+            expected = decoder.read(
+                inputs, lengths, np.arange(len(chosen)).repeat(counts), embedding(rows, memory), mask
+            )
+            total = total + (1 - course.ctc_share) * candidates.loss(expected, targets, np.arange(len(lengths)).repeat(lengths), SMOOTHING)
+        if course.ctc_share:
+            scores, symbols = (
+                embedding(rows.T, self.network.spell(memory)),
+                torch.from_numpy(targets[targets != END]).to(device),
+            )
+            spelling = ctc_loss(scores, symbols, sources.lengths.tolist(), (lengths - 1).tolist(), BLANK, "sum")
+            total = total + course.ctc_share * spelling
+        return total, len(targets)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         return self.course.finish(weights, self.graphs)
 
     def _export(self) -> dict[str, Graph]:
         network, step = self.network, self.course.sources(np.zeros(1, int), np.random.default_rng(0)).values[:1]
-        source, grid = (step.repeat(23, 0), np.array([7, 5, 11])), Grid.of(np.array([5, 6, 2]))
+        source, architecture = (step.repeat(23, 0), np.array([7, 5, 11])), f"{network} {network.size} {step.shape}"
         with torch.no_grad():
-            width = network.decoder.attention.prepare(network.decoder.zero_state(1)[:, 0]).shape[1]
-        memory = torch.zeros(3, 11, width), torch.ones(3, 11, dtype=torch.bool), grid.rows, grid.cells
-        example, architecture = (
-            (np.zeros(13, np.int64), network.decoder.zero_state(13), *memory),
-            f"{network} {step.shape}",
-        )
-        return {
-            "encode": export(network.encode, source, architecture),
-            "step": export(network.step, example, architecture),
-        }
+            memory = torch.zeros_like(network.encode(*map(torch.from_numpy, source)))
+        examples: dict[str, Sequence[Tensor | np.ndarray]] = {"encode": source}
+        if network.output:
+            examples["spell"] = (memory,)
+        if network.decoder:
+            grid, values = Grid.of(np.array([5, 6, 2])), memory[0].repeat(3, 11, 1)
+            first = np.zeros(13, np.int64), network.decoder.zero_state(13)
+            examples["step"] = (*first, values, values[..., 0] == 0, grid.rows, grid.cells)
+        return {name: export(getattr(network, name), example, architecture) for name, example in examples.items()}

@@ -4,14 +4,16 @@ import base64
 import html
 import math
 import numbers
+import struct
+import zlib
 from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
-from seqwise.training.evaluation import Cases, Chart, Confusion, Gaze, HeatMap, Marked, Roll
+from seqwise.training.evaluation import Cases, Chart, Confusion, Gaze, HeatMap, Marked, Roll, Sonogram
 
-_ROLL_WIDTH = 680
+_ROLL_WIDTH, _SONOGRAM_WIDTH = 680, 760
 _MOST_CONFUSED = 30  # labels in a confusion matrix
 _WIDTH, _HEIGHT, _LEFT, _BOTTOM, _MARGIN = 320, 190, 48, 36, 10  # of a chart
 
@@ -108,6 +110,30 @@ def _gaze(gaze: Gaze) -> Html:
 
     picture = f"--picture: url(data:image/jpeg;base64,{base64.b64encode(gaze.jpeg).decode()})"
     return tag("div", tag("figure", tag("div")), *map(shaded, gaze.words, gaze.weights), class_="gaze", style=picture)
+
+
+@draw.register
+def _sonogram(sonogram: Sonogram) -> Html:
+    if sonogram.frames is None or not len(frames := sonogram.frames):
+        return Html()
+    scale, height = min(3, _SONOGRAM_WIDTH / len(frames)), 2 * frames.shape[1]
+    greys = np.interp(frames.T[::-1], [frames.max() - 13, frames.max()], [255, 0]).astype(np.uint8)
+    source = f"data:image/png;base64,{base64.b64encode(_png(greys)).decode()}"
+    parts = [tag("image", href=source, width=scale * len(frames), height=height, preserveAspectRatio="none")]
+    for index, (start, end, label) in enumerate(span for span in sonogram.spans if span[0] < len(frames)):
+        parts.append(
+            tag("rect", x=f"{scale * start:.1f}", width=f"{scale * (end - start):.1f}", height=height + 4, opacity=0.3)
+        )
+        parts.append(tag("text", label, x=f"{scale * start:.1f}", y=height + 15 + 12 * (index % 2)))
+    return tag("svg", *parts, width=_SONOGRAM_WIDTH + 40, height=height + 32, role="img", aria_label="spectrogram")
+
+
+def _png(greys: np.ndarray) -> bytes:
+    def chunk(kind: bytes, content: bytes) -> bytes:
+        return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+    header, rows = struct.pack(">IIB4x", *greys.shape[::-1], 8), np.pad(greys, ((0, 0), (1, 0))).tobytes()
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
 @draw.register

@@ -27,9 +27,11 @@ class DecoderGraphs:
 
     def start(self, sources: Ragged) -> DecoderState:
         """With one output for each source."""
-        (memory,), grid = self._session("encode")(*sources), Grid.of(sources.lengths)
-        count = len(sources.lengths)
-        return DecoderState(self._zeros.repeat(count, 0), np.arange(count), memory[grid.rows], grid.is_filled)
+        return self.attending(Ragged(self._session("encode")(*sources)[0], sources.lengths))
+
+    def attending(self, memory: Ragged) -> DecoderState:
+        grid, count = Grid.of(memory.lengths), len(memory.lengths)
+        return DecoderState(self._zeros.repeat(count, 0), np.arange(count), memory.values[grid.rows], grid.is_filled)
 
     def step(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, DecoderState]:
         scores, _, state = self._advance(ids, state)

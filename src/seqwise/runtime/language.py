@@ -1,6 +1,7 @@
 """Run a language model's graphs: score whole sequences, or take one step at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -11,8 +12,22 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.session import Session
 from seqwise.runtime.threads import Job, run_all, threads_together
 
+_OUTPUT_WEIGHTS = ("projection.weight", "projection.bias", "tokens.bias")
+_FACTORS = (0.8, 0.9, 1.0)
 _WINDOW = 1024  # tokens read at once
 _SCORES = 2_500_000  # the most that are held at once, so that they stay in the cache
+
+
+def tempered(bundle: Bundle, sample: Ragged, threads: int | None) -> Bundle:
+    """The model with its scores scaled to suit a held-out `sample`. Reading a corpus often makes a model too sure."""
+
+    def scaled(factor: float) -> Bundle:
+        output = {name: bundle.weights[name] * np.float32(factor) for name in _OUTPUT_WEIGHTS}
+        return replace(bundle, weights=bundle.weights | output)
+
+    totals = [LanguageGraphs(scaled(factor), threads).log_probabilities(sample).sum() for factor in _FACTORS]
+    curve, slope, _ = np.polyfit(_FACTORS, totals, 2)
+    return scaled(float(np.clip(-slope / (2 * curve), _FACTORS[0], _FACTORS[-1])) if curve < 0 else 1)
 
 
 class LanguageGraphs:

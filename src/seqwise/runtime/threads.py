@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 Job = Callable[[], None]
 Batch = TypeVar("Batch")
@@ -47,6 +48,12 @@ def blas_threads(threads: int | None) -> AbstractContextManager[object]:
     """Limit NumPy's matrix products to this many threads. `None` leaves them as they are."""
     if threads is None:
         return nullcontext()
-    from threadpoolctl import threadpool_limits
+    return _controller().limit(limits=threads, user_api="blas")
 
-    return threadpool_limits(threads, "blas")
+
+@cache
+def _controller() -> Any:
+    """Finding the libraries takes milliseconds. NumPy's is always among them by now."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

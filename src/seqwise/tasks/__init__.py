@@ -21,12 +21,13 @@ class Task(NamedTuple):
 
 TASKS = [
     Task("tag", "Tagger", "Find names, or label every token. Learns from CoNLL columns, CoNLL-U or JSONL spans."),
-    Task("classify", "Classifier", "Label whole texts, DNA, time series or video. Learns from tables and folders."),
+    Task("classify", "Classifier", "Label whole texts, DNA, series, sound or video. Learns from tables and folders."),
     Task("embed", "WordVectors", "Learn word vectors from files or folders of plain text."),
     Task("lm", "LanguageModel", "Score, rank and write text. Learns from files or folders of plain text."),
     Task("music", "Composer", "Write polyphonic music. Learns from MIDI files or piano rolls."),
     Task("translate", "Translator", "Turn one text into another. Learns from two-column tables or line-aligned files."),
     Task("caption", "Captioner", "Describe pictures. Learns from a table of paths and captions."),
+    Task("transcribe", "Transcriber", "Write down speech. Learns from a table of paths and transcripts."),
 ]
 
 

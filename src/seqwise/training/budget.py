@@ -51,9 +51,7 @@ def preparing(parts: Sequence[Part], doing: str, minutes: float | None, clock: C
             needed, is_told = spent * len(parts) / done, True
             if minutes is not None and start + needed > 60 * minutes:
                 least = math.ceil((start + needed) / 4) / 10
-                raise InputError(
-                    f"{doing} needs about {needed:.0f} s. Give at least --minutes {least:g}."
-                )
+                raise InputError(f"{doing} needs about {needed:.0f} s. Give at least --minutes {least:g}.")
             log.info("%s takes about %.0f s.", doing, needed)
         yield part
 

@@ -46,6 +46,11 @@ class Gaze(NamedTuple):
     weights: np.ndarray  # (words, rows, columns)
 
 
+class Sonogram(NamedTuple):
+    frames: np.ndarray | None  # (T, bands) log powers
+    spans: list[tuple[float, float, str]]  # labelled stretches, in frames
+
+
 @dataclass
 class Cases:
     """A table of examples. A cell is text, a number or anything else in this module that can be drawn."""

@@ -37,7 +37,7 @@ class LanguageSettings(NetworkSettings):
         counted_passes = self.epochs or (self.steps and self.steps * batch_tokens / tokens)
         passes = timed_passes or counted_passes or default_epochs(tokens, vocabulary)
         # The more often the corpus is read, the more there is to gain from not memorising it.
-        dropout = float(np.clip(0.085 * np.log2(passes), 0, 0.45)) * (0.6 if is_small else 1)
+        dropout = float(np.clip(0.085 * np.log2(passes), 0, 0.5)) * (0.6 if is_small else 1)
         return self.with_defaults(
             cell="lstm",
             layers=1,

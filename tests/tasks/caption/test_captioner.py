@@ -24,7 +24,9 @@ def test_the_stored_encoder_sees_what_the_pretrained_one_does(toy_model, tmp_pat
 
 def test_captions_of_one_picture_stay_together(tmp_path):
     paths = picture_files([picture("red", seed) for seed in range(320)], tmp_path)
-    (tmp_path / "t.csv").write_text(table([(p.name, f"view {n}") for n in range(3) for p in paths], ("Image", "Caption")))
+    (tmp_path / "t.csv").write_text(
+        table([(p.name, f"view {n}") for n in range(3) for p in paths], ("Image", "Caption"))
+    )
     train, dev = split_pictures([tmp_path / "t.csv"], None, CaptionSettings())
     assert (len(train), len(dev)) == (288, 32)
     assert all(len(one.captions) == 3 for one in train + dev)
@@ -33,7 +35,10 @@ def test_captions_of_one_picture_stay_together(tmp_path):
 def test_a_folder_is_captioned_file_by_file(toy_model, cli, tmp_path):
     paths = picture_files([picture("green"), picture("blue")], tmp_path)
     records = map(json.loads, cli("run", toy_model("caption"), tmp_path, "--json").out.splitlines())
-    assert [(r["path"], r["text"][:-1]) for r in records] == [(str(paths[0]), "It is all green"), (str(paths[1]), "It is all blue")]
+    assert [(r["path"], r["text"][:-1]) for r in records] == [
+        (str(paths[0]), "It is all green"),
+        (str(paths[1]), "It is all blue"),
+    ]
 
 
 def test_the_report_shows_where_each_word_looked(toy_model, tmp_path):

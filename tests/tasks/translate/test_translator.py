@@ -22,7 +22,12 @@ def read(data, target=None, **flags):
 
 @pytest.mark.parametrize(
     "options",
-    [{"attention": "additive"}, {"attention": "none", "cell": "gru"}, {"stepwise": True}, {"unit": "word", "layers": 2}],
+    [
+        {"attention": "additive"},
+        {"attention": "none", "cell": "gru"},
+        {"stepwise": True},
+        {"unit": "word", "layers": 2},
+    ],
     ids=str,
 )
 def test_every_decoder_learns_and_predicts_as_it_trained(options, monkeypatch):
@@ -87,7 +92,9 @@ def test_formats_agree(write):
     assert read(write(table([(n, b, a) for n, (a, b) in enumerate(PAIRS)], ("id", "Target", "Source")))) == PAIRS
     assert read(write(table(PAIRS, ("English", "Chinese"), delimiter=";"), encoding="gb18030")) == PAIRS
     assert read(write(tatoeba), source_column="2", target_column="1") == [pair[::-1] for pair in PAIRS]
-    left, right = (write("\r\n\r\n".join(side), name) for side, name in zip(zip(*PAIRS, strict=True), "ab", strict=True))
+    left, right = (
+        write("\r\n\r\n".join(side), name) for side, name in zip(zip(*PAIRS, strict=True), "ab", strict=True)
+    )
     assert read(left, right) == PAIRS
 
 

@@ -104,7 +104,7 @@ class Captioner(Model[Output]):
             [],
         )
         for picture, text, (_, weights) in zip(pictures, written, followed, strict=True):
-            words, rows_of = self._writer.units.words_in(text)
+            words, rows_of = self._writer.units.words_in(self._writer.units.split([text])[0])
             looks = np.array([weights[own].mean(0) for own in rows_of]).reshape(
                 len(words), *[math.isqrt(weights.shape[1])] * 2
             )

@@ -25,6 +25,7 @@ from seqwise.tasks.classify.preparation import Preparation
 from seqwise.tasks.classify.reading import read_examples
 from seqwise.tasks.classify.series import Series, as_series
 from seqwise.tasks.classify.settings import ClassifySettings
+from seqwise.tasks.classify.sound import Sound
 from seqwise.tasks.classify.text import Text
 from seqwise.tasks.classify.video import USUAL_ENCODER, Video
 from seqwise.training.budget import Clock
@@ -83,6 +84,10 @@ def prepare(
             words, vectors = choose_vectors(counts, settings)
             front_end = replace(front_end, vectors=words)
     inputs = front_end.encode(items)
+    if not inputs.lengths.all():
+        raise InputError(
+            f"{train[int(inputs.lengths.argmin())].place}: the input is too short to learn from. Remove it."
+        )
     preparation = Preparation(str(settings.kind), front_end, labels, columns.usual)
     settings = settings.sized_for(len(train), len(inputs.values))
     return Course(settings, preparation, inputs, labels.targets(train), dev, vectors, parent.weights if parent else {})
@@ -110,6 +115,8 @@ def _front_end(settings: ClassifySettings, examples: list[Example], clock: Clock
         with needing_extra("train", "Training a classifier"):
             from seqwise.nn.pretrained_cnn import load_encoder
         return Video(load_encoder(settings.encoder or USUAL_ENCODER, clock), settings.threads)
+    if settings.kind == "audio":
+        return Sound(settings.threads)
     if settings.kind == "series":
         return Series.suiting([as_series(example.input, example.place) for example in examples])
     texts = [check_text(example.input, example.place) for example in examples]
@@ -129,7 +136,11 @@ def _split(examples: list[Example], least: int) -> tuple[list[Example], list[Exa
 def _identity(item: Any) -> str | bytes:
     if isinstance(item, Path):
         return hashlib.sha1(item.read_bytes()).digest()
-    return item.strip().lower() if isinstance(item, str) else item.tobytes()
+    return (
+        item.strip().lower()
+        if isinstance(item, str)
+        else np.asarray(item[0] if isinstance(item, tuple) else item).tobytes()
+    )
 
 
 def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqwise.data.audio import AUDIO_SUFFIXES
 from seqwise.data.cells import as_text
 from seqwise.data.images import VIDEO_SUFFIXES
 from seqwise.data.sources import is_path
@@ -19,7 +20,7 @@ from seqwise.tasks.classify.front_end import FrontEnd
 _ITEM = re.compile(r"\"([^\"]*)\"|'([^']*)'|(-?\d+)")
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})\s*(?:,\s*(?:{_ITEM.pattern})\s*)*)?\]")
 
-MEDIA = {"video": VIDEO_SUFFIXES}
+MEDIA = {"audio": AUDIO_SUFFIXES, "video": VIDEO_SUFFIXES}
 
 log = logging.getLogger(__name__)
 

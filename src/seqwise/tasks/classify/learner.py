@@ -59,13 +59,13 @@ class ClassifyLesson(Lesson):
         self.workload = Workload(
             unit="examples",
             steps_per_epoch=steps,
-            default_epochs=default_epochs(size),
+            default_epochs=default_epochs(size, settings.kind),
             validation_steps=10 + 0.6 * steps * dev_size / size,
             fingerprint=fingerprint(
                 *inputs, *(self.dev_inputs or ()), course.targets, course.vectors, str(course.preparation.saved())
             ),
             chosen_by="log_loss",
-            most_epochs=2 * default_epochs(size),
+            most_epochs=2 * default_epochs(size, settings.kind),
         )
         steps_example = self.front_end.steps(inputs.take(self.starts[:1]))[0].values[:1].repeat(19, 0)
         architecture = f"{self.network} {course.vectors.shape[1]} {steps_example.shape}"

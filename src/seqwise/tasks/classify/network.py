@@ -5,12 +5,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from seqwise.nn.layers import Dense, FeatureTable, dropout, max_pool
+from seqwise.nn.hearing import SpectrumReader
+from seqwise.nn.layers import Dense, FeatureTable, drop_rows, dropout, max_pool
 from seqwise.nn.recurrent import Recurrent
+from seqwise.tasks.classify import sound
 from seqwise.tasks.classify.course import Course
 from seqwise.tasks.classify.text import ENDING, STEM, VECTOR, WORD, Text
 
-WORD_SIZE, FRAME_SIZE = 48, 96
+WORD_SIZE, FRAME_SIZE, SOUND_SIZE = 48, 96, 128
 
 
 class WordReader(nn.Module):
@@ -29,7 +31,7 @@ class WordReader(nn.Module):
         x = self.words(tokens[:, WORD : WORD + 1]) + self.cues(tokens[:, STEM : ENDING + 1])
         if self.vectors.shape[1]:
             x = torch.cat([x, embedding(tokens[:, VECTOR], self.vectors).float()], 1)
-        return x * (torch.rand(len(x), 1, device=x.device) >= self.word_dropout) if self.training else x
+        return drop_rows(x, self.word_dropout, self.training)
 
 
 class FrameReader(nn.Module):
@@ -47,9 +49,11 @@ class ClassifyNetwork(nn.Module):
         settings, front_end = course.settings, course.preparation.front_end
         assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
         self.dropout = settings.dropout
-        self.reader: WordReader | FrameReader
+        self.reader: WordReader | FrameReader | SpectrumReader
         if isinstance(front_end, Text):
             self.reader = WordReader(front_end, course.inputs.values, course.vectors, self.dropout / 6)
+        elif isinstance(front_end, sound.Sound):
+            self.reader = SpectrumReader(sound.WIDTH, SOUND_SIZE)
         else:
             self.reader = FrameReader(front_end.steps(course.inputs.take(np.zeros(1, int)))[0].values.shape[1])
         self.recurrent = Recurrent(

@@ -9,10 +9,11 @@ from seqwise.tasks.classify.dna import Dna
 from seqwise.tasks.classify.front_end import FrontEnd
 from seqwise.tasks.classify.labels import Labels
 from seqwise.tasks.classify.series import Series
+from seqwise.tasks.classify.sound import Sound
 from seqwise.tasks.classify.text import Text
 from seqwise.tasks.classify.video import Video
 
-FRONT_ENDS: dict[str, type[FrontEnd]] = {"text": Text, "dna": Dna, "series": Series, "video": Video}
+FRONT_ENDS: dict[str, type[FrontEnd]] = {"text": Text, "dna": Dna, "series": Series, "audio": Sound, "video": Video}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from seqwise.training.settings import setting
 
 LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
 
-Kind = Literal["text", "dna", "series", "video"]
+Kind = Literal["text", "dna", "series", "audio", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,12 @@ class ClassifySettings(PretrainedSettings):
 
     def sized_for(self, examples: int, steps: int) -> Self:
         """Fill in what was left open, for this many examples with this many steps in all."""
-        return self.with_defaults(
+        sized = self
+        if self.kind == "audio":  # Its steps are frames of 10 ms, and its variations never run out.
+            sized = self.with_defaults(
+                layers=2, hidden=96, dropout=0.15, batch_tokens=min(4000, max(steps // 60, 8 * steps // examples))
+            )
+        return sized.with_defaults(
             cell="lstm",
             layers=1,
             hidden=64 if steps < 2 * LARGE else 96,
@@ -50,6 +55,6 @@ class ClassifySettings(PretrainedSettings):
         )
 
 
-def default_epochs(steps: int) -> int:
+def default_epochs(steps: int, kind: str | None) -> int:
     """Small data needs more passes than large."""
-    return min(60, max(2, round(16 * (150_000 / steps) ** 0.5)))
+    return min(60, max(2, round((70 if kind == "audio" else 16) * (150_000 / steps) ** 0.5)))

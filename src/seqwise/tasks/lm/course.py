@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
 from seqwise.data.splits import DEV_SHARE, LEAST_DEV, announce_dev
@@ -18,6 +19,7 @@ from seqwise.data.units import END_TOKEN, Unit, Units, is_tokenized
 from seqwise.data.vocabulary import END, UNKNOWN
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.runtime.language import tempered
 from seqwise.tasks.lm.reading import lines_in
 from seqwise.tasks.lm.scoring import Preparation, Scorer
 from seqwise.tasks.lm.settings import LmSettings
@@ -30,6 +32,7 @@ UNKNOWN_WORD = "<unk>"  # what tokenised corpora call the words that their maker
 _SAMPLE = 3_000_000  # characters that choose the units
 _DEV_CHARACTERS = 50_000
 _LEAST_DEV_CHARACTERS = 1000
+_TEMPERING_TOKENS = 4000
 _MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
 
 Lines = Callable[[], Iterator[list[str]]]
@@ -77,6 +80,10 @@ def prepare(
         facts, arrays = preparation.saved()
         bundle = Bundle("lm", settings.saved(), facts, weights | arrays, graphs)
         if dev:
+            ids, lengths = units.encode(units.split(dev[: 1 + len(dev) * _TEMPERING_TOKENS // (dev_size + 1)]))
+            bundle = tempered(
+                bundle, Ragged(ids, lengths.sum(keepdims=True) if settings.running_text else lengths), settings.threads
+            )
             scores = Scorer(bundle, preparation, settings.threads).score(dev).totals()
             bundle.scores = {name: scores[name] for name in ("perplexity", "bits_per_character")}
         return bundle

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from seqwise.nn.crf import CRF
-from seqwise.nn.layers import Dense, FeatureTable, dropout
+from seqwise.nn.layers import Dense, FeatureTable, drop_rows, dropout
 from seqwise.nn.recurrent import Recurrent
 from seqwise.tasks.tag.course import Course
 from seqwise.tasks.tag.features import Inputs
@@ -53,11 +53,9 @@ class TagNetwork(nn.Module):
             x = x + self.pairs(pairs)
         meaning = self.words(words)
         if self.vectors.shape[1]:
-            meaning = torch.cat([meaning, self._drop_rows(embedding(rows, self.vectors).float())], 1)
-        x = self._drop_rows(torch.cat([x, embedding(tokens, meaning)], 1))  # (N, D)
+            meaning = torch.cat(
+                [meaning, drop_rows(embedding(rows, self.vectors).float(), self.dropout / 8, self.training)], 1
+            )
+        x = drop_rows(torch.cat([x, embedding(tokens, meaning)], 1), self.dropout / 8, self.training)  # (N, D)
         x, _ = self.recurrent.ragged(dropout(x, self.dropout / 2, self.training), lengths)  # (N, 2H)
         return self.output(dropout(x, self.dropout, self.training))
-
-    def _drop_rows(self, x: Tensor) -> Tensor:
-        """Hide whole words now and then, so that the context alone must tell what they are."""
-        return x * (torch.rand(len(x), 1, device=x.device) >= self.dropout / 8) if self.training else x

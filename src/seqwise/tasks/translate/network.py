@@ -1,6 +1,5 @@
 """The translator's encoder: embeddings, and a bidirectional recurrent layer added to them."""
 
-import os
 from contextlib import AbstractContextManager
 
 import torch
@@ -9,8 +8,8 @@ from torch import Tensor, nn
 from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import DecoderSettings
 from seqwise.nn import transducer
-from seqwise.nn.decoder import INPUT_SCALE
-from seqwise.nn.layers import Dense, dropout, lookup
+from seqwise.nn.decoder import INPUT_SCALE, word_dropout
+from seqwise.nn.layers import Dense, drop_rows, dropout, lookup
 from seqwise.nn.recurrent import Recurrent
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
@@ -21,7 +20,7 @@ class TextEncoder(nn.Module):
         super().__init__()
         assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
         size, self.dropout = settings.hidden, settings.dropout
-        each_way = int(os.environ.get("ENC", size))
+        each_way = -(-size // 2)
         self.table = nn.Parameter(0.05 * torch.randn(vocabulary, size))
         self.recurrent = Recurrent(
             settings.cell, size, each_way, settings.layers, bidirectional=True, dropout=self.dropout
@@ -29,7 +28,8 @@ class TextEncoder(nn.Module):
         self.mix, self.norm = Dense(2 * each_way, size), nn.LayerNorm(size)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        x = dropout(INPUT_SCALE * lookup(self.table, ids, self.training), self.dropout, self.training)  # (N, H)
+        x = drop_rows(lookup(self.table, ids, self.training), word_dropout(self.dropout), self.training)
+        x = dropout(INPUT_SCALE * x, self.dropout, self.training)  # (N, H)
         y, _ = self.recurrent.ragged(x, lengths)  # (N, 2H)
         return self.norm(x + self.mix(dropout(y, self.dropout, self.training)))
 

@@ -1,0 +1,127 @@
+"""Read and check all that a recogniser will learn from, before PyTorch is even imported."""
+
+import logging
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import Ragged, starts_of
+from seqwise.data.frames import windows
+from seqwise.data.mels import FRAMES_A_SECOND, levelled
+from seqwise.data.sources import is_path, name_of
+from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.data.units import Units
+from seqwise.decoding.course import DecoderCourse, learn_units
+from seqwise.errors import InputError, raise_faults
+from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.search.ctc import frames_needed
+from seqwise.tasks.transcribe.reading import Clip, read_clips
+from seqwise.tasks.transcribe.recogniser import WIDTH, Listening, Recogniser
+from seqwise.tasks.transcribe.scoring import error_rates
+from seqwise.tasks.transcribe.settings import TranscribeSettings, default_epochs
+from seqwise.training.budget import Clock
+from seqwise.training.learner import fingerprint
+from seqwise.training.recordings import masked, spectrograms, varied
+
+LONGEST_CLIP = 120  # seconds, to learn from
+
+_MOST_DEV = 300
+_ATTENTION_CTC_SHARE = 0.4  # of the loss
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None, clock: Clock
+) -> DecoderCourse:
+    settings = settings.continuing(parent.settings) if parent else settings
+    has_decoder = settings.stepwise or settings.attention is not None
+    settings = settings.with_defaults(decoder="attention" if has_decoder else "ctc", unit="char")
+    train, dev = _split(data, dev_data, settings)
+    start = Units.restored(parent.preparation, parent.weights["subwords"]) if parent else None
+    units, targets = learn_units([clip.text for clip in train], [clip.place for clip in train], settings, start)
+    heard = spectrograms(
+        [clip.sound for clip in (*train, *dev)], LONGEST_CLIP, settings.threads, settings.minutes, clock
+    )
+    starts, lengths = starts_of(heard.lengths), heard.lengths[: len(train)]
+    needed = np.array([max(frames_needed(ids[:-1]), 1) for ids in targets.split()])
+    stride = _stride(train, lengths, needed, settings.stride)
+    seconds = lengths.sum() / FRAMES_A_SECOND
+    settings = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))
+    log.info(
+        "Learning %s clips, %.1f minutes of speech, with %d symbols.",
+        f"{len(train):,}",
+        seconds / 60,
+        len(units.vocabulary) - 2,
+    )
+    announce_dev(len(dev), "clips", is_given=dev_data is not None)
+    longest = max(int(np.clip(1.5 * lengths.max(), 200, 3000)), parent.preparation["longest"] if parent else 0)
+
+    def sources(chosen: np.ndarray, random: np.random.Generator) -> Ragged:
+        clips = varied(heard.take(chosen, starts), random, shortest=stride * needed[chosen])
+        return windows(masked(levelled(clips), random), WIDTH, stride)
+
+    def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        facts, subwords = units.saved()
+        bundle = Bundle(
+            "transcribe", settings.saved(), facts | {"longest": longest}, weights | {"subwords": subwords}, graphs
+        )
+        if dev:
+            recogniser = Recogniser(bundle, settings.threads)
+            clips = heard.take(np.arange(len(train), len(starts)), starts).split()
+            outputs = recogniser.transcribe(
+                ([clip] for clip in clips), Listening.checked(None, None, 0, bool(recogniser.decoder))
+            )
+            rates = error_rates([clip.text for clip in dev], [output.text for output in outputs])
+            bundle.scores = {name: rates[name] for name in ("wer", "cer")}
+        return bundle
+
+    return DecoderCourse(
+        settings,
+        sources,
+        lengths,
+        targets,
+        np.ones(len(train), int),
+        len(units.vocabulary),
+        fingerprint(heard.values, *targets, str([clip.text for clip in dev])),
+        len(dev),
+        finish,
+        parent.weights if parent else {},
+        chosen_by="cer",
+        ctc_share=1 if settings.decoder == "ctc" else _ATTENTION_CTC_SHARE,
+        epochs=default_epochs(seconds),
+    )
+
+
+def _split(data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings) -> tuple[list[Clip], list[Clip]]:
+    clips = read_clips(data, settings)
+    train, dev = ([clip for clip in clips if clip.split == split] for split in ("train", "dev"))
+    if not any(clip.text for clip in train):
+        raise InputError(f"{name_of(data)}: every transcript is marked `dev` or `test`. Mark some as `train`.")
+    if silent := [clip.place for clip in train if not clip.text]:
+        log.warning(
+            "%s: the transcript is empty. All %d such clips are learned as saying nothing.", silent[0], len(silent)
+        )
+    if dev_data is not None:
+        given = read_clips(dev_data, settings)
+        return train, [clip for clip in given if clip.split == "dev"] or given
+    if dev:
+        return train, dev
+    sounds = [str(clip.sound) if is_path(clip.sound) else id(clip.sound) for clip in train]
+    in_dev = choose_dev(sounds, [0] * len(train), [clip.group for clip in train], most=_MOST_DEV)
+    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
+
+
+def _stride(clips: list[Clip], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:
+    """The largest at which nearly all clips have a step for each symbol. The few others are learned slowed down."""
+    raise_faults(
+        [
+            f"{clip.place}: the clip lasts {count / FRAMES_A_SECOND:.2f} s, which is too short for {clip.text[:60]!r}. "
+            "Mend the transcript, or remove the row."
+            for clip, count, steps in zip(clips, frames.tolist(), needed.tolist(), strict=True)
+            if count < 2 * steps
+        ]
+    )
+    return given or next(stride for stride in (4, 3, 2) if np.mean(frames >= stride * needed) > 0.98)

@@ -1,0 +1,58 @@
+"""What a recogniser's report shows."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import PurePath
+
+from seqwise.data.audio import read_sound
+from seqwise.data.mels import FRAMES_A_SECOND, log_mels
+from seqwise.data.sources import is_path
+from seqwise.data.tokenizer import starts_in
+from seqwise.tasks.transcribe.reading import Clip
+from seqwise.tasks.transcribe.recogniser import Transcript
+from seqwise.tasks.transcribe.scoring import error_rates, words_of
+from seqwise.training.evaluation import MOST_CASES, Cases, Mark, Marked, Panel, Sonogram
+
+_SHOWN, _SECONDS_SHOWN = 4, 8
+
+
+def panels(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> list[Panel]:
+    rates = [error_rates([clip.text], [heard.text]) for clip, heard in zip(clips, transcripts, strict=True)]
+    counts = [rate["substitutions"] + rate["deletions"] + rate["insertions"] for rate in rates]
+    wrong = sorted((row for row, count in enumerate(counts) if count), key=lambda row: -counts[row])
+    errors = [
+        {
+            "clip": _name(clips[row]),
+            "said": _differing(clips[row].text, transcripts[row].text),
+            "heard": _differing(transcripts[row].text, clips[row].text),
+            "errors": counts[row],
+        }
+        for row in wrong[:MOST_CASES]
+    ]
+    shown = dict.fromkeys([*range(min(_SHOWN, len(clips))), *wrong[: _SHOWN // 2]])
+    pictures = [{"clip": _name(clips[row]), "alignment": _sonogram(clips[row], transcripts[row])} for row in shown]
+    return [
+        Cases(
+            "Alignments",
+            f"The first clips and the worst, up to {_SECONDS_SHOWN} s of each. High sounds are at the top.",
+            pictures,
+        ),
+        Cases("Worst errors", f"{len(errors)} of the {len(wrong):,} clips with a wrong word.", errors),
+    ]
+
+
+def _name(clip: Clip) -> str:
+    return PurePath(clip.sound).name if is_path(clip.sound) else clip.place
+
+
+def _sonogram(clip: Clip, heard: Transcript) -> Sonogram:
+    frames = next(log_mels(read_sound(clip.sound)), None)
+    spans = [(word.start * FRAMES_A_SECOND, word.end * FRAMES_A_SECOND, word.text) for word in heard.words]
+    return Sonogram(None if frames is None else frames[: _SECONDS_SHOWN * FRAMES_A_SECOND], spans)
+
+
+def _differing(text: str, other: str) -> Marked:
+    words, starts = words_of(text), starts_in(text, words_of(text))
+    matcher = SequenceMatcher(None, [word.casefold() for word in words], words_of(other.casefold()), autojunk=False)
+    changes = [(first, end) for kind, first, end, _, _ in matcher.get_opcodes() if kind != "equal" and end > first]
+    return Marked(text, [Mark(starts[first], starts[end - 1] + len(words[end - 1])) for first, end in changes])

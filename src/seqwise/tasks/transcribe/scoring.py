@@ -1,0 +1,23 @@
+"""Word and character error rates, by jiwer, without regard to letter case."""
+
+import re
+from collections.abc import Sequence
+
+from seqwise.data.tokenizer import UNSPACED
+
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+
+
+def words_of(text: str) -> list[str]:
+    """A Chinese character is a word."""
+    return _WORD.findall(text)
+
+
+def error_rates(references: Sequence[str], outputs: Sequence[str]) -> dict[str, float]:
+    import jiwer
+
+    said, heard = ([text.casefold() for text in side] for side in (references, outputs))
+    said_words, heard_words = ([" ".join(words_of(text)) for text in side] for side in (said, heard))
+    words = jiwer.process_words(said_words, heard_words)
+    counts = {name: getattr(words, name) for name in ("substitutions", "deletions", "insertions")}
+    return {"wer": float(words.wer), "cer": float(jiwer.cer(said, heard)), **counts}

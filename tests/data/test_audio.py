@@ -1,0 +1,94 @@
+import av
+import numpy as np
+import pytest
+import soundfile
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import beeps
+
+from seqwise import InputError
+from seqwise.data import mels
+from seqwise.data.audio import read_sound
+from seqwise.data.batches import Ragged
+from seqwise.training import recordings
+
+SOUND = beeps("abcab")
+
+
+def heard(item):
+    return recordings.spectrogram(item, 100)
+
+
+def write_m4a(path, samples, rate):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("aac", rate, layout="stereo")
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples.T), "fltp", "stereo")
+        frame.rate, frame.pts = rate, 0
+        container.mux([*stream.encode(frame), *stream.encode()])
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "subtype"),
+    [
+        ("a.wav", 8000, "PCM_U8"),
+        ("a.WAV", 44_100, "PCM_24"),
+        ("a.wav", 96_000, "FLOAT"),
+        ("a.flac", 22_050, None),
+        ("a.mp3", 44_100, None),
+        ("a.ogg", 32_000, "VORBIS"),
+        ("a.ogg", 48_000, "OPUS"),
+        ("a.m4a", 44_100, None),
+    ],
+)
+def test_the_same_sound_in_any_format(name, rate, subtype, tmp_path):
+    stereo = beeps("abcab", rate)[:, None] * np.array([1.5, 0.5], np.float32)
+    if name.endswith("m4a"):
+        write_m4a(tmp_path / name, stereo, rate)
+    else:
+        soundfile.write(tmp_path / name, stereo, rate, subtype)
+    found, expected = heard(tmp_path / name), heard(SOUND)
+    assert 0 <= len(found) - len(expected) <= 3
+    assert np.abs(found[: len(expected)] - expected)[expected > expected.max() - 4].mean() < 0.15
+
+
+def test_arrays_of_any_type_and_rate():
+    expected = heard(SOUND)
+    for item in ((SOUND * 32768).astype(np.int16), (np.stack([beeps("abcab", 48_000)] * 2), 48_000), SOUND.tolist()):
+        assert np.abs(heard(item) - expected)[expected > 0].max() < 0.05
+
+
+def test_the_spectrogram_is_pytorchs():
+    padded = torch.nn.functional.pad(torch.tensor(SOUND), (56, 56))  # It centres the window in the transform.
+    power = torch.stft(padded, 512, 160, 400, torch.hann_window(400), center=False, return_complex=True).abs().T ** 2
+    np.testing.assert_allclose(heard(SOUND), np.log(power.numpy() @ mels._FILTERS + mels.FLOOR), atol=0.01)
+
+
+@given(st.lists(st.integers(0, len(SOUND)), max_size=12).map(sorted))
+def test_chunks_give_the_frames_of_the_whole(cuts):
+    np.testing.assert_allclose(np.concatenate(list(mels.log_mels(np.split(SOUND, cuts)))), heard(SOUND), atol=1e-4)
+
+
+def test_loudness_does_not_count():
+    loud, soft = (mels.levelled(Ragged.of([heard(SOUND * gain)])).values for gain in (1, 0.05))
+    np.testing.assert_allclose(loud, soft, atol=0.05)
+
+
+@given(st.lists(st.integers(1, 80), min_size=1, max_size=4), st.integers(0, 99))
+def test_variations_are_finite_and_long_enough(lengths, seed):
+    clips, random = Ragged.of([heard(SOUND)[:length] for length in lengths]), np.random.default_rng(seed)
+    values, found = recordings.masked(mels.levelled(recordings.varied(clips, random, np.array(lengths))), random)
+    assert np.isfinite(values).all() and (found >= lengths).all() and found.sum() == len(values)
+
+
+def test_many_spectrograms_stay_on_disk(monkeypatch):
+    expected = recordings.spectrograms([SOUND, SOUND[:999]], 9, 1)
+    monkeypatch.setattr(recordings, "_IN_MEMORY", 0)
+    found = recordings.spectrograms([SOUND, SOUND[:999]], 9, 1)
+    assert isinstance(found.values.base.base, np.memmap) and np.array_equal(found.values, expected.values)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.m4a"])
+def test_a_damaged_file_is_named(name, write):
+    with pytest.raises(InputError, match=f"{name}: this sound cannot be read"):
+        list(read_sound(write("RIFF and no more", name)))
