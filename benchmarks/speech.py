@@ -47,9 +47,7 @@ def quality(options):
         if name in WITH_LM:  # It learns from the training transcripts alone.
             lm = options.work / f"{name}-lm.seqwise"
             training = run(SEQWISE, "train", "lm", folder / "train.tsv", "-o", lm, "--unit", WITH_LM[name])
-            print(
-                f"  with --lm ({training.seconds:.0f} s more): {scores(model, folder / 'test.tsv', '--lm', lm)}"
-            )
+            print(f"  with --lm ({training.seconds:.0f} s more): {scores(model, folder / 'test.tsv', '--lm', lm)}")
 
 
 def speed(options):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from toys import beeps
 
 from seqwise import InputError
-from seqwise.data import mels
+from seqwise.data import augmenting, mels
 from seqwise.data.audio import read_sound
 from seqwise.data.batches import Ragged
 from seqwise.training import recordings
@@ -77,7 +77,7 @@ def test_loudness_does_not_count():
 @given(st.lists(st.integers(1, 80), min_size=1, max_size=4), st.integers(0, 99))
 def test_variations_are_finite_and_long_enough(lengths, seed):
     clips, random = Ragged.of([heard(SOUND)[:length] for length in lengths]), np.random.default_rng(seed)
-    values, found = recordings.masked(mels.levelled(recordings.varied(clips, random, np.array(lengths))), random)
+    values, found = augmenting.masked(mels.levelled(augmenting.varied(clips, random, np.array(lengths))), random)
     assert np.isfinite(values).all() and (found >= lengths).all() and found.sum() == len(values)
 
 

@@ -45,3 +45,8 @@ def test_faults_are_named(write, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             read_image(path, 8)
+
+
+@pytest.mark.parametrize("pixels", [UPRIGHT / 255, UPRIGHT.astype(np.uint16) * 257, UPRIGHT.tolist()])
+def test_arrays_of_any_depth(pixels):
+    assert np.array_equal(read_image(pixels, 64)[..., 0], UPRIGHT)

@@ -82,7 +82,10 @@ def run(
     if rank:
         if not hasattr(loaded, "rank") or output is not None:
             raise InputError("--rank orders the lines given to an `lm` model, and prints them. Leave it or -o out.")
-        sources = [loaded.read_inputs(path, encoding=encoding, **columns).items for path in files]
+        found = [loaded.read_inputs(path, encoding=encoding, **columns) for path in files]
+        if any(table for _, table in found):
+            raise InputError("--rank orders lines. For a table, leave it out, and sort the result by log_probability.")
+        sources = [lines for lines, _ in found]
         _print_rankings([text, *sources] if text else sources or [read_lines(None, encoding)], loaded.rank, as_json)
         return
     if text:

@@ -9,12 +9,10 @@ from cyclopts import Parameter
 
 from seqwise.cli.options import Encoding, ModelPath, Threads
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import is_bundle
 from seqwise.runtime.files import check_output, replace_atomically
 from seqwise.search.sampling import Sampling
 from seqwise.tasks import load
-
-_TUNE_SUFFIXES = (".mid", ".midi", ".json")
+from seqwise.tasks.music.midi import TUNE_SUFFIXES
 
 
 def sample(
@@ -40,15 +38,15 @@ def sample(
         paths = _tune_paths(output, count, [model, *filter(None, [prefix])]) if output else []
         _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths)
         return
-    separator = "\n\n" if loaded.bundle.settings["running_text"] else "\n"
+    separator = "\n\n" if loaded.is_running else "\n"
     pieces = _separated(loaded.stream(count, prefix=prefix or "", **vars(sampling)), separator)
     if output is None:
         for piece in pieces:
             print(piece, end="", flush=True)
         return
     check_output(output, [model])
-    if output.exists() and is_bundle(output):
-        raise InputError(f"{output}: this is a model, and would be overwritten. Name another file to write.")
+    if output.exists():  # It could as well be the corpus.
+        raise InputError(f"{output}: this file exists. Remove it, name another, or redirect the output with >.")
     with replace_atomically(output) as file:
         file.writelines(piece.encode(errors="replace") for piece in pieces)
 
@@ -62,11 +60,13 @@ def _separated(pieces: Iterable[tuple[int, str]], separator: str) -> Iterator[st
 
 
 def _tune_paths(output: Path, count: int, inputs: list[Any]) -> list[Path]:
-    if output.suffix.lower() not in _TUNE_SUFFIXES or count > 10_000:
+    if output.suffix.lower() not in TUNE_SUFFIXES or count > 10_000:
         raise InputError(f"{output}: music is written to .mid or .json files, up to 10,000 of them. Change -o or -n.")
     paths = [output] if count == 1 else [output.with_stem(f"{output.stem}-{number + 1}") for number in range(count)]
     for path in paths:
         check_output(path, inputs)
+        if count > 1 and path.exists():
+            raise InputError(f"{path}: this file exists, and would be overwritten. Remove it, or change -o.")
     return paths
 
 

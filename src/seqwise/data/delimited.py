@@ -51,7 +51,18 @@ def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple
     literal_rows = list(_rows(text, literal, path)) if is_suspect else []
     if len({len(row.cells) for row in literal_rows}) == 1:
         return literal_rows, literal
-    return rows, quoted if separator != "\t" or re.search(r'(?m)(^|\t)"', text) else literal
+    return (
+        (rows, quoted)
+        if separator != "\t" or _needs_quotes(rows, text)
+        else (list(_rows(text, literal, path)), literal)
+    )
+
+
+def _needs_quotes(rows: list[Row], text: str) -> bool:
+    """Between tabs, quotation marks around a plain cell are its own, unless the writer puts them around all text."""
+    opened = len(re.findall(r'(?m)(?:^|\t)"', text))
+    awkward = sum(bool(re.search('[\t\n",]', cell)) for row in rows for cell in row.cells) if opened else 0
+    return opened > 0 and (opened >= len(rows) or opened <= awkward)
 
 
 def _rows(text: str, dialect: Dialect, path: Source) -> Iterator[Row]:

@@ -29,7 +29,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def files_of_kind(folder: Path, suffixes: Collection[str], kind: str) -> list[tuple[Path, str]]:
-    """Each file with one of these endings, and its split: `train`, unless it is under a folder named for another."""
+    """Each file with one of these endings, and its split."""
     files = files_under(folder)
     if others := [file for file in files if suffix_of(file) not in suffixes]:
         if len(others) == len(files):
@@ -38,4 +38,9 @@ def files_of_kind(folder: Path, suffixes: Collection[str], kind: str) -> list[tu
             "%s: %d files, such as %s, are not %s, and are not read.", folder, len(others), others[0].name, kind
         )
     found = [file for file in files if suffix_of(file) in suffixes]
-    return [(file, SPLITS.get(file.relative_to(folder).parts[0].lower(), "train")) for file in found]
+    return [(file, split_of(file, folder)) for file in found]
+
+
+def split_of(file: Path, folder: Path) -> str:
+    """`train`, unless the file is in a subfolder that is named for another split."""
+    return SPLITS.get(next(iter(file.relative_to(folder).parts[:-1]), "").lower(), "train")

@@ -17,7 +17,11 @@ def find_start(rows: list[Row], keys: set[str]) -> tuple[int, bool]:
     named = [len({name_key(as_text(cell)) for cell in row.cells} & keys) for row in top]
     full = [index for index, row in enumerate(top) if count_filled(row.cells) >= min(usual, 2)] or [0]
     for index in sorted(range(len(top)), key=lambda index: -named[index]):
-        if named[index] > 1 or (named[index] and index in full[:2] and _reads_as_header(rows, index)):
+        # A row below one as full is a header only on strong evidence, since a word list may hold any name.
+        is_first = not any(count_filled(row.cells) >= count_filled(top[index].cells) for row in top[:index])
+        if (named[index] > 1 and (is_first or index in full[:3])) or (
+            named[index] and is_first and _reads_as_header(rows, index)
+        ):
             return index, True
     has_header = usual > 1 and _reads_as_header(rows, full[0]) and _stands_out(rows[full[0] :])
     return full[0] * has_header, has_header

@@ -54,16 +54,13 @@ def log_mels(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def levelled(clips: Ragged) -> Ragged:
-    """Each clip relative to its own speech, so that neither loudness, microphone nor surrounding silence counts."""
-    import os
+    """Each clip relative to its own louder frames, so that neither its gain nor the silence around it counts.
 
-    starts, lengths = starts_of(clips.lengths), clips.lengths
-    loudness = clips.values.max(1)
+    Taking away each band's own mean would also undo the microphone, but on short clips it undoes the vowels too.
+    """
+    starts, lengths, loudness = starts_of(clips.lengths), clips.lengths, clips.values.max(1)
     peaks = np.maximum.reduceat(loudness, starts).repeat(lengths)
     values = np.maximum(clips.values, peaks[:, None] - _RANGE)
-    is_loud = (loudness > peaks - _RANGE / 2).astype(np.float32)[:, None]
-    means = np.add.reduceat(values * is_loud, starts) / np.add.reduceat(is_loud, starts)
-    # A short clip's mean spectrum is mostly that of its own few sounds, so less of it is taken away.
-    trust = (lengths / (lengths + np.float32(os.environ.get("TRUST", 100))))[:, None].astype(np.float32)
-    means = trust * means + (1 - trust) * means.mean(1, keepdims=True)
-    return Ragged((values - means.repeat(lengths, 0)) / 3, lengths)
+    is_loud = (loudness > peaks - _RANGE / 2).astype(np.float32)
+    levels = np.add.reduceat(values.mean(1) * is_loud, starts) / np.add.reduceat(is_loud, starts)
+    return Ragged((values - levels.repeat(lengths)[:, None]) / 3, lengths)

@@ -1,10 +1,16 @@
 """What callers may give as data: a file, several files, or examples in memory."""
 
+import contextlib
+import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeGuard
 
+import numpy as np
+
 from seqwise.data.text import Source
+from seqwise.errors import InputError
 
 Data = Source | Iterable[Any]
 
@@ -20,3 +26,21 @@ def as_list(data: Data) -> list[Any]:
 def name_of(data: list[Any]) -> str:
     """What messages call the data."""
     return ", ".join(map(str, filter(is_path, data))) or "The examples"
+
+
+def identity_of(item: Any) -> bytes | str:
+    """What copies of a file, or of an array in memory, have in common. A file that cannot be read is its name."""
+    if not is_path(item):
+        return hashlib.sha256(np.asarray(item[0] if isinstance(item, tuple) else item).tobytes()).digest()
+    with contextlib.suppress(OSError), Path(item).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+    return str(item)
+
+
+def pairs_in(data: list[Any], wanted: str) -> Iterator[tuple[Any, Any, str]]:
+    """The examples in memory that are not mappings, each with its place. `wanted` says what they are pairs of."""
+    for number, item in enumerate(data, 1):
+        if not is_path(item) and not isinstance(item, Mapping):
+            if not isinstance(item, tuple | list) or len(item) != 2:
+                raise InputError(f"Example {number}: found {str(item)[:60]!r}. Give a pair of {wanted}.")
+            yield item[0], item[1], f"Example {number}"

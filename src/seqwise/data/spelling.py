@@ -20,6 +20,11 @@ def plain(word: str) -> str:
     return word.replace("\n", " ")
 
 
+def visible(text: str) -> str:
+    """Without what only looks the same: accents apart from their letters, no-break spaces and byte-order marks."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "")
+
+
 def rows_in_any_case(vocabulary: Vocabulary, words: Sequence[str]) -> np.ndarray:
     """The row of each word's own spelling, or else of its lower-case or capitalised form."""
     rows = vocabulary.lookup(words)

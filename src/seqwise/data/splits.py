@@ -2,9 +2,9 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import compress
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -20,9 +20,16 @@ SPLITS |= dict.fromkeys(["dev", "val", "valid", "validation"], "dev")
 
 _LARGEST_DEV_GROUP = 0.25  # as a share of all items
 
-Item = TypeVar("Item")
 
 log = logging.getLogger(__name__)
+
+
+class Marked(Protocol):
+    @property
+    def split(self) -> str | None: ...
+
+
+Item = TypeVar("Item", bound=Marked)
 
 
 def parse_split(name: str, place: str) -> str:
@@ -47,16 +54,33 @@ def groups_in(table: Table, given: str | None) -> list[str | None]:
 
 
 def marked_test(items: list[Item], unit: str) -> list[Item]:
-    """The items whose `split` is `test`, or all of them if none is."""
-    marked = [item for item in items if getattr(item, "split") == "test"]  # noqa: B009
+    """The items marked `test`, or all of them if none is."""
+    marked = [item for item in items if item.split == "test"]
     if 0 < len(marked) < len(items):
         log.info("Scoring the %s %s marked `test`, out of %s.", f"{len(marked):,}", unit, f"{len(items):,}")
     return marked or items
 
 
+def train_and_dev(
+    items: list[Item], given: list[Item] | None, name: str, choose: Callable[[list[Item]], np.ndarray]
+) -> tuple[list[Item], list[Item]]:
+    """Dev is what was `given` with --dev, or else what is marked so, or else what `choose` sets aside."""
+    train, dev = ([item for item in items if item.split == split] for split in ("train", "dev"))
+    if not train:
+        raise InputError(f"{name}: everything is marked `dev` or `test`. Mark some as `train`.")
+    if given is not None:
+        if {item.split for item in given} == {"train", "test"}:
+            raise InputError("--dev has `train` and `test` parts, but none for `dev`. Mark one, or leave out --dev.")
+        return train, [item for item in given if item.split == "dev"] or given
+    if dev:
+        return train, dev
+    in_dev = choose(train)
+    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
+
+
 def choose_dev(
     inputs: Sequence[Hashable],
-    strata: Sequence[Hashable],
+    strata: Sequence[Hashable] | None = None,
     groups: Sequence[Hashable | None] | None = None,
     least: int = LEAST_DEV,
     most: int = MOST_DEV,
@@ -69,7 +93,7 @@ def choose_dev(
     units = _linked(inputs, groups) if groups and is_grouped else inputs
     sizes = Counter(units)
     stratum_of: dict[Hashable, Hashable] = {}
-    for unit, stratum in zip(units, strata, strict=True):
+    for unit, stratum in zip(units, [0] * len(units) if strata is None else strata, strict=True):
         stratum_of[unit] = None if is_grouped and stratum_of.get(unit, stratum) != stratum else stratum
     members = defaultdict(list)
     for unit, stratum in stratum_of.items():

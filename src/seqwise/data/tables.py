@@ -152,6 +152,12 @@ class Table:
         return len(wordy) > 0.3 * min(len(self.rows), 100)
 
 
+def tables_in_memory(data: list[Any]) -> list[Table]:
+    """The examples that are mappings as one table, if there are any."""
+    records = [(f"Example {number}", item) for number, item in enumerate(data, 1) if isinstance(item, Mapping)]
+    return [Table.of_records("The examples", records)] if records else []
+
+
 def looks_like_header(line: str) -> bool:
     cells = [name_key(cell) for cell in re.split(r"[\t,;]", line[:1000])]
     return len(cells) > 1 and not set(cells).isdisjoint(TEXT_NAMES) and all(cell.count("_") < 3 for cell in cells)
@@ -159,6 +165,8 @@ def looks_like_header(line: str) -> bool:
 
 def read_table(path: Source, encoding: str | None, names: Iterable[str | None]) -> Table:
     """`names` are those that the caller's columns may have. They help to tell the header from a title or from data."""
+    if Path(path).is_dir():
+        raise InputError(f"{path}: this is a folder, but a table is needed. List the files in one, with their texts.")
     if suffix_of(path) in SPREADSHEETS:
         return _with_header(path, read_sheet(path), "spreadsheet", _keys(names))
     return parse_table(read_text(path, encoding), path, names)
@@ -182,7 +190,7 @@ def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["sprea
     if start:
         log.warning("%s: the table starts on line %d. What is above it is taken as a title.", path, rows[start].line)
     if not has_header:
-        log.info("%s: no row looks like a header, so all are read as data.", path)
+        log.info("%s: no row looks like a header, so all are data. If one is, name a column with its flag.", path)
     first, body = rows[start].cells, rows[start + has_header :]
     width = len(first) if has_header else Counter(len(row.cells) for row in body).most_common(1)[0][0]
     header = [as_text(cell).strip() for cell in first] if has_header else [str(n + 1) for n in range(width)]

@@ -1,6 +1,7 @@
 """Split text into words, subwords or characters in a way that can be undone, for models that also write text."""
 
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -23,6 +24,13 @@ _GLUE = "\n"  # on the side of a word where no space goes; a line never holds on
 _SPACE, _ESCAPED_SPACE = "▁", "\U0010fffd"  # SentencePiece's mark for a space, and our stand-in for that mark itself
 _UNSPACED = re.compile(f"[{UNSPACED}\uff00-\uffef]")
 _WORDS = Tokenizer(joins_hyphens=True, joins_clitics=True)
+
+log = logging.getLogger(__name__)
+
+
+def warn_of_unknown(tokens: Iterable[str]) -> None:
+    if unknown := list(dict.fromkeys(tokens)):
+        log.warning("The model does not know these: %s", " ".join(unknown[:20]) + " ..." * (len(unknown) > 20))
 
 
 def is_tokenized(lines: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from seqwise.data.batches import Ragged, starts_of
 from seqwise.decoding.scores import References, is_match
 from seqwise.decoding.writer import Output, Writer
-from seqwise.search.beam import Search
+from seqwise.search.beam import WIDEST, Search
 from seqwise.training.evaluation import MOST_CASES, Cases
 
 _TOLERANCE = 1e-4  # Scores found in different batches agree this well.
@@ -21,9 +21,10 @@ def find_mistakes(
     outputs: Sequence[Output],
     references: References,
     search: Search,
+    lower_case: bool = False,
 ) -> list[dict[str, Any]]:
     """A record of each wrong output. `names` say what the inputs were."""
-    wrong = [index for index, output in enumerate(outputs) if not is_match(output.text, references[index])]
+    wrong = [index for index, output in enumerate(outputs) if not is_match(output.text, references[index], lower_case)]
     counts = np.array([len(references[index]) for index in wrong], int)
     texts = [reference for index in wrong for reference in references[index]]
     scores = [score for score, _ in writer.follow(sources.take(np.repeat(wrong, counts).astype(int)), texts, search)]
@@ -47,8 +48,8 @@ def find_mistakes(
 def verdict(mistakes: list[dict[str, Any]], search: Search) -> dict[str, Any]:
     by_search = sum(mistake["fault"] == "search" for mistake in mistakes)
     advice = "Every output is right. Try harder inputs."
-    if by_search > 0.2 * len(mistakes):
-        advice = f"The search often misses what the model prefers. Try --beam {min(4 * search.beam, 3000)}."
+    if by_search > 0.2 * len(mistakes) and search.beam < WIDEST:
+        advice = f"The search often misses what the model prefers. Try --beam {min(4 * search.beam, WIDEST)}."
     elif mistakes:
         advice = "Most faults are the model's, so a wider beam will not help. Try more data or more --minutes."
     return {

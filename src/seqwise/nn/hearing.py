@@ -1,6 +1,5 @@
 """The first layers of every network that hears."""
 
-
 import torch
 from torch import Tensor, nn
 

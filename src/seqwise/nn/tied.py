@@ -79,7 +79,9 @@ class _CrossEntropy(torch.autograd.Function):
     """Turns the scores into their own gradient, in place. PyTorch's would make three more arrays of their size."""
 
     @staticmethod
-    def forward(context: Any, scores: Tensor, bias: Tensor, weights: Tensor, rows: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    def forward(
+        context: Any, scores: Tensor, bias: Tensor, weights: Tensor, rows: Tensor, targets: Tensor, smoothing: float
+    ) -> Tensor:
         scores, cells = scores.detach(), (torch.arange(len(targets), device=targets.device), targets)
         offsets = weights + bias
         for part, own in zip(scores.split(_ROWS_AT_ONCE), rows.split(_ROWS_AT_ONCE), strict=True):

@@ -102,7 +102,7 @@ def _heat_map(heat: HeatMap) -> Html:
 def _gaze(gaze: Gaze) -> Html:
     def shaded(word: str, weights: np.ndarray) -> Html:
         cells = [
-            tag("rect", x=x, y=y, width=1, height=1, opacity=f"{0.85 * (1 - weight / weights.max()):.2f}")
+            tag("rect", x=x, y=y, width=1, height=1, opacity=f"{0.85 * (1 - (weight / weights.max()) ** 0.5):.2f}")
             for (y, x), weight in np.ndenumerate(weights)
         ]
         shade = tag("svg", *cells, viewBox=f"0 0 {weights.shape[1]} {len(weights)}")

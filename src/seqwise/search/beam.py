@@ -29,7 +29,7 @@ class Search:
             raise InputError(f"--alpha is {self.alpha}. Give a number from 0 to 1.")
         if not (isinstance(self.alternatives, numbers.Integral) and 0 <= self.alternatives <= self.beam):
             raise InputError(
-                f"--alternatives is {self.alternatives}, but --beam is {self.beam}. Make the beam as wide."
+                f"--alternatives is {self.alternatives}, but --beam is {self.beam}. Give a number from 1 to that."
             )
 
     def normalised(self, total: np.ndarray, length: np.ndarray | int) -> np.ndarray:

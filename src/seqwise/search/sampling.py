@@ -53,11 +53,11 @@ class Sampling:
         scores -= scores.max(1, keepdims=True)
         if not self.temperature:
             return (np.arange(scores.shape[1]) == scores.argmax(1)[:, None]).astype(scores.dtype)
+        if self.top_k and self.top_k < scores.shape[1]:
+            scores[scores < np.partition(scores, -self.top_k)[:, -self.top_k, None]] = -np.inf
         if self.temperature != 1:
             scores /= min(max(self.temperature, 1e-20), 1e20)
         weights = np.exp(scores, out=scores)
-        if self.top_k and self.top_k < weights.shape[1]:
-            weights *= weights >= np.partition(weights, -self.top_k)[:, -self.top_k, None]
         if self.top_p < 1:
             ordered = np.sort(weights)[:, ::-1][:, : self.top_k]
             totals = ordered.cumsum(1)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+NO_LABEL = "(none)"
 MOST_CASES = 30  # in a panel
 
 
@@ -71,7 +72,10 @@ class Confusion:
         counts = Counter(pairs)
         seen = {label for pair in counts for label in pair}
         return cls(
-            [label for label in usual_order if label in seen] + sorted(seen.difference(usual_order)), counts, note
+            [label for label in usual_order if label in seen]
+            + sorted(seen.difference(usual_order), key=lambda label: (label == NO_LABEL, label)),
+            counts,
+            note,
         )
 
     def totals(self) -> Counter[str]:

@@ -1,6 +1,6 @@
 """What `run` finds in a file."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,13 +16,18 @@ class Inputs(NamedTuple):
 
 
 def read_texts(
-    path: Source, encoding: str | None, column: str | None, usual: str | None = None, names: Sequence[str] = ()
+    path: Source,
+    encoding: str | None,
+    column: str | None,
+    usual: str | None = None,
+    names: Sequence[str] = (),
+    amend: Callable[[Table], Table] = lambda table: table,
 ) -> Inputs:
     """A table's column of text, or else a text a line. Only its name or `column` makes a file a table."""
     if column is None and suffix_of(path) not in tables.SUFFIXES:
         return Inputs(read_lines(path, encoding))
     names = [*names, *tables.TEXT_NAMES]
-    table = read_table(path, encoding, [column, usual, *names])
+    table = amend(read_table(path, encoding, [column, usual, *names]))
     return Inputs(table.texts(table.text_column(column, usual, names=names)), table)
 
 

@@ -126,3 +126,16 @@ def test_the_report_colours_by_surprise(model, tmp_path):
     page = (tmp_path / "r.html").read_text("utf-8")
     assert '--cool) / 0.36)">&lt;b&gt;full<' in page
     assert page.count("<mark") == 12
+
+
+def test_a_tables_splits_and_lists_are_honoured(write):
+    rows = [{"text": ["ab", "ab"], "split": "train"}, {"text": "ba", "split": "dev"}, {"text": "zzz", "split": "test"}]
+    model = LanguageModel.train(path := write("\n".join(map(json.dumps, rows)), "t.jsonl"), steps=2)
+    assert model.bundle.preparation["tokens"] == ["", "a", "b"]
+    assert model.bundle.scores["perplexity"] == pytest.approx(model.evaluate([["ba"]])["perplexity"])
+    assert model.evaluate(path)["tokens"] == 4
+
+
+def test_what_cannot_be_seen_does_not_count():
+    model = LanguageModel.train([["José M"] * 20], steps=2)
+    assert len({result.log_probability for result in model.predict(["José M", "Jose\u0301\xa0M \n"])}) == 1

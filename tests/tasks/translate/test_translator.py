@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 import sacrebleu
@@ -8,7 +9,7 @@ from toys import spelled_numbers, table
 import seqwise
 from seqwise import InputError, Translator
 from seqwise.decoding.scores import text_scores
-from seqwise.nn.transducer import TransducerLesson
+from seqwise.nn.seq2seq_lesson import Seq2SeqLesson
 from seqwise.search.beam import Search
 from seqwise.tasks.translate.reading import PairReader
 from seqwise.tasks.translate.settings import TranslateSettings
@@ -31,8 +32,8 @@ def read(data, target=None, **flags):
     ids=str,
 )
 def test_every_decoder_learns_and_predicts_as_it_trained(options, monkeypatch):
-    lessons, start = [], TransducerLesson.__init__
-    monkeypatch.setattr(TransducerLesson, "__init__", lambda self, *parts: lessons.append(self) or start(self, *parts))
+    lessons, start = [], Seq2SeqLesson.__init__
+    monkeypatch.setattr(Seq2SeqLesson, "__init__", lambda self, *parts: lessons.append(self) or start(self, *parts))
     pairs = list(dict.fromkeys((" ".join(digits), names) for digits, names in spelled_numbers(60) if len(digits) < 4))
     model = Translator.train(pairs, hidden=32, steps=100, dropout=0.0, **options)
     assert model.evaluate(pairs)["exact_match"] > 0.9
@@ -111,3 +112,17 @@ def test_formats_agree(write):
 def test_faults_are_named(source, target, message, write):
     with pytest.raises(InputError, match=message):
         Translator.train(write(source, "source"), target=target and write(target, "target"))
+
+
+def test_a_word_list_keeps_every_row_and_mark(write):
+    rows = [("chat", "cat"), ("entrée", "input"), ("Chinese", "中文"), ('"Stop!"', '"Halt!"'), ("chien", "dog")]
+    text = "".join(f"{a}\t{b}\n" for a, b in rows)
+    assert read(write(text)) == read(write("fr\ten\n" + unicodedata.normalize("NFD", text))) == rows
+
+
+def test_a_reversed_direction_is_remembered_but_names_come_first(write, tmp_path):
+    path = write("one\t一\ntwo\t二\n")
+    Translator.train(path, source_column="2", target_column="1", steps=1, hidden=32, output=tmp_path / "m")
+    model = Translator.train(path, from_model=tmp_path / "m", steps=1)
+    for data in (path, [{"source": "一", "target": "one"}]):
+        assert model.evaluate(data)["mistakes"][0]["input"] == "一"

@@ -1,23 +1,19 @@
 """Check all that a captioner will learn from, and work out each picture's features once."""
 
 import logging
-import zlib
 from dataclasses import replace
-from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.batches import Ragged
-from seqwise.data.sources import is_path, name_of
+from seqwise.data.sources import identity_of, name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
 from seqwise.data.units import Units
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.decoding.scores import text_scores
 from seqwise.decoding.writer import Reach, Writer
-from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, Graph
 from seqwise.runtime.vision import ImageEncoder
 from seqwise.search.beam import Search
@@ -37,17 +33,8 @@ log = logging.getLogger(__name__)
 def split_pictures(
     data: list[Any], dev_data: list[Any] | None, settings: CaptionSettings
 ) -> tuple[list[Picture], list[Picture]]:
-    pictures = read_pictures(data, settings)
-    train, dev = ([picture for picture in pictures if picture.split == split] for split in ("train", "dev"))
-    if not train:
-        raise InputError(f"{name_of(data)}: every picture is marked `dev` or `test`. Mark some as `train`.")
-    if dev_data is not None:
-        given = read_pictures(dev_data, settings)
-        dev = [picture for picture in given if picture.split == "dev"] or given
-    elif not dev:
-        contents = [zlib.crc32(Path(p.image).read_bytes()) if is_path(p.image) else id(p.image) for p in train]
-        in_dev = choose_dev(contents, [0] * len(train), [picture.group for picture in train], most=MOST_DEV)
-        train, dev = list(compress(train, ~in_dev)), list(compress(train, in_dev))
+    pictures, given = read_pictures(data, settings), None if dev_data is None else read_pictures(dev_data, settings)
+    train, dev = train_and_dev(pictures, given, name_of(data), _choose)
     log.info(
         "Learning %s captions of %s pictures.",
         f"{sum(len(picture.captions) for picture in train):,}",
@@ -55,6 +42,11 @@ def split_pictures(
     )
     announce_dev(len(dev), "pictures", is_given=dev_data is not None)
     return train, dev
+
+
+def _choose(pictures: list[Picture]) -> np.ndarray:
+    contents = [identity_of(picture.image) for picture in pictures]
+    return choose_dev(contents, groups=[picture.group for picture in pictures], most=MOST_DEV)
 
 
 def prepare(

@@ -1,15 +1,14 @@
 """The captioner as users meet it."""
 
 import contextlib
-import math
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from seqwise.data.batches import chunks_of
-from seqwise.data.images import IMAGE_SUFFIXES, jpeg, read_image
+from seqwise.data.batches import Ragged, chunks_of
+from seqwise.data.images import IMAGE_SUFFIXES
 from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.spill import Spill
 from seqwise.data.splits import marked_test
@@ -22,11 +21,12 @@ from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.vision import ImageEncoder
 from seqwise.search.beam import Search
-from seqwise.tasks.caption.reading import Picture, read_pictures
-from seqwise.tasks.caption.regions import SIZE, as_sources, regions_of
+from seqwise.tasks.caption.panels import gazes
+from seqwise.tasks.caption.reading import read_pictures
+from seqwise.tasks.caption.regions import as_sources, regions_of
 from seqwise.tasks.caption.settings import USUAL_ENCODER, CaptionSettings
 from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Cases, Evaluation, Gaze
+from seqwise.training.evaluation import Evaluation, Panel
 from seqwise.training.inputs import Inputs, read_paths
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
@@ -36,17 +36,15 @@ _SHOWN = 6
 
 
 class Captioner(Model[Output]):
-    """Describes pictures: paths, Pillow images or arrays of bytes. In memory, examples are `(picture, captions)`."""
+    """Describes pictures: paths, Pillow images or arrays (H, W, 3). In memory, examples are `(picture, captions)`."""
 
     task = "caption"
     settings_class = CaptionSettings
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._encoder, units = (
-            ImageEncoder.restored(bundle),
-            Units.restored(bundle.preparation, bundle.weights["subwords"]),
-        )
+        self._encoder = ImageEncoder.restored(bundle)
+        units = Units.restored(bundle.preparation, bundle.weights["subwords"])
         self._writer = Writer(bundle, units, Reach(*bundle.preparation["reach"]), threads)
 
     def predict(
@@ -72,22 +70,27 @@ class Captioner(Model[Output]):
         """BLEU and chrF in lower case, with each of a picture's captions as a reference."""
         settings = CaptionSettings(encoding=encoding, text_column=text_column or self.bundle.settings["text_column"])
         pictures, search = marked_test(read_pictures(as_list(data), settings), "pictures"), Search(beam, alpha)
-        written, mistakes = list[str](), list[dict[str, Any]]()
+        written: list[str] = []
+        mistakes: list[dict[str, Any]] = []
         for chunk in chunks_of(pictures, _CHUNK):
             sources = self._sources([picture.image for picture in chunk])
-            outputs, names = (
-                self._writer.write(sources, search),
-                [PurePath(p.image).name if is_path(p.image) else p.place for p in chunk],
-            )
+            outputs = self._writer.write(sources, search)
+            names = [PurePath(picture.image).name if is_path(picture.image) else picture.place for picture in chunk]
+            references = [picture.captions for picture in chunk]
             mistakes += diagnosis.find_mistakes(
-                self._writer, sources, names, outputs, [p.captions for p in chunk], search
+                self._writer, sources, names, outputs, references, search, lower_case=True
             )
             written += [output.text for output in outputs]
         scores = text_scores(written, [picture.captions for picture in pictures], lower_case=True)
-        return Evaluation(
-            scores | diagnosis.verdict(mistakes, search),
-            lambda: [self._gazes(pictures[:_SHOWN], written[:_SHOWN]), *diagnosis.fault_panels(mistakes)],
-        )
+
+        def panels() -> list[Panel]:
+            sources = self._sources([picture.image for picture in pictures[:_SHOWN]])
+            return [
+                gazes(self._writer, pictures[:_SHOWN], sources, written[:_SHOWN]),
+                *diagnosis.fault_panels(mistakes),
+            ]
+
+        return Evaluation(scores | diagnosis.verdict(mistakes, search), panels)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, text_column, IMAGE_SUFFIXES, "pictures")
@@ -95,23 +98,8 @@ class Captioner(Model[Output]):
     def summary(self) -> dict[str, Any]:
         return {"unit": self._writer.units.unit, "vocabulary": len(self._writer.units.vocabulary)}
 
-    def _sources(self, images: list[Any]) -> Any:
+    def _sources(self, images: list[Any]) -> Ragged:
         return as_sources(regions_of(images, self._encoder, self.threads))
-
-    def _gazes(self, pictures: list[Picture], written: list[str]) -> Cases:
-        followed, rows = (
-            self._writer.follow(self._sources([picture.image for picture in pictures]), written, Search()),
-            [],
-        )
-        for picture, text, (_, weights) in zip(pictures, written, followed, strict=True):
-            words, rows_of = self._writer.units.words_in(self._writer.units.split([text])[0])
-            looks = np.array([weights[own].mean(0) for own in rows_of]).reshape(
-                len(words), *[math.isqrt(weights.shape[1])] * 2
-            )
-            rows.append(
-                {"caption": Gaze(jpeg(read_image(picture.image, SIZE)), words, looks), "reference": picture.captions[0]}
-            )
-        return Cases("Where each word looked", "The regions that a word attended to are the bright ones.", rows)
 
     @classmethod
     @contextlib.contextmanager

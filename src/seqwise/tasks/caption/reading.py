@@ -1,15 +1,17 @@
 """Read pictures' paths and their captions."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqwise.data import tables
-from seqwise.data.cells import as_text
+from seqwise.data.cells import as_text, name_key
 from seqwise.data.images import check_image
-from seqwise.data.sources import is_path, name_of
+from seqwise.data.sources import is_path, name_of, pairs_in
+from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, read_table
+from seqwise.data.tables import Table, read_table, tables_in_memory
 from seqwise.errors import InputError, check_each
 from seqwise.tasks.caption.settings import CaptionSettings
 
@@ -26,14 +28,21 @@ class Picture(NamedTuple):
 
 def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
     """Each picture once, with all its captions."""
-    items = [item for item in data if not is_path(item)]
     names = [settings.text_column, *_CAPTION_NAMES, *tables.PATH_NAMES, "split"]
-    rows = list(_in_memory(items, settings))
-    for path in filter(is_path, data):
-        rows += _in_table(read_table(path, settings.encoding, names), settings)
+    rows = [
+        Picture(image, _listed(captions), place)
+        for image, captions, place in pairs_in(data, "a picture and its captions")
+    ]
+    for table in [
+        *tables_in_memory(data),
+        *(read_table(path, settings.encoding, names) for path in filter(is_path, data)),
+    ]:
+        rows += _in_table(table, settings)
     pictures: dict[Any, Picture] = {}
     for row in rows:
-        if not (captions := [" ".join(as_text(caption).split()) for caption in row.captions]) or not all(captions):
+        if not (captions := [" ".join(visible(as_text(caption)).split()) for caption in row.captions]) or not all(
+            captions
+        ):
             raise InputError(f"{row.place}: the caption is empty. Fill it in or remove the row.")
         key = Path(row.image).resolve() if is_path(row.image) else id(row.image)
         first = pictures.setdefault(key, row._replace(captions=[]))
@@ -48,23 +57,15 @@ def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
     return list(pictures.values())
 
 
-def _in_memory(items: list[Any], settings: CaptionSettings) -> Iterator[Picture]:
-    places = [f"Example {number}" for number in range(1, len(items) + 1)]
-    if items and isinstance(items[0], Mapping):
-        yield from _in_table(Table.of_records("The examples", zip(places, items, strict=True)), settings)
-        return
-    for place, item in zip(places, items, strict=True):
-        if not isinstance(item, tuple | list) or len(item) != 2:
-            raise InputError(
-                f"{place}: found {str(item)[:60]!r}. Give a pair of a picture and its caption or captions."
-            )
-        yield Picture(item[0], _listed(item[1]), place)
-
-
 def _in_table(table: Table, settings: CaptionSettings) -> Iterator[Picture]:
     paths = table.path_column()
-    column = table.text_column(settings.text_column, None, [paths, *table.find("split")], _CAPTION_NAMES)
-    captions, groups = (_listed(row[column]) for row in table.rows), groups_in(table, settings.group_column or "none")
+    numbered = [column for column, name in enumerate(table.header) if re.fullmatch(r"caption_?\d*", name_key(name))]
+    if settings.text_column or not numbered:
+        numbered = [table.text_column(settings.text_column, None, [paths, *table.find("split")], _CAPTION_NAMES)]
+    captions = (
+        [text for column in numbered for text in _listed(row[column]) if as_text(text).strip()] for row in table.rows
+    )
+    groups = groups_in(table, settings.group_column or "none")
     return map(Picture, table.paths(paths), captions, table.places, splits_in(table), groups)
 
 

@@ -1,17 +1,15 @@
 """Read and check all that a classifier will learn from, before PyTorch is even imported."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.batches import Ragged
-from seqwise.data.sources import name_of
+from seqwise.data.sources import identity_of, name_of
 from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
@@ -126,21 +124,11 @@ def _front_end(settings: ClassifySettings, examples: list[Example], clock: Clock
 def _split(examples: list[Example], least: int) -> tuple[list[Example], list[Example]]:
     in_dev = np.array([example.split == "dev" for example in examples])
     if not in_dev.any():
-        keys = [_identity(example.input) for example in examples]
+        keys = [e.input.strip().lower() if isinstance(e.input, str) else identity_of(e.input) for e in examples]
         in_dev = choose_dev(
             keys, [example.labels[:1] for example in examples], [example.group for example in examples], least
         )
     return list(compress(examples, ~in_dev)), list(compress(examples, in_dev))
-
-
-def _identity(item: Any) -> str | bytes:
-    if isinstance(item, Path):
-        return hashlib.sha1(item.read_bytes()).digest()
-    return (
-        item.strip().lower()
-        if isinstance(item, str)
-        else np.asarray(item[0] if isinstance(item, tuple) else item).tobytes()
-    )
 
 
 def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:

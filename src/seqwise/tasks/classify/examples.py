@@ -11,9 +11,9 @@ import numpy as np
 
 from seqwise.data.audio import AUDIO_SUFFIXES
 from seqwise.data.cells import as_text
-from seqwise.data.images import VIDEO_SUFFIXES
 from seqwise.data.sources import is_path
 from seqwise.data.text import suffix_of
+from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError
 from seqwise.tasks.classify.front_end import FrontEnd
 

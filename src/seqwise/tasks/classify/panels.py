@@ -10,7 +10,7 @@ from seqwise.tasks.classify.examples import Example
 from seqwise.tasks.classify.explaining import explain
 from seqwise.tasks.classify.scorer import Scorer
 from seqwise.tasks.classify.scoring import are_right
-from seqwise.training.evaluation import MOST_CASES, Cases, Confusion, Mark, Marked, Panel
+from seqwise.training.evaluation import MOST_CASES, NO_LABEL, Cases, Confusion, Mark, Marked, Panel
 
 _LONGEST_SHOWN = 1500  # characters
 
@@ -47,7 +47,7 @@ def panels(examples: Sequence[Example], probabilities: np.ndarray, scorer: Score
 def _pairs(true: Sequence[str], predicted: Sequence[str]) -> list[tuple[str, str]]:
     """Labels that agree pair with themselves, and the rest with each other."""
     missed, extra = [x for x in true if x not in predicted], [x for x in predicted if x not in true]
-    return [(x, x) for x in true if x in predicted] + list(zip_longest(missed, extra, fillvalue="(none)"))
+    return [(x, x) for x in true if x in predicted] + list(zip_longest(missed, extra, fillvalue=NO_LABEL))
 
 
 def _inputs(examples: list[Example], answers: np.ndarray, scorer: Scorer) -> list[Any]:

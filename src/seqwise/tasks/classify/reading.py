@@ -1,15 +1,15 @@
 """Read a classifier's data, in whichever format it is."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from seqwise.data import tables
 from seqwise.data.folders import files_under
-from seqwise.data.sources import is_path, name_of
+from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.splits import marked_test
 from seqwise.data.spreadsheets import SPREADSHEETS
-from seqwise.data.tables import Table, parse_table, read_table
+from seqwise.data.tables import Table, parse_table, read_table, tables_in_memory
 from seqwise.data.text import read_lines, read_text, suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.classify import lines, series_files
@@ -21,7 +21,7 @@ from seqwise.training.inputs import Inputs, read_paths
 
 def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -> list[Example]:
     """With `to_test`, a source that marks some of its examples `test` gives only those."""
-    sources = [_in_memory([item for item in data if not is_path(item)], columns)]
+    sources = [_in_memory(data, columns)]
     sources += [_read(Path(path), columns) for path in filter(is_path, data)]
     examples = [example for found in sources for example in (marked_test(found, "examples") if to_test else found)]
     if not examples:
@@ -58,16 +58,10 @@ def _listed(path: Path, title: str, named: Iterable[tuple[str, Example]]) -> Inp
     return Inputs([example.input for _, example in records], Table(str(path), [title], rows, places))
 
 
-def _in_memory(items: list[Any], columns: Columns) -> list[Example]:
-    places = [f"Example {number}" for number in range(1, len(items) + 1)]
-    if items and isinstance(items[0], Mapping):
-        return columns.examples(Table.of_records("The examples", zip(places, items, strict=True)))
-    examples = []
-    for place, item in zip(places, items, strict=True):
-        if not isinstance(item, tuple | list) or len(item) != 2:
-            raise InputError(f"{place}: found {str(item)[:60]!r}. Give a pair of an input and its label.")
-        examples.append(Example(item[0], labels_in(item[1], place, columns.flags.label_separator), place))
-    return examples
+def _in_memory(data: list[Any], columns: Columns) -> list[Example]:
+    pairs, separator = pairs_in(data, "an input and its label"), columns.flags.label_separator
+    examples = [Example(item, labels_in(label, place, separator), place) for item, label, place in pairs]
+    return examples + [example for table in tables_in_memory(data) for example in columns.examples(table)]
 
 
 def _read(path: Path, columns: Columns) -> list[Example]:

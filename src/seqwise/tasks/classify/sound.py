@@ -6,13 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from seqwise.data.augmenting import masked, varied
 from seqwise.data.batches import Ragged
 from seqwise.data.frames import windows
 from seqwise.data.mels import levelled
 from seqwise.data.sources import is_path
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.front_end import FrontEnd, check_path
-from seqwise.training.recordings import masked, spectrograms, varied
+from seqwise.training.recordings import spectrograms
 
 WIDTH, STRIDE = 8, 4  # frames in a step, and between steps
 LONGEST = 3600  # seconds

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from seqwise.data.batches import Ragged, chunks_of, ranges, starts_of
-from seqwise.data.images import read_frames
+from seqwise.data.video import read_frames
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.threads import map_batches

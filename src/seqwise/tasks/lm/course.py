@@ -1,12 +1,8 @@
-"""Read a corpus twice: once to choose its units, and once to write its tokens to disk."""
+"""Choose a language model's units and vocabulary, and set up what it learns from."""
 
-import hashlib
 import logging
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, count, repeat
 from typing import Any
 
 import numpy as np
@@ -14,13 +10,14 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import DEV_SHARE, LEAST_DEV, announce_dev
-from seqwise.data.units import END_TOKEN, Unit, Units, is_tokenized
-from seqwise.data.vocabulary import END, UNKNOWN
+from seqwise.data.splits import announce_dev
+from seqwise.data.units import Unit, Units, is_tokenized
+from seqwise.data.vocabulary import UNKNOWN
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, Graph
 from seqwise.runtime.language import tempered
-from seqwise.tasks.lm.reading import lines_in
+from seqwise.tasks.lm.passes import setting_aside, survey, write_tokens
+from seqwise.tasks.lm.reading import Corpus
 from seqwise.tasks.lm.scoring import Preparation, Scorer
 from seqwise.tasks.lm.settings import LmSettings
 from seqwise.training.language import LanguageCourse, Tokens
@@ -29,13 +26,7 @@ from seqwise.training.learner import fingerprint
 LONGEST_LINE = 10_000  # characters; training breaks longer ones
 UNKNOWN_WORD = "<unk>"  # what tokenised corpora call the words that their makers left out
 
-_SAMPLE = 3_000_000  # characters that choose the units
-_DEV_CHARACTERS = 50_000
-_LEAST_DEV_CHARACTERS = 1000
 _TEMPERING_TOKENS = 4000
-_MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
-
-Lines = Callable[[], Iterator[list[str]]]
 
 log = logging.getLogger(__name__)
 
@@ -47,17 +38,16 @@ def prepare(
         is_running = settings.running_text or parent.settings["running_text"]
         settings = replace(settings.continuing(parent.settings), running_text=is_running)
 
-    def reader(sources: list[Any]) -> Lines:
-        found = lambda: lines_in(sources, settings.encoding, settings.text_column, LONGEST_LINE)  # noqa: E731
-        return found if settings.running_text else lambda: (list(filter(str.strip, lines)) for lines in found())
-
-    sample, characters = _survey(reader(data), name_of(data))
-    units = Preparation.restored(parent).units if parent else _units(sample, characters, settings)
-    dev = [] if dev_data is None else list(chain.from_iterable(reader(dev_data)()))
-    if dev_data is not None and not any(map(str.strip, dev)):
+    start = Preparation.restored(parent) if parent else None
+    corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_LINE)
+    sample, characters = survey(corpus, name_of(data))
+    units = start.units if start else _units(sample, characters, settings)
+    if start and units.tokenized and not is_tokenized(sample):
+        log.warning("The --from model splits words at spaces only, so put spaces around this text's punctuation.")
+    dev = corpus.lines("dev") if dev_data is None else replace(corpus, data=dev_data).lines("dev", "train")
+    if dev_data is not None and not dev:
         raise InputError(f"{name_of(dev_data)}: there is no text here. Give some, or leave out --dev.")
-    train = reader(data)() if dev else _setting_aside(reader(data), characters, settings.running_text, dev)
-    counts, digest = _write(train, units, spill)
+    counts, digest = write_tokens(corpus.chunks() if dev else setting_aside(corpus, characters, dev), units, spill)
     if len(spill) < 2:
         raise InputError(f"{name_of(data)}: a corpus is read twice, so it cannot come from a pipe. Save it to a file.")
 
@@ -65,7 +55,7 @@ def prepare(
     rows = np.append(UNKNOWN, units.vocabulary.lookup(counts))
     row_counts = np.bincount(rows, [len(spill) - counts.total(), *counts.values()], len(units.vocabulary))
     settings = replace(settings, unit=units.unit).sized_for(len(spill), len(row_counts))
-    preparation = Preparation(units, len(spill))
+    preparation = Preparation(units, len(spill) + (start.corpus_size if start else 0))
     how = "as running text" if settings.running_text else "a line at a time"
     log.info(
         "Learning %s tokens of the unit `%s`, %s of them distinct, %s.",
@@ -101,21 +91,6 @@ def prepare(
     )
 
 
-def _survey(lines: Lines, name: str) -> tuple[list[str], int]:
-    """Lines from all over the corpus, and how many characters it has."""
-    sample: list[str] = []
-    characters, size, stride, has_text = 0, 0, 1, False
-    for chunk in lines():
-        characters, has_text = characters + sum(map(len, chunk)) + len(chunk), has_text or any(map(str.strip, chunk))
-        sample += chunk[::stride]
-        if (size := size + sum(map(len, chunk[::stride]))) > 2 * _SAMPLE:
-            sample, stride = sample[::2], 2 * stride
-            size = sum(map(len, sample))
-    if not has_text:
-        raise InputError(f"{name}: the corpus is empty. Give some text to learn from.")
-    return sample, characters
-
-
 def _units(sample: list[str], characters: int, settings: LmSettings) -> Units:
     lines = list(filter(str.strip, sample))
     words = sum(len(line.split()) for line in lines)
@@ -125,44 +100,6 @@ def _units(sample: list[str], characters: int, settings: LmSettings) -> Units:
     )
     size = settings.vocabulary or int(np.clip(2 * characters**0.5, 200, 8000))
     return Units.learned(settings.unit or unit, sample, size, settings.threads)
-
-
-def _setting_aside(lines: Lines, characters: int, is_running: bool, dev: list[str]) -> Iterator[list[str]]:
-    """The training lines. The others are added to `dev`: running text's end, or else lines chosen by their hash."""
-    share, read = min(DEV_SHARE, _DEV_CHARACTERS / characters), 0
-    for chunk in lines():
-        ends = read + np.cumsum([len(line) + 1 for line in chunk], dtype=int)
-        read = ends.max(initial=read)
-        if is_running:
-            in_dev = [
-                end - len(line) > (1 - share) * characters for line, end in zip(chunk, ends.tolist(), strict=True)
-            ]
-        else:
-            in_dev = [zlib.crc32(line.strip().encode(errors="replace")) < share * 2**32 for line in chunk]
-        dev += [line for line, is_dev in zip(chunk, in_dev, strict=True) if is_dev]
-        yield [line for line, is_dev in zip(chunk, in_dev, strict=True) if not is_dev]
-    size = sum(map(len, dev))
-    is_varied = len(set(dev)) >= LEAST_DEV or sum(map(len, set(dev))) > 5 * _LEAST_DEV_CHARACTERS
-    if size < _LEAST_DEV_CHARACTERS or not is_varied or size > characters / 2:
-        yield dev.copy()
-        dev.clear()
-
-
-def _write(chunks: Iterator[list[str]], units: Units, spill: Spill) -> tuple[Counter[str], str]:
-    """Store each token as its place among the counts, from 1. Returns those counts, and a digest of the corpus."""
-    numbers, totals, digest = {END_TOKEN: END}, np.zeros(2, np.int64), hashlib.sha256()
-    for lines in chunks:
-        split = units.split(lines)
-        tokens = list(chain.from_iterable(split))
-        if len(numbers) < _MOST_DISTINCT:
-            new = [token for token in dict.fromkeys(tokens) if token not in numbers]
-            numbers.update(zip(new, count(len(numbers) + 1)))
-        stored = np.fromiter(map(numbers.get, tokens, repeat(UNKNOWN)), np.int32, len(tokens))
-        stored = np.insert(stored, np.cumsum(list(map(len, split)), dtype=int), END)
-        totals = np.pad(totals, (0, len(numbers) + 1 - len(totals))) + np.bincount(stored, minlength=len(numbers) + 1)
-        spill.append(stored)
-        digest.update(stored.data)
-    return Counter(dict(zip(numbers, totals[1:].tolist(), strict=True))), digest.hexdigest()
 
 
 def _with_vocabulary(units: Units, counts: Counter[str], most: int) -> Units:

@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.data import tables
 from seqwise.data.batches import chunks
-from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.sources import Data, as_list, is_path, name_of
+from seqwise.data.spelling import visible
 from seqwise.data.spill import Spill
-from seqwise.data.text import MAX_LINE
-from seqwise.data.units import END_TOKEN
+from seqwise.data.text import MAX_LINE, suffix_of
+from seqwise.data.units import END_TOKEN, warn_of_unknown
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.search.sampling import Sampling, sample
 from seqwise.tasks.lm.panels import panels
-from seqwise.tasks.lm.reading import lines_in
+from seqwise.tasks.lm.reading import Corpus, tidy
 from seqwise.tasks.lm.scoring import Preparation, Scorer
 from seqwise.tasks.lm.settings import LmSettings
 from seqwise.training.budget import Clock
@@ -28,7 +30,7 @@ from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 from seqwise.training.results import Result
 
-_LONGEST_LINE, _RUNNING_LENGTH = 1000, 300  # tokens in a sample, unless a length is given
+_LINE_LENGTH, _RUNNING_LENGTH = 1000, 300  # tokens in a sample, unless a length is given
 _SAMPLES_AT_ONCE = 128
 
 
@@ -60,6 +62,10 @@ class LanguageModel(Model[Likelihood]):
         preparation = Preparation.restored(bundle)
         self._units, self._scorer = preparation.units, Scorer(bundle, preparation, threads)
 
+    @property
+    def is_running(self) -> bool:
+        return self._scorer.is_running
+
     def predict(self, texts: Iterable[str], /) -> list[Likelihood]:
         """The probability of each text as a whole line, its end included."""
         return [result for chunk in chunks(self._texts(texts)) for result in self._score(chunk)]
@@ -73,10 +79,10 @@ class LanguageModel(Model[Likelihood]):
     def examine(self, data: Data, *, encoding: str | None = None, text_column: str | None = None) -> Evaluation:
         """Perplexity counts each line's end, and an unknown word as one token. Bits also pay for spelling it."""
         data = as_list(data)
-        lines = list(chain.from_iterable(lines_in(data, encoding, text_column, MAX_LINE)))
-        if not any(map(str.strip, lines)):
+        corpus = Corpus(data, encoding, text_column or self._usual_column(data), self.is_running, MAX_LINE)
+        if not (lines := corpus.lines("test", "dev", "train")):
             raise InputError(f"{name_of(data)}: there is no text here. Give some to score.")
-        scored = self._scorer.score(lines if self._scorer.is_running else list(filter(str.strip, lines)))
+        scored = self._scorer.score(lines)
         return Evaluation(scored.totals(), lambda: panels(scored, self._units))
 
     def sample(self, n: int = 1, *, prefix: str = "", **options: Any) -> list[str]:
@@ -90,7 +96,8 @@ class LanguageModel(Model[Likelihood]):
     def stream(self, n: int = 1, *, prefix: str = "", **options: Any) -> Iterator[tuple[int, str]]:
         """`sample`'s texts one after another, as pieces that come when they are ready, each with its text's index."""
         sampling = Sampling(**options)
-        generators = sampling.generators(n)
+        generators, known = sampling.generators(n), self._units.vocabulary.rows
+        warn_of_unknown(token for line in self._units.split(prefix.split("\n")) for token in line if token not in known)
         for first in range(0, n, _SAMPLES_AT_ONCE):
             for row, piece in self._write(list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
                 yield first + row, piece
@@ -98,9 +105,13 @@ class LanguageModel(Model[Likelihood]):
     def summary(self) -> dict[str, Any]:
         return {"unit": self._units.unit, "vocabulary": len(self._units.vocabulary)}
 
+    def _usual_column(self, data: list[Any]) -> str | None:
+        are_tables = all(is_path(source) and suffix_of(source) in tables.SUFFIXES for source in data)
+        return self.bundle.settings["text_column"] if are_tables else None
+
     def _score(self, texts: list[str]) -> list[Likelihood]:
         """A text with line breaks is the sum of its lines."""
-        parts = [text.split("\n") for text in texts]
+        parts = [[tidy(line, self.is_running) for line in text.rstrip().split("\n")] for text in texts]
         scored = self._scorer.score(list(chain.from_iterable(parts)), apart=True)
         lines, known = zip(scored.lines, scored.by_line().tolist(), strict=True), self._units.vocabulary.rows
         results = []
@@ -109,6 +120,7 @@ class LanguageModel(Model[Likelihood]):
             unknown = [self._units.spell(token) for tokens, _ in own for token in tokens if token not in known]
             result = Likelihood(text, total, math.exp(min(-total / size, 700)), unknown)
             results.append(result if text.strip() else Likelihood(text, None, None, []))
+        warn_of_unknown(token for result in results for token in result.unknown)
         return results
 
     def _write(
@@ -116,26 +128,19 @@ class LanguageModel(Model[Likelihood]):
     ) -> Iterator[tuple[int, str]]:
         units, graphs, is_running = self._units, self._scorer.graphs, self._scorer.is_running
         prefix = prefix if units.unit == "char" else prefix.rstrip(" ")  # The next token brings its own space.
-        lines = units.split(prefix.split("\n"))
+        lines = units.split(visible(prefix).split("\n"))
         opening = units.encode(lines if is_running else lines[-1:]).values[:-1]
-        steps = sample(
-            graphs,
-            *graphs.start(len(generators), opening),
-            generators,
-            sampling,
-            stops=not is_running,
-            shortest=not prefix.strip(),
-        )
+        start, is_bare = graphs.start(len(generators), opening), not prefix.strip()
+        steps = sample(graphs, *start, generators, sampling, stops=not is_running, shortest=is_bare)
         previous = [lines[-1][-1] if lines[-1] else END_TOKEN] * len(generators)
-        waiting, current = [deque([prefix]) for _ in generators], 0
-        for rows, ids in islice(steps, sampling.length or (_RUNNING_LENGTH if is_running else _LONGEST_LINE)):
-            for row, token in zip(rows, map(units.token, ids), strict=True):
-                waiting[row].append(units.spell(token, previous[row]) if token else "\n" * is_running)
-                previous[row] = token
-            for current in range(current, rows[0] + 1):  # noqa: B020
-                while waiting[current]:
-                    yield current, waiting[current].popleft()
-        yield from ((row, "".join(waiting[row])) for row in range(current, len(generators)))
+
+        def spell(row: int, token: str) -> str:
+            text, previous[row] = units.spell(token, previous[row]) if token else "\n" * is_running, token
+            return text
+
+        steps = islice(steps, sampling.length or (_RUNNING_LENGTH if is_running else _LINE_LENGTH))
+        pieces = ((rows, list(map(spell, rows, map(units.token, ids)))) for rows, ids in steps)
+        return _one_after_another(pieces, [deque([prefix]) for _ in generators])
 
     @classmethod
     @contextlib.contextmanager
@@ -150,3 +155,18 @@ class LanguageModel(Model[Likelihood]):
                 from seqwise.nn.language import learner_for
             with learner_for(course, clock) as learner:
                 yield learner
+
+
+def _one_after_another(
+    steps: Iterable[tuple[list[int], list[str]]], waiting: list[deque[str]]
+) -> Iterator[tuple[int, str]]:
+    """Samples are drawn side by side. The first that is still going comes out live, and later ones wait for it."""
+    done = 0
+    for rows, pieces in steps:
+        for row, piece in zip(rows, pieces, strict=True):
+            waiting[row].append(piece)
+        for row in range(done, rows[0] + 1):
+            while waiting[row]:
+                yield row, waiting[row].popleft()
+        done = rows[0]
+    yield from ((row, "".join(waiting[row])) for row in range(done, len(waiting)))

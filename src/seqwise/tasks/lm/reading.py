@@ -1,55 +1,87 @@
 """The lines of a corpus, a few at a time, however large it is."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from seqwise.data import tables
-from seqwise.data.folders import files_under
+from seqwise.data.batches import chunks_of
+from seqwise.data.cells import as_text
+from seqwise.data.folders import files_under, split_of
 from seqwise.data.sources import is_path
+from seqwise.data.spelling import visible
+from seqwise.data.splits import splits_in
 from seqwise.data.text import open_text, suffix_of
 from seqwise.errors import InputError
-from seqwise.training.inputs import read_texts
 
 _BLOCK = 1 << 20  # characters
 
 
-def lines_in(data: list[Any], encoding: str | None, column: str | None, longest: int) -> Iterator[list[str]]:
-    """Lists of lines. A longer line than `longest` is broken at a space, so that none has to be held whole.
-
-    In memory, a text is a line or a list of them. A plain string is a path, as everywhere.
-    """
-    for number, source in enumerate(data, 1):
-        if isinstance(source, list | tuple) and all(isinstance(line, str) for line in source):
-            yield _broken("\n".join(source), longest)
-        elif not is_path(source):
-            raise InputError(f"Item {number} is {str(source)[:60]!r}. Give paths, or lists of lines.")
-        else:
-            for path in files_under(Path(source)) if Path(source).is_dir() else [Path(source)]:
-                yield from _file_lines(path, encoding, column, longest)
+def tidy(line: str, is_running: bool) -> str:
+    """Without differences that no reader could see. Running text keeps its indents."""
+    return visible(line).rstrip() if is_running else visible(line).strip()
 
 
-def _file_lines(path: Path, encoding: str | None, column: str | None, longest: int) -> Iterator[list[str]]:
-    if column is not None or suffix_of(path) in tables.SUFFIXES:
-        texts = list(read_texts(path, encoding, column).items)
-        for first in range(0, len(texts), 10_000):
-            yield _broken("\n".join(texts[first : first + 10_000]), longest)
-        return
-    with open_text(path, encoding) as text:
-        rest = ""
-        while block := text.read(_BLOCK):
-            *lines, rest = _broken(rest + block, longest)
-            yield lines
-        yield [rest] if rest else []
+@dataclass(frozen=True)
+class Corpus:
+    """In memory, a document is a list of lines. A plain string is a path, as everywhere."""
 
+    data: list[Any]
+    encoding: str | None
+    column: str | None
+    is_running: bool
+    longest: int  # A longer line is broken at a space, so that none has to be held whole.
 
-def _broken(text: str, longest: int) -> list[str]:
-    lines = []
-    for line in text.replace("\ufeff", "").split("\n"):
-        at = 0
-        while len(line) - at > longest:
-            space = line.rfind(" ", at + longest // 2, at + longest)
-            lines.append(line[at : space if space > 0 else at + longest])
-            at = space + 1 if space > 0 else at + longest
-        lines.append(line[at:])
-    return lines
+    def chunks(self, split: str = "train") -> Iterator[list[str]]:
+        """Lists of lines. Those that no table or folder puts in a split are `train`."""
+        for lines in self._raw_chunks(split):
+            lines = [tidy(line, self.is_running) for line in lines]
+            yield lines if self.is_running else list(filter(None, lines))
+
+    def lines(self, *splits: str) -> list[str]:
+        """The whole of the first of these splits that has any text."""
+        found = (list(chain.from_iterable(self.chunks(split))) for split in splits)
+        return next(filter(any, found), [])
+
+    def _raw_chunks(self, split: str) -> Iterator[list[str]]:
+        for number, source in enumerate(self.data, 1):
+            if isinstance(source, list | tuple) and all(isinstance(line, str) for line in source):
+                yield self._broken("\n".join(line.removesuffix("\n") for line in source)) if split == "train" else []
+            elif not is_path(source) or (len(self.data) > 1 and not os.path.exists(source)):  # noqa: PTH110
+                raise InputError(
+                    f"Item {number}, {str(source)[:60]!r}, is no file. Check the path, or in Python give [lines]."
+                )
+            else:
+                root = Path(source)
+                for path in files_under(root) if root.is_dir() else [root]:
+                    yield from self._file_chunks(path, split, split_of(path, root))
+
+    def _file_chunks(self, path: Path, wanted: str, split: str) -> Iterator[list[str]]:
+        if self.column is not None or suffix_of(path) in tables.SUFFIXES:
+            table = tables.read_table(path, self.encoding, [self.column, *tables.TEXT_NAMES, "split"])
+            column = table.text_column(self.column, taken=table.find("split"))
+            splits = splits_in(table) if split == "train" else [split] * len(table.rows)
+            cells = (row[column] for row, own in zip(table.rows, splits, strict=True) if own == wanted)
+            texts = ("\n".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell) for cell in cells)
+            yield from (self._broken("\n".join(part)) for part in chunks_of(texts, 10_000))
+        elif split == wanted:
+            with open_text(path, self.encoding) as text:
+                rest = ""
+                while block := text.read(_BLOCK):
+                    *lines, rest = self._broken(rest + block)
+                    yield lines
+                yield [rest] if rest else []
+
+    def _broken(self, text: str) -> list[str]:
+        lines, longest = [], self.longest
+        for line in text.split("\n"):
+            at = 0
+            while len(line) - at > longest:
+                space = line.rfind(" ", at + longest // 2, at + longest)
+                lines.append(line[at : space if space > 0 else at + longest])
+                at = space + 1 if space > 0 else at + longest
+            lines.append(line[at:])
+        return lines

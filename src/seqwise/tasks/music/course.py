@@ -1,7 +1,6 @@
 """Read and check all that a music model will learn from."""
 
 import logging
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,12 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, choose_dev
-from seqwise.errors import InputError
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
 from seqwise.runtime.bundle import Bundle, Graph
 from seqwise.runtime.language import LanguageGraphs
 from seqwise.tasks.music import midi
 from seqwise.tasks.music.piece import TOKENS, Piece, transposed
-from seqwise.tasks.music.reading import Entry, read_entries
+from seqwise.tasks.music.reading import Entry, performances_in, read_entries
 from seqwise.tasks.music.settings import MusicSettings
 from seqwise.training.language import LanguageCourse, Tokens
 from seqwise.training.learner import fingerprint
@@ -30,18 +28,15 @@ def prepare(
 ) -> LanguageCourse:
     settings = settings.continuing(parent.settings) if parent else settings
     entries = read_entries(data, settings.encoding)
-    dev_entries = [entry for entry in entries if entry.split == "dev"]
-    if dev_data is not None:
-        given = read_entries(dev_data, settings.encoding)
-        dev_entries = [entry for entry in given if entry.split == "dev"] or given
-    if not (entries := [entry for entry in entries if entry.split == "train"]):
-        raise InputError(f"{name_of(data)}: every piece is marked `dev` or `test`. Mark some as `train`.")
-    grid, tempo = _pace(entries)
-    grid = settings.steps_per_beat or grid
-    train, dev = ([entry.piece(grid) for entry in part] for part in (entries, dev_entries))
-    if not dev:
-        in_dev = choose_dev([tuple(piece.notes) for piece in train], [0] * len(train), least=_LEAST_DEV_PIECES)
-        train, dev = list(compress(train, ~in_dev)), list(compress(train, in_dev))
+    given = None if dev_data is None else read_entries(dev_data, settings.encoding)
+    grid, tempo = _pace(entries, settings.steps_per_beat)
+
+    def choose(among: list[Entry]) -> np.ndarray:
+        return choose_dev([tuple(entry.piece(grid).notes) for entry in among], least=_LEAST_DEV_PIECES)
+
+    train, dev = (
+        [entry.piece(grid) for entry in part] for part in train_and_dev(entries, given, name_of(data), choose)
+    )
     # Files are often sorted by kind, and a stream reads them in order.
     tokens = np.concatenate([train[index].tokens() for index in np.random.default_rng(0).permutation(len(train))])
     spill.append(tokens)
@@ -71,11 +66,15 @@ def prepare(
     return LanguageCourse(settings, Tokens(spill), counts, digest, len(dev_tokens.values), finish, inherited, vary=vary)
 
 
-def _pace(entries: list[Entry]) -> tuple[int, float]:
+def _pace(entries: list[Entry], given: int | None) -> tuple[int, float]:
     """Steps in a beat, and beats in a minute. A piano roll has neither, so its notes are taken to last about a beat."""
-    if performances := [entry.music for entry in entries if isinstance(entry.music, midi.Performance)]:
-        return midi.best_grid(performances), float(np.median([performance.tempo for performance in performances]))
+    if performances := performances_in(entries):
+        if len(performances) < len(entries):
+            log.warning("A piano roll's step is taken as one step of the MIDI files' grid. Check --steps-per-beat.")
+        return midi.best_grid(performances, given), float(
+            np.median([performance.tempo for performance in performances])
+        )
     lengths = [
         note.end - note.start for entry in entries if isinstance(entry.music, Piece) for note in entry.music.notes
     ]
-    return int(np.clip(np.median(lengths or [1]), 1, 48)), midi.USUAL_TEMPO
+    return given or int(np.clip(np.median(lengths or [1]), 1, 48)), midi.USUAL_TEMPO

@@ -1,5 +1,6 @@
 """Read and write standard MIDI files."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +12,14 @@ from seqwise.errors import InputError, needing_extra
 from seqwise.tasks.music.piece import MOST_STEPS, Note, Piece
 
 SUFFIXES = (".mid", ".midi", ".kar")
+TUNE_SUFFIXES = (".mid", ".midi", ".json")  # that a sample can be written to
 USUAL_TEMPO = 100.0
 
 _GRIDS = (1, 2, 3, 4, 6, 8, 12)  # steps in a beat
 _ON_GRID = 0.97  # the share of notes that a grid must fit
 _TICKS = 480  # in a beat
+
+log = logging.getLogger(__name__)
 
 
 class Performance(NamedTuple):
@@ -38,7 +42,7 @@ class Performance(NamedTuple):
         return Piece(sorted(set(map(Note, starts.tolist(), ends.tolist(), self.pitches.tolist()))), int(ends.max()))
 
 
-def read_midi(path: Path) -> Performance:
+def read_midi(path: Path) -> Performance | None:
     with needing_extra("music", "Reading MIDI"):
         from symusic import Score
     with open_bytes(path) as stream:
@@ -50,7 +54,8 @@ def read_midi(path: Path) -> Performance:
         raise InputError(f"{path}: this is not a MIDI file that can be read ({reason}). Remove or mend it.") from None
     notes = [track.notes.numpy() for track in score.tracks if not track.is_drum and len(track.notes)]
     if not notes or score.ticks_per_quarter <= 0:
-        raise InputError(f"{path}: there are no pitched notes here. Remove the file.")
+        log.warning("%s: there are no pitched notes here, so the file is left out.", path)
+        return None
     starts, lengths, pitches = (
         np.concatenate([track[key] for track in notes]) for key in ("time", "duration", "pitch")
     )
@@ -59,12 +64,19 @@ def read_midi(path: Path) -> Performance:
     return Performance(str(path), beats, pitches.clip(0), tempo, score.note_num() - len(pitches))
 
 
-def best_grid(performances: Sequence[Performance]) -> int:
+def best_grid(performances: Sequence[Performance], given: int | None) -> int:
     """The coarsest that nearly all notes start on. Music that was played freely gets sixteenth notes."""
     starts = np.concatenate([performance.beats[:, 0] for performance in performances])
-    return next(
-        (grid for grid in _GRIDS if np.mean(np.abs(starts - np.rint(starts * grid) / grid) < 0.015) >= _ON_GRID), 4
-    )
+
+    def share_on(grid: int) -> float:
+        return float(np.mean(np.abs(starts - np.rint(starts * grid) / grid) < 0.015))
+
+    grid = given or next((grid for grid in _GRIDS if share_on(grid) >= _ON_GRID), 4)
+    if (moved := 1 - share_on(grid)) > 0.005:
+        log.warning(
+            "%.0f%% of the notes start between the steps, %d to a beat, and move to the nearest.", 100 * moved, grid
+        )
+    return grid
 
 
 def midi_bytes(piece: Piece, steps_per_beat: int, tempo: float) -> bytes:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from seqwise.runtime.language import LanguageGraphs
 from seqwise.search.sampling import Sampling, sample
 from seqwise.tasks.music import midi
 from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Note, Piece
-from seqwise.tasks.music.reading import as_piece, read_entries
+from seqwise.tasks.music.reading import Entry, as_piece, performances_in, read_entries, read_rolls
 from seqwise.tasks.music.settings import MusicSettings
 from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Cases, Evaluation, Panel, Roll
@@ -32,7 +32,8 @@ from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 from seqwise.training.results import Result
 
-_LONGEST, _SHORTEST = 256, 64  # beats in a sample unless a length is given, and tokens before it may end
+_MOST_BEATS = 256  # in a sample, unless a length is given
+_LEAST_TOKENS = 64  # before a sample may end
 _MOST_NOTES = 40  # in a step, on average, before a sample that never moves on is cut off
 _ROLLS, _ROLL_BEATS = 4, 48  # in each panel of a report
 
@@ -44,6 +45,9 @@ class PieceLikelihood(Result):
 
     def cells(self) -> dict[str, Any]:
         return {"log_probability": self.log_probability and round(self.log_probability, 4), "steps": self.steps}
+
+    def __str__(self) -> str:
+        return "" if self.log_probability is None else f"{self.log_probability:.4f}\t{self.steps}"
 
 
 @dataclass
@@ -58,6 +62,8 @@ class Tune:
 
     def save(self, path: Source) -> None:
         """Write a MIDI file, or a piano roll if the name ends in .json."""
+        if suffix_of(path) not in midi.TUNE_SUFFIXES:
+            raise InputError(f"{path}: music is written to .mid or .json files. Change the name.")
         piece, is_roll = Piece(self.notes, self.steps), suffix_of(path) == ".json"
         content = str(self).encode() if is_roll else midi.midi_bytes(piece, self.steps_per_beat, self.tempo)
         with replace_atomically(path) as file:
@@ -87,7 +93,7 @@ class Composer(Model[PieceLikelihood]):
 
     def examine(self, data: Data, *, encoding: str | None = None) -> Evaluation:
         """Where pieces are marked with a split, the test ones count."""
-        entries = marked_test(read_entries(as_list(data), encoding), "pieces")
+        entries = marked_test(self._read(as_list(data), encoding), "pieces")
         pieces = [entry.piece(self._grid) for entry in entries]
         scores, steps = self._scores(pieces), sum(piece.steps for piece in pieces)
         totals = {"nll_per_step": float(-sum(map(np.sum, scores)) / steps), "pieces": len(pieces), "steps": steps}
@@ -96,7 +102,7 @@ class Composer(Model[PieceLikelihood]):
         )
 
     def read_inputs(self, path: Source, *, encoding: str | None = None) -> Inputs:  # type: ignore[override]
-        entries = read_entries([path], encoding)
+        entries = self._read([path], encoding)
         listing = Table.listing(str(path), "piece", [entry.name for entry in entries])
         return Inputs([entry.piece(self._grid) for entry in entries], listing)
 
@@ -106,13 +112,13 @@ class Composer(Model[PieceLikelihood]):
 
     def stream(self, n: int = 1, *, prefix: Any = None, **options: Any) -> Iterator[Tune]:
         sampling = Sampling(**options)
-        if (length := sampling.length or _LONGEST * self._grid) > MOST_STEPS:
+        if (length := sampling.length or _MOST_BEATS * self._grid) > MOST_STEPS:
             raise InputError(f"--length is {length}, but a piece has at most {MOST_STEPS:,} steps.")
         opening = self._piece([] if prefix is None else prefix, "The prefix").tokens()[:-1]
         start = self._graphs.start(1, opening)
         for generator in sampling.generators(n):
             tokens, steps = opening.tolist(), 0
-            drawn = sample(self._graphs, *start, [generator], sampling, shortest=_SHORTEST)
+            drawn = sample(self._graphs, *start, [generator], sampling, shortest=_LEAST_TOKENS)
             for _, (token,) in islice(drawn, _MOST_NOTES * length):
                 tokens.append(token)
                 if (steps := steps + (token in (NEXT, HOLD))) == length:
@@ -122,12 +128,18 @@ class Composer(Model[PieceLikelihood]):
     def summary(self) -> dict[str, Any]:
         return {"steps_per_beat": self._grid, "tempo": self.bundle.preparation["tempo"]}
 
+    def _read(self, data: list[Any], encoding: str | None) -> list[Entry]:
+        entries = read_entries(data, encoding)
+        if performances := performances_in(entries):
+            midi.best_grid(performances, self._grid)  # It says if the notes do not fit.
+        return entries
+
     def _piece(self, item: Any, place: str) -> Piece:
         if not is_path(item):
             return as_piece(item, place)
-        if not Path(item).name:
-            return Piece([], 0)
-        entry, *others = read_entries([item], None)
+        if isinstance(item, str) and item.lstrip()[:1] in ("", "["):  # A blank line, or a roll as `sample` prints it.
+            return next((entry.piece(self._grid) for entry in read_rolls(item.strip() or "[]", place)), Piece([], 0))
+        entry, *others = self._read([item], None)
         if others:
             raise InputError(f"{item}: there are {1 + len(others)} pieces here. Give a file with just one.")
         return entry.piece(self._grid)

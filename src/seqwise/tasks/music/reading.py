@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from seqwise.data import tables
 from seqwise.data.folders import files_of_kind
 from seqwise.data.sources import is_path, name_of
-from seqwise.data.splits import parse_split, splits_in
+from seqwise.data.splits import SPLITS, parse_split, splits_in
 from seqwise.data.spreadsheets import SPREADSHEETS
 from seqwise.data.text import read_text, suffix_of
 from seqwise.errors import InputError
@@ -38,7 +38,7 @@ def read_entries(data: list[Any], encoding: str | None) -> list[Entry]:
             entries.append(Entry(as_piece(item, f"Piece {number}"), f"Piece {number}"))
     if not any(not isinstance(entry.music, Piece) or entry.music.notes for entry in entries):
         raise InputError(f"{name_of(data)}: there is no music here. Give MIDI files or piano rolls.")
-    if drums := sum(entry.music.drum_notes for entry in entries if isinstance(entry.music, midi.Performance)):
+    if drums := sum(performance.drum_notes for performance in performances_in(entries)):
         log.warning("%s drum notes have no pitch, and are left out.", f"{drums:,}")
     return entries
 
@@ -55,9 +55,13 @@ def as_piece(roll: Any, place: str) -> Piece:
     for step, pitches in enumerate(roll, 1):
         for pitch in pitches:
             if pitch is not None and not (isinstance(pitch, numbers.Real) and pitch in range(-1, PITCHES)):
-                raise InputError(f"{place}, step {step}: {str(pitch)[:30]} is not a MIDI pitch. Give 0 to 127.")
-    if any(len(pitches) > 16 for pitches in roll) and all(pitch in (0, 1) for pitches in roll for pitch in pitches):
-        raise InputError(f"{place}: the steps hold zeros and ones. List the pitches instead: [[60, 64], [62], []].")
+                raise InputError(f"{place}, step {step}: {pitch!r:.30} is not a MIDI pitch. Give 0 to 127.")
+    said = [pitch for pitches in roll for pitch in pitches if pitch not in (None, -1)]
+    if len(said) > 8 and sum(pitch < 12 for pitch in said) > 0.2 * len(said):
+        raise InputError(
+            f"{place}: many numbers are too low for pitches, as in rows of zeros and ones, or of times. "
+            "List the pitches at each step instead: [[60, 64], [62], []]."
+        )
     return Piece.of_roll([[int(pitch) for pitch in pitches if pitch not in (None, -1)] for pitches in roll])
 
 
@@ -66,16 +70,24 @@ def _read(path: Path, encoding: str | None) -> Iterator[Entry]:
         for file, split in files_of_kind(path, (*midi.SUFFIXES, ".json"), "MIDI files or piano rolls"):
             yield from (entry if split == "train" else entry._replace(split=split) for entry in _read(file, encoding))
     elif suffix_of(path) in midi.SUFFIXES:
-        yield Entry(midi.read_midi(path), str(path))
+        yield from _midi(path, "train")
     elif suffix_of(path) in (".csv", ".tsv", *SPREADSHEETS):
         table = tables.read_table(path, encoding, [*tables.PATH_NAMES, "split"])
         for file, split in zip(table.paths(table.path_column()), splits_in(table), strict=True):
-            yield Entry(midi.read_midi(file), str(file), split)
+            yield from _midi(file, split)
     else:
-        yield from _rolls(read_text(path, encoding), path)
+        yield from read_rolls(read_text(path, encoding), path)
 
 
-def _rolls(text: str, path: Path) -> Iterator[Entry]:
+def _midi(path: Path, split: str) -> list[Entry]:
+    return [Entry(performance, str(path), split)] if (performance := midi.read_midi(path)) else []
+
+
+def performances_in(entries: list[Entry]) -> list[midi.Performance]:
+    return [entry.music for entry in entries if isinstance(entry.music, midi.Performance)]
+
+
+def read_rolls(text: str, path: Path | str) -> Iterator[Entry]:
     """One roll, a list of them, or an object with such a list for each split."""
     try:
         value = json.loads(text)
@@ -84,6 +96,8 @@ def _rolls(text: str, path: Path) -> Iterator[Entry]:
             f"{path}: this is neither a .mid file nor JSON ({str(error)[:80]}). Give one of those."
         ) from None
     for name, rolls in value.items() if isinstance(value, Mapping) else [(None, value)]:
+        if name is not None and name.strip().lower() not in SPLITS:
+            raise InputError(f"{path}: found the key {name[:30]!r}, so this holds no piano rolls. Move it elsewhere.")
         split = "train" if name is None else parse_split(name, str(path))
         is_several = _is_list(rolls) and any(_is_list(roll) and any(map(_is_list, roll)) for roll in rolls)
         for number, roll in enumerate(rolls if is_several else [rolls], 1):

@@ -6,9 +6,8 @@ from itertools import accumulate
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.scheme import Span
 from seqwise.tasks.tag.scoring import Found
-from seqwise.training.evaluation import MOST_CASES, Cases, Confusion, Mark, Marked, Panel
+from seqwise.training.evaluation import MOST_CASES, NO_LABEL, Cases, Confusion, Mark, Marked, Panel
 
-_NONE = "(none)"
 _CONTEXT = 25  # tokens shown on each side of a mistake
 
 
@@ -31,15 +30,15 @@ def panels(truth: Sequence[Sentence], found: Sequence[Found], labels: list[str],
         )
     note = f"{len(rows)} of the {len(mistakes):,} sentences with a wrong span. Orange spans are on one side only."
     return [
-        Confusion.of(pairs, labels, f"Spans meet only if their edges are equal. Any other is paired with {_NONE}."),
+        Confusion.of(pairs, labels, f"Spans meet only if their edges are equal. Any other is paired with {NO_LABEL}."),
         Cases("Most confident mistakes", note, rows),
     ]
 
 
 def _pairs(sentence: Sentence, found: Found) -> Iterator[tuple[str, str]]:
     true, predicted = ({span[:2]: span.label for span in spans} for spans in (sentence.spans, found))
-    yield from ((true.get(edges, _NONE), predicted.get(edges, _NONE)) for edges in true | predicted)
-    yield from ((label, _NONE) for label in sentence.unreachable)
+    yield from ((true.get(edges, NO_LABEL), predicted.get(edges, NO_LABEL)) for edges in true | predicted)
+    yield from ((label, NO_LABEL) for label in sentence.unreachable)
 
 
 def _marked(words: list[str], spans: Iterable[Span], others: Iterable[Span], around: Span, spaced: bool) -> Marked:

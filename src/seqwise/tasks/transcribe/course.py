@@ -2,16 +2,16 @@
 
 import logging
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from seqwise.data.augmenting import masked, varied
 from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.frames import windows
 from seqwise.data.mels import FRAMES_A_SECOND, levelled
-from seqwise.data.sources import is_path, name_of
-from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.data.sources import identity_of, name_of
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
 from seqwise.data.units import Units
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.errors import InputError, raise_faults
@@ -23,7 +23,7 @@ from seqwise.tasks.transcribe.scoring import error_rates
 from seqwise.tasks.transcribe.settings import TranscribeSettings, default_epochs
 from seqwise.training.budget import Clock
 from seqwise.training.learner import fingerprint
-from seqwise.training.recordings import masked, spectrograms, varied
+from seqwise.training.recordings import spectrograms
 
 LONGEST_CLIP = 120  # seconds, to learn from
 
@@ -96,22 +96,21 @@ def prepare(
 
 
 def _split(data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings) -> tuple[list[Clip], list[Clip]]:
-    clips = read_clips(data, settings)
-    train, dev = ([clip for clip in clips if clip.split == split] for split in ("train", "dev"))
+    clips, given = read_clips(data, settings), None if dev_data is None else read_clips(dev_data, settings)
+    train, dev = train_and_dev(clips, given, name_of(data), _choose)
     if not any(clip.text for clip in train):
-        raise InputError(f"{name_of(data)}: every transcript is marked `dev` or `test`. Mark some as `train`.")
+        raise InputError(f"{name_of(data)}: every transcript to learn from is empty. Fill them in.")
     if silent := [clip.place for clip in train if not clip.text]:
         log.warning(
             "%s: the transcript is empty. All %d such clips are learned as saying nothing.", silent[0], len(silent)
         )
-    if dev_data is not None:
-        given = read_clips(dev_data, settings)
-        return train, [clip for clip in given if clip.split == "dev"] or given
-    if dev:
-        return train, dev
-    sounds = [str(clip.sound) if is_path(clip.sound) else id(clip.sound) for clip in train]
-    in_dev = choose_dev(sounds, [0] * len(train), [clip.group for clip in train], most=_MOST_DEV)
-    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
+    return train, dev
+
+
+def _choose(clips: list[Clip]) -> np.ndarray:
+    return choose_dev(
+        [identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips], most=_MOST_DEV
+    )
 
 
 def _stride(clips: list[Clip], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import DecoderSettings
-from seqwise.nn import transducer
+from seqwise.nn import seq2seq_lesson
 from seqwise.nn.hearing import SpectrumReader
 from seqwise.nn.layers import dropout
 from seqwise.nn.recurrent import Recurrent
@@ -36,4 +36,4 @@ class SpeechEncoder(nn.Module):
 
 
 def learner_for(course: DecoderCourse, clock: Clock) -> AbstractContextManager[Learner]:
-    return transducer.learner_for(course, lambda: SpeechEncoder(course.settings), clock)
+    return seq2seq_lesson.learner_for(course, lambda: SpeechEncoder(course.settings), clock)

@@ -1,12 +1,14 @@
 """Read clips' paths and their transcripts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from seqwise.data import tables
-from seqwise.data.sources import is_path, name_of
+from seqwise.data.cells import as_text
+from seqwise.data.sources import is_path, name_of, pairs_in
+from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, read_table
+from seqwise.data.tables import Table, read_table, tables_in_memory
 from seqwise.errors import InputError
 from seqwise.tasks.transcribe.settings import TranscribeSettings
 
@@ -24,26 +26,18 @@ class Clip(NamedTuple):
 def read_clips(data: list[Any], settings: TranscribeSettings) -> list[Clip]:
     """An empty transcript means that nothing is said."""
     names = [settings.text_column, settings.group_column, *_TRANSCRIPT_NAMES, *tables.PATH_NAMES, "split", "speaker"]
-    clips = list(_in_memory([item for item in data if not is_path(item)], settings))
-    for path in filter(is_path, data):
-        clips += _in_table(read_table(path, settings.encoding, names), settings)
-    clips = [clip._replace(text=" ".join(clip.text.split())) for clip in clips]
+    clips = [Clip(sound, as_text(text), place) for sound, text, place in pairs_in(data, "a sound and its transcript")]
+    for table in [
+        *tables_in_memory(data),
+        *(read_table(path, settings.encoding, names) for path in filter(is_path, data)),
+    ]:
+        clips += _in_table(table, settings)
+    clips = [clip._replace(text=" ".join(visible(clip.text).split())) for clip in clips]
     if not any(clip.text for clip in clips):
         raise InputError(
             f"{name_of(data)}: there are no transcripts here. Give a table with the columns path and text."
         )
     return clips
-
-
-def _in_memory(items: list[Any], settings: TranscribeSettings) -> Iterator[Clip]:
-    places = [f"Example {number}" for number in range(1, len(items) + 1)]
-    if items and isinstance(items[0], Mapping):
-        yield from _in_table(Table.of_records("The examples", zip(places, items, strict=True)), settings)
-        return
-    for place, item in zip(places, items, strict=True):
-        if not isinstance(item, tuple | list) or len(item) != 2 or not isinstance(item[1], str):
-            raise InputError(f"{place}: found {str(item)[:60]!r}. Give a pair of a sound and its transcript.")
-        yield Clip(item[0], item[1], place)
 
 
 def _in_table(table: Table, settings: TranscribeSettings) -> Iterator[Clip]:

@@ -3,14 +3,13 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.batches import starts_of
 from seqwise.data.sources import name_of
-from seqwise.data.splits import announce_dev, choose_dev
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.decoding.scores import text_scores
 from seqwise.decoding.writer import Reach, Writer
@@ -93,15 +92,9 @@ def _split(reader: PairReader, data: list[Any], dev_data: list[Any] | None) -> t
     if settings.dev_target and dev_data is None:
         raise InputError("--dev-target holds the outputs of --dev. Give both.")
     pairs = reader.read(data, settings.target)
-    train, dev = ([pair for pair in pairs if pair.split == split] for split in ("train", "dev"))
-    if not train:
-        raise InputError(f"{name_of(data)}: every pair is marked `dev` or `test`. Mark some as `train`.")
-    if dev_data is not None:
-        given = reader.read(dev_data, settings.dev_target, "--dev-target")
-        return train, [pair for pair in given if pair.split == "dev"] or given
-    if dev:
-        return train, dev
-    in_dev = choose_dev(
-        [pair.source for pair in train], [0] * len(train), [pair.group for pair in train], most=MOST_DEV
-    )
-    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
+    given = None if dev_data is None else reader.read(dev_data, settings.dev_target, "--dev-target")
+    return train_and_dev(pairs, given, name_of(data), _choose)
+
+
+def _choose(pairs: list[Pair]) -> np.ndarray:
+    return choose_dev([pair.source for pair in pairs], groups=[pair.group for pair in pairs], most=MOST_DEV)

@@ -5,10 +5,11 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from seqwise.data.batches import chunks
+from seqwise.data.batches import Ragged, chunks
 from seqwise.data.sources import Data, as_list
 from seqwise.data.splits import marked_test
 from seqwise.data.text import Source
+from seqwise.data.units import warn_of_unknown
 from seqwise.decoding import diagnosis
 from seqwise.decoding.scores import text_scores
 from seqwise.decoding.writer import Output, Writer
@@ -17,7 +18,7 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.search.beam import Search
 from seqwise.tasks.translate import panels
 from seqwise.tasks.translate.preparation import Preparation
-from seqwise.tasks.translate.reading import SOURCE_NAMES, PairReader, tidy
+from seqwise.tasks.translate.reading import SOURCE_NAMES, PairReader, tidy, with_language_header
 from seqwise.tasks.translate.settings import TranslateSettings
 from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Evaluation, Panel
@@ -45,7 +46,7 @@ class Translator(Model[Output]):
         """Translate each text. Outputs are ranked by their log probability over their length to the power `alpha`."""
         search, results = Search(beam, alpha, alternatives), list[Output]()
         for chunk in chunks(map(tidy, self._texts(texts))):
-            results += self._translate(chunk, search)
+            results += self._translate(chunk, [f"The input that starts {text[:30]!r}" for text in chunk], search)[1]
         return results
 
     def examine(
@@ -61,13 +62,10 @@ class Translator(Model[Output]):
     ) -> Evaluation:
         """Scores, and whether the search or the model is at fault for each of the `mistakes`."""
         search, preparation, trained = Search(beam, alpha), self._preparation, self.bundle.settings
-        if not preparation.columns and not (source_column or target_column):  # Training numbered its columns.
-            source_column, target_column = trained["source_column"], trained["target_column"]
         settings = TranslateSettings(encoding=encoding, source_column=source_column, target_column=target_column)
         pairs = marked_test(PairReader(settings, preparation.columns).read(as_list(data), target), "pairs")
         texts, references = [pair.source for pair in pairs], [[pair.target] for pair in pairs]
-        sources = preparation.encode(preparation.source.split(texts), [pair.place for pair in pairs])
-        outputs = self._writer.write(sources, search)
+        sources, outputs = self._translate(texts, [pair.place for pair in pairs], search)
         written = [output.text for output in outputs]
         mistakes = diagnosis.find_mistakes(self._writer, sources, texts, outputs, references, search)
         by_length = {"per_input_length": panels.scores_by_length(sources.lengths - 1, written, references)}
@@ -79,28 +77,24 @@ class Translator(Model[Output]):
         return Evaluation(text_scores(written, references) | by_length | diagnosis.verdict(mistakes, search), shown)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        usual = (self._preparation.columns or [self.bundle.settings["source_column"] or "1"])[0]
-        return read_texts(path, encoding, text_column, usual, SOURCE_NAMES)
+        usual = self._preparation.columns[0] if self._preparation.columns else None
+        return read_texts(path, encoding, text_column, usual, SOURCE_NAMES, with_language_header)
 
     def summary(self) -> dict[str, Any]:
         sides = {"source": self._preparation.source, "target": self._preparation.target}
         return {name: {"unit": units.unit, "vocabulary": len(units.vocabulary)} for name, units in sides.items()}
 
-    def _translate(self, texts: list[str], search: Search) -> list[Output]:
+    def _translate(self, texts: list[str], places: list[str], search: Search) -> tuple[Ragged, list[Output]]:
         preparation = self._preparation
         lines, known = preparation.source.split(texts), preparation.source.vocabulary.rows
-        sources = preparation.encode(lines, [f"The input that starts {text[:30]!r}" for text in texts])
+        sources = preparation.encode(lines, places)
         outputs = self._writer.write(sources, search)
         for output, line in zip(outputs, lines, strict=True):
             output.unknown = [preparation.source.spell(token) for token in line if token not in known] or None
-        if unknown := list(dict.fromkeys(token for output in outputs for token in output.unknown or ())):
-            log.warning(
-                "Training never saw these, so outputs may lack them: %s",
-                " ".join(unknown[:20]) + " ..." * (len(unknown) > 20),
-            )
+        warn_of_unknown(token for output in outputs for token in output.unknown or ())
         if too_long := (sources.lengths > 1.2 * preparation.longest_source).sum():
             log.warning("%d inputs are longer than any in training, so outputs may lack parts. Split them.", too_long)
-        return outputs
+        return sources, outputs
 
     @classmethod
     @contextlib.contextmanager

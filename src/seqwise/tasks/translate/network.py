@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import DecoderSettings
-from seqwise.nn import transducer
+from seqwise.nn import seq2seq_lesson
 from seqwise.nn.decoder import INPUT_SCALE, word_dropout
 from seqwise.nn.layers import Dense, drop_rows, dropout, lookup
 from seqwise.nn.recurrent import Recurrent
@@ -35,4 +35,4 @@ class TextEncoder(nn.Module):
 
 
 def learner_for(course: DecoderCourse, vocabulary: int, clock: Clock) -> AbstractContextManager[Learner]:
-    return transducer.learner_for(course, lambda: TextEncoder(course.settings, vocabulary), clock)
+    return seq2seq_lesson.learner_for(course, lambda: TextEncoder(course.settings, vocabulary), clock)

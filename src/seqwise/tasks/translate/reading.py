@@ -2,24 +2,39 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from seqwise.data.cells import as_text, is_number
-from seqwise.data.sources import as_list, is_path, name_of
+from seqwise.data.cells import as_text, name_key
+from seqwise.data.json_lines import LOOKS_LIKE_JSON
+from seqwise.data.sources import as_list, is_path, name_of, pairs_in
+from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, read_table
-from seqwise.data.text import Source, read_lines
+from seqwise.data.tables import SUFFIXES, Table, parse_table, read_table, tables_in_memory
+from seqwise.data.text import Source, read_lines, read_text, suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.translate.settings import TranslateSettings
 
 SOURCE_NAMES = ("source", "src", "input", "original", "原文", "输入")
 TARGET_NAMES = ("target", "tgt", "trg", "output", "translation", "reference", "译文", "输出")
-# These only mark a header. Short ones, such as `es` and `it`, could as well be a first row of data.
-LANGUAGE_NAMES = ("english", "chinese", "german", "french", "spanish", "japanese", "en", "zh", "英文", "中文")
 
+_LANGUAGES = [
+    "en eng english 英文 英语",
+    "zh cmn chinese 中文 汉语",
+    "de deu german deutsch",
+    "fr fra french français",
+    "es spa spanish español",
+    "it ita italian italiano",
+    "pt por portuguese português",
+    "ru rus russian",
+    "ja jpn japanese 日文 日语",
+    "ko kor korean",
+]
+_LANGUAGE_OF = {name: names for names in _LANGUAGES for name in names.split()}
 _BREAKS = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
+_ID = re.compile(r"\s*[A-Za-z]{0,4}[-_#]?\d+\s*")
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +48,23 @@ class Pair(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """On one line, so that an output stays on its input's."""
-    return _BREAKS.sub(" ", text).replace("\ufeff", "").strip()
+    """On one line, so that an output stays on its input's, and without differences that no reader could see."""
+    return _BREAKS.sub(" ", visible(text)).strip()
+
+
+def with_language_header(table: Table) -> Table:
+    """With its first row as the header, if that names two languages."""
+    names = [as_text(cell).strip() for cell in table.rows[0]]
+    languages = {_LANGUAGE_OF.get(name_key(name)) for name in names} - {None}
+    if table.has_header or len(table.rows) < 2 or len(languages) < 2:
+        return table
+    log.info("%s: on second look, the first row names the languages, and is the header.", table.name)
+    return replace(table, header=names, rows=table.rows[1:], places=table.places[1:], has_header=True)
+
+
+def _is_headed(text: str, names: list[str | None]) -> bool:
+    cells = set(map(name_key, re.split("[,;|]", text.lstrip()[:1000].partition("\n")[0])))
+    return bool(LOOKS_LIKE_JSON.match(text) or cells & {*_LANGUAGE_OF, *(name_key(name) for name in names if name)})
 
 
 class PairReader:
@@ -44,10 +74,10 @@ class PairReader:
         self.settings, self.columns = settings, columns
 
     def read(self, data: list[Any], targets: Any, flag: str = "--target") -> list[Pair]:
-        paths, items = list(filter(is_path, data)), [item for item in data if not is_path(item)]
+        paths = list(filter(is_path, data))
         if targets is not None and len(targets := as_list(targets)) != len(paths):
             raise InputError(f"There are {len(paths)} files of inputs, but {len(targets)} {flag}. Give one for each.")
-        found = list(self._in_memory(items))
+        found = list(self._in_memory(data))
         for path, target in zip_longest(paths, targets or []):
             found += self._aligned(path, target) if target else self._in_table(self._table(path, flag))
         pairs = [pair._replace(source=tidy(pair.source), target=tidy(pair.target)) for pair in found]
@@ -73,35 +103,40 @@ class PairReader:
             yield Pair(left, right, f"{target if tidy(left) and not tidy(right) else source}:{number}")
 
     def _table(self, path: Source, flag: str) -> Table:
+        """A word list may hold any word, so only a first row can be its header."""
         given = [self.settings.source_column, self.settings.target_column, *(self.columns or [])]
-        table = read_table(
-            path, self.settings.encoding, [*given, *SOURCE_NAMES, *TARGET_NAMES, *LANGUAGE_NAMES, "split"]
-        )
+        names = [*given, *SOURCE_NAMES, *TARGET_NAMES, "split"]
+        remedy = f"Separate each pair with a tab, or give {flag} FILE."
+        if suffix_of(path) in SUFFIXES:
+            table = read_table(path, self.settings.encoding, names)
+        elif "\t" in (text := read_text(path, self.settings.encoding))[:10_000] or _is_headed(text, names):
+            table = parse_table(text, path, names)
+        else:  # Its commas are more likely a sentence's own.
+            raise InputError(f"{path}: found no tabs and no header. {remedy}")
+        if len(table.header) == 1 and all(isinstance(cell, dict) for (cell,) in table.rows):  # {"translation": {...}}
+            table = Table.of_records(table.name, zip(table.places, (cell for (cell,) in table.rows), strict=True))
         if len(table.header) < 2:
-            raise InputError(f"{path}: there is only one column. Separate each pair with a tab, or give {flag} FILE.")
-        return table
+            raise InputError(f"{path}: there is only one column. {remedy}")
+        return with_language_header(table)
 
-    def _in_memory(self, items: list[Any]) -> Iterator[Pair]:
-        places = [f"Example {number}" for number in range(1, len(items) + 1)]
-        if items and isinstance(items[0], Mapping):
-            yield from self._in_table(Table.of_records("The examples", zip(places, items, strict=True)))
-            return
-        for place, item in zip(places, items, strict=True):
-            if not isinstance(item, tuple | list) or len(item) != 2 or not all(isinstance(side, str) for side in item):
-                raise InputError(f"{place}: found {str(item)[:60]!r}. Give a pair of strings.")
-            yield Pair(item[0], item[1], place)
+    def _in_memory(self, data: list[Any]) -> Iterator[Pair]:
+        for source, target, place in pairs_in(data, "an input and its output"):
+            yield Pair(as_text(source), as_text(target), place)
+        for table in tables_in_memory(data):
+            yield from self._in_table(table)
 
     def _in_table(self, table: Table) -> Iterator[Pair]:
         source, target = self._columns(table)
-        if nested := next(
-            (row for row, cells in enumerate(table.rows) if isinstance(cells[target], dict | list)), None
-        ):
-            raise InputError(f"{table.places[nested]}: the output is not a text. Give each side a field of its own.")
+        for row, place in zip(table.rows, table.places, strict=True):
+            if isinstance(row[source], dict | list) or isinstance(row[target], dict | list):
+                raise InputError(f"{place}: a side is not a text. Give each pair a record, and each side a field.")
         groups = groups_in(table, self.settings.group_column or "none")
         return map(Pair, table.texts(source), table.texts(target), table.places, splits_in(table), groups)
 
     def _columns(self, table: Table) -> tuple[int, int]:
         settings, usual = self.settings, self.columns or ["", ""]
+        if table.has_header and self.columns and self.columns[0].isdecimal():  # Names say more than remembered places.
+            usual = ["", ""]
         chosen = [
             [table.column(given, flag)] if given else table.find(known) or table.find(*names)[:1]
             for given, flag, known, names in (
@@ -111,8 +146,8 @@ class PairReader:
         ]
         taken = {*chosen[0], *chosen[1], *table.find("split", "id", settings.group_column)}
         free = [column for column in range(len(table.header)) if column not in taken]
-        if len(free) > chosen.count([]):
-            free = [column for column in free if not all(is_number(as_text(row[column])) for row in table.rows[:200])]
+        if len(free) > chosen.count([]):  # Some may be numbers or ids.
+            free = [column for column in free if not all(_ID.fullmatch(text) for text in table.texts(column)[:200])]
         if (table.has_header and len(free) > chosen.count([]) > 0) or len(free) < chosen.count([]):
             table.choose(free if len(free) > 1 else [], "input and output", "--source-column and --target-column")
         source, target = (own[0] if own else free.pop(0) for own in chosen)
@@ -120,5 +155,7 @@ class PairReader:
             raise InputError(f"{table.name}: the input and the output are the same column. Name both columns.")
         if (names := [table.header[source], table.header[target]]) != self.columns:
             log.info("%s: from the column %s to %s.", table.name, table.listed([source]), table.listed([target]))
-        self.columns = self.columns or (names if table.has_header else None)
+        if free and not settings.source_column and len(set(table.texts(source))) < 0.1 * len(table.rows):
+            table.choose([source, *free], "input", "--source-column")
+        self.columns = self.columns or names
         return source, target

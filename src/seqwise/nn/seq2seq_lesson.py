@@ -1,4 +1,4 @@
-"""An encoder joined to the decoder, and how the pair is taught."""
+"""Teach an encoder and whatever writes from it."""
 
 import contextlib
 import math
@@ -13,12 +13,10 @@ from seqwise.data.batches import Grid, ranges, similar_batches, starts_of
 from seqwise.data.vocabulary import END
 from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import MOST_EPOCHS, default_epochs
-from seqwise.nn.attention import Memory
-from seqwise.nn.decoder import Decoder
 from seqwise.nn.export import export
-from seqwise.nn.layers import Dense
 from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
 from seqwise.nn.optimizer import Recipe
+from seqwise.nn.seq2seq import Seq2Seq
 from seqwise.runtime.bundle import Bundle, Graph
 from seqwise.search.ctc import BLANK
 from seqwise.training.budget import Clock
@@ -29,53 +27,26 @@ SMOOTHING = 0.1
 Batch = tuple[np.ndarray, int]  # inputs, and a seed for all that is random about them
 
 
-class Transducer(nn.Module):
-    """The encoder turns steps (N, ...) and their lengths into as many vectors (N, H), for a decoder, CTC or both."""
-
-    def __init__(self, encoder: nn.Module, course: DecoderCourse) -> None:
-        super().__init__()
-        settings, counts = course.settings, np.bincount(course.targets.values, minlength=course.vocabulary)
-        assert settings.hidden is not None
-        self.encoder, self.size = encoder, settings.hidden
-        self.decoder = Decoder(settings, counts) if course.ctc_share < 1 else None
-        self.output = Dense(self.size, course.vocabulary) if course.ctc_share else None
-
-    def encode(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        memory = self.encoder(steps, lengths)
-        return self.decoder.attention.prepare(memory) if self.decoder else memory
-
-    def spell(self, memory: Tensor) -> Tensor:
-        """(N, V) CTC's log probabilities of each symbol at each step."""
-        assert self.output is not None
-        return self.output(memory[:, : self.size]).log_softmax(-1)
-
-    def step(
-        self, ids: Tensor, state: Tensor, values: Tensor, mask: Tensor, rows: Tensor, cells: Tensor
-    ) -> tuple[Tensor, ...]:
-        assert self.decoder is not None
-        tokens = self.decoder.tokens
-        expected, weights, state = self.decoder.advance(tokens(ids), state, Memory(values, mask, rows, cells))
-        return tokens.log_probabilities(expected), weights, state
-
-
 @contextlib.contextmanager
 def learner_for(course: DecoderCourse, encoder: Callable[[], nn.Module], clock: Clock) -> Iterator[GradientLearner]:
     with training_state(course.settings):
-        yield GradientLearner(TransducerLesson(course, encoder(), clock), course.settings, clock)
+        yield GradientLearner(Seq2SeqLesson(course, encoder(), clock), course.settings, clock)
 
 
-class TransducerLesson(Lesson):
-    network: Transducer
+class Seq2SeqLesson(Lesson):
+    network: Seq2Seq
 
     def __init__(self, course: DecoderCourse, encoder: nn.Module, clock: Clock) -> None:
         self.course, settings, targets = course, course.settings, course.targets
         assert settings.batch_tokens is not None
         self.starts, self.first_targets = starts_of(targets.lengths), starts_of(course.target_counts)
         self.sizes = np.add.reduceat(targets.lengths, self.first_targets)
-        self.network = Transducer(encoder, course)
+        self.network = Seq2Seq(encoder, course)
         inherit_weights(self.network, course.inherited)
         steps = min(len(self.sizes), math.ceil(len(targets.values) / settings.batch_tokens))
-        self.recipe = Recipe.forgetting_in((3.5 if course.ctc_share == 0 else 25) * steps, settings, course.vocabulary, boldness=2)
+        self.recipe = Recipe.forgetting_in(
+            (3.5 if course.ctc_share == 0 else 25) * steps, settings, course.vocabulary, boldness=2
+        )
         self.workload = Workload(
             unit="tokens",
             steps_per_epoch=steps,
@@ -106,7 +77,9 @@ class TransducerLesson(Lesson):
             expected = decoder.read(
                 inputs, lengths, np.arange(len(chosen)).repeat(counts), embedding(rows, memory), mask
             )
-            total = total + (1 - course.ctc_share) * candidates.loss(expected, targets, np.arange(len(lengths)).repeat(lengths), SMOOTHING)
+            total = total + (1 - course.ctc_share) * candidates.loss(
+                expected, targets, np.arange(len(lengths)).repeat(lengths), SMOOTHING
+            )
         if course.ctc_share:
             scores, symbols = (
                 embedding(rows.T, self.network.spell(memory)),
