@@ -13,7 +13,7 @@ PTB = "lm", "{data}/ptb/ptb.train.txt.gz", "{data}/ptb/ptb.test.txt.gz", "--dev"
 JSB, TUNES = "{data}/jsb-chorales/jsb-chorales-quarter.json", "{work}/nottingham/split.tsv"
 RUNS = {  # name: task, training file, test file, flags
     "ptb-2.5": (*PTB, "--running-text", "--minutes", "2.5"),
-    "ptb-8": (*PTB, "--running-text", "--minutes", "8"),
+    "ptb-5": (*PTB, "--running-text", "--minutes", "5"),
     "jsb": ("music", JSB, JSB, "--minutes", "0.4"),
     "nottingham": ("music", TUNES, TUNES, "--minutes", "0.5"),
     "names": ("lm", "{data}/names/names.txt", None, "--minutes", "0.25"),

@@ -207,7 +207,7 @@ TOYS = {
     },
     "translate": {
         "data": table(spelled_numbers(600), (), delimiter="\t"),
-        "options": {"epochs": 5, "hidden": 32},
+        "options": {"epochs": 9, "hidden": 32},
         "score": ("exact_match", 0.95),
         "inputs": ["120", "", "3", "3x21"],
     },

@@ -1,21 +1,41 @@
 """Read sound in any ordinary format, as one channel at 16 kHz."""
 
+import contextlib
+import logging
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.sources import is_path
-from seqwise.data.text import suffix_of
 from seqwise.errors import InputError, needing_extra
 
 RATE = 16_000
 BLOCK_SECONDS = 20
 
-_NEEDING_FFMPEG = (".m4a", ".aac", ".wma", ".amr", ".mp4", ".mov", ".mkv", ".webm")
-AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff", *_NEEDING_FFMPEG[:4])
+AUDIO_SUFFIXES = (
+    ".wav",
+    ".flac",
+    ".mp3",
+    ".ogg",
+    ".oga",
+    ".opus",
+    ".aif",
+    ".aiff",
+    ".m4a",
+    ".aac",
+    ".amr",
+    ".3gp",
+    ".wma",
+)
+
+_PLAIN_FORMATS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")  # as their files begin
 _LOWEST_RATE, _HIGHEST_RATE = 2000, 768_000
+
+log = logging.getLogger(__name__)
 
 Blocks = Iterator[tuple[np.ndarray, int]]  # samples (T, channels), and their rate
 
@@ -25,10 +45,7 @@ def read_sound(item: Any) -> Iterator[np.ndarray]:
 
     `item` is a path, an array of samples at 16 kHz, or a pair of an array and its rate.
     """
-    name = name_of_sound(item)
-    if not is_path(item):
-        return _mono(_in_memory(item), name)
-    return _mono(_by_ffmpeg(Path(item)) if suffix_of(item) in _NEEDING_FFMPEG else _by_libsndfile(Path(item)), name)
+    return _mono(_in_file(Path(item)) if is_path(item) else _in_memory(item), name_of_sound(item))
 
 
 def name_of_sound(item: Any) -> str:
@@ -46,24 +63,46 @@ def as_floats(samples: np.ndarray) -> np.ndarray:
 
 
 def _in_memory(item: Any) -> Blocks:
-    is_pair = isinstance(item, tuple | list) and len(item) == 2 and np.ndim(item[0]) > 0 == np.ndim(item[1])
-    samples, rate = (np.asarray(item[0]), item[1]) if is_pair else (np.asarray(item), RATE)
+    is_pair = (
+        isinstance(item, tuple | list) and len(item) == 2 and sorted(min(np.ndim(part), 1) for part in item) == [0, 1]
+    )
+    samples, rate = sorted(item, key=np.ndim, reverse=True) if is_pair else (item, RATE)
+    samples = np.asarray(samples)
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or (samples.ndim == 2 and min(samples.shape) > 64):
-        raise InputError(f"Found {str(item)[:60]!r}. A sound is a path, samples at 16 kHz, or samples and their rate.")
+        raise InputError(
+            f"Found {str(item)[:60]!r}. Give a list of sounds: paths, samples at 16 kHz, or samples and their rate."
+        )
     samples = samples[:, None] if samples.ndim == 1 else samples.T if 0 < len(samples) < samples.shape[1] else samples
     for start in range(0, len(samples), BLOCK_SECONDS * RATE):
         yield as_floats(samples[start : start + BLOCK_SECONDS * RATE]), rate
 
 
-def _by_libsndfile(path: Path) -> Blocks:
+def _in_file(path: Path) -> Blocks:
+    """libsndfile is several times as fast as FFmpeg on short clips, but it trusts an MP3's guess at its own length."""
     with needing_extra("audio", "Reading sound"):
         import soundfile
     try:
-        with path.open("rb", buffering=0) as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as file:
+        with path.open("rb", buffering=0) as stream:
+            is_plain = stream.read(4) in _PLAIN_FORMATS
+        with soundfile.SoundFile(path) if is_plain else contextlib.nullcontext() as file:
+            if file is None or not file.frames:  # A recorder that was cut off leaves a length of 0.
+                blocks = _by_ffmpeg(path)
+                if (first := next(blocks, None)) is None and file is None:
+                    raise _unreadable(path, "no sound was found in it")
+                yield from chain([first] if first else [], blocks)
+                return
+            if re.search(r"(?m)^\s*data : [1-9]\d{0,8} \(should be|lacks an end-of-stream", file.extra_info):
+                log.warning("%s: the file is shorter than its header says, so its end may be missing.", path)
             while len(block := file.read(BLOCK_SECONDS * RATE, "float32", always_2d=True)):
                 yield block, file.samplerate
-    except (OSError, soundfile.LibsndfileError) as error:
-        raise _unreadable(path, getattr(error, "strerror", None) or error.error_string) from None  # type: ignore[union-attr]
+    except FileNotFoundError:
+        raise InputError(
+            f"{path}: No such file. Check the path, which in a table starts from the table's folder."
+        ) from None
+    except OSError as error:
+        raise _unreadable(path, error.strerror) from None
+    except soundfile.LibsndfileError as error:
+        raise _unreadable(path, error.error_string) from None
 
 
 def _by_ffmpeg(path: Path) -> Blocks:
@@ -92,6 +131,8 @@ def _mono(blocks: Iterable[tuple[np.ndarray, int]], name: str) -> Iterator[np.nd
         samples = (
             block[:, 0] if block.shape[1] == 1 else block @ np.full(block.shape[1], 1 / block.shape[1], np.float32)
         )
+        if block.shape[1] == 2 and samples @ samples < 0.01 * (block[:, 0] @ block[:, 0]):  # One is wired backwards.
+            samples = block[:, 0]
         if rate != RATE and resampler is None:
             with needing_extra("audio", "Reading sound"):
                 import soxr

@@ -6,7 +6,8 @@ from seqwise.data.batches import Ragged, ranges, starts_of
 from seqwise.data.mels import FRAMES_A_SECOND, MELS
 
 _SPEED, _WARP, _COLOUR = 0.15, 0.06, 0.5  # the size of changes to the log of the length, the bands, and their log gains
-_IN_ROOM, _IN_NOISE = 0.2, 0.3  # shares of the clips
+_IN_ROOM, _IN_NOISE, _BY_TELEPHONE = 0.2, 0.3, 0.07  # shares of the clips
+_TELEPHONE_BANDS = 29  # those that a rate of 8 kHz keeps
 _MASKED_BANDS, _MASKED_FRAMES = 8, 12  # at most, in a mask
 
 
@@ -40,6 +41,8 @@ def varied(clips: Ragged, random: np.random.Generator, shortest: np.ndarray | in
     flicker = np.square(random.random(out.values.shape, np.float32) + np.float32(0.4))
     gains = _curves(random, count, _COLOUR) * np.exp(random.uniform(-2, 2, (count, 1)))
     heard = out.values + colours.astype(np.float32).repeat(out.lengths, 0) * flicker
+    highest = np.where(random.random(count) < _BY_TELEPHONE, random.integers(_TELEPHONE_BANDS, MELS - 3, count), MELS)
+    gains[np.arange(MELS) >= highest[:, None]] *= 1e-7
     return Ragged(np.log(heard * gains.astype(np.float32).repeat(out.lengths, 0)), out.lengths)
 
 

@@ -11,7 +11,7 @@ MELS = 40
 WINDOW, HOP, FFT = 400, 160, 512  # samples
 FRAMES_A_SECOND = RATE // HOP
 FLOOR = 1e-7  # of a band's power; a little above the rounding noise of 16 bits
-SILENCE = float(np.log(1000 * FLOOR))  # a sound whose loudest band stays below this holds nothing
+SILENCE = float(np.log(100 * FLOOR))  # a sound whose loudest band stays below this holds nothing
 
 _RANGE = 14.0  # How far below a clip's loudest band is still heard, in nats of power: about 60 dB.
 _AT_ONCE = 256  # frames, which then stay in the cache
@@ -25,6 +25,7 @@ def _filters() -> np.ndarray:
 
 
 _HANN, _FILTERS = np.hanning(WINDOW + 1)[:-1].astype(np.float32), _filters()
+_MEAN = _HANN / _HANN.sum()
 
 
 class Spectrogram:
@@ -42,7 +43,9 @@ class Spectrogram:
         padded = np.zeros((min(count, _AT_ONCE), FFT), np.float32)
         for first in range(0, count, _AT_ONCE):
             part = windows[first : first + _AT_ONCE]
-            np.multiply(part, _HANN, out=padded[: len(part), :WINDOW])
+            centred = padded[: len(part), :WINDOW]
+            np.subtract(part, (part @ _MEAN)[:, None], out=centred)  # Cheap recorders add a constant to every sample.
+            centred *= _HANN
             # Only with a scale factor does NumPy keep to its single-precision transform.
             parts = np.square(np.fft.rfft(padded[: len(part)], norm="ortho").view(np.float32))
             np.matmul(parts[:, ::2] + parts[:, 1::2], _FILTERS, out=frames[first : first + _AT_ONCE])

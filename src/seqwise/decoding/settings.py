@@ -40,7 +40,7 @@ class DecoderSettings(NetworkSettings):
             layers=1,
             hidden=hidden,
             attention="additive" if self.stepwise else "dot",
-            dropout=round(float(np.clip(0.075 * np.log2(passes), 0.02, 0.4)) * (0.5 if is_small else 1), 2),
+            dropout=round(float(np.clip(0.072 * np.log2(passes), 0.02, 0.4)) * (0.5 if is_small else 1), 2),
             learning_rate=6e-3,
             batch_tokens=int(np.clip(tokens // 150, 128, 1000 if is_small else 2000)),
         )

@@ -131,7 +131,7 @@ class Model(ABC, Generic[Answer]):
     @staticmethod
     def _numbered(inputs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         if is_path(inputs):
-            raise TypeError("predict takes a list of inputs. For one, write predict([text])[0].")
+            raise TypeError("predict takes a list of inputs. For one, write predict([item])[0].")
         return enumerate(inputs, 1)
 
     @classmethod

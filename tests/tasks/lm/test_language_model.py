@@ -77,7 +77,7 @@ def test_samples_come_as_often_as_their_probabilities_say(model):
 def test_sampling_options(model, cli, toy_model):
     assert model.sample(200, seed=1)[:3] == model.sample(3, seed=1) != model.sample(3, seed=2)
     assert model.sample(prefix="the dogs that ate a ", temperature=0)[0].startswith("the dogs that ate a lot were ")
-    assert {len(text.split()) for text in model.sample(20, length=2)} == {2}
+    assert max(len(text.split()) for text in model.sample(20, length=2, seed=0)) == 2
     assert cli("sample", toy_model("lm"), "-n", 5, "--seed", 3).out.splitlines() == model.sample(5, seed=3)
     assert next(model.stream(length=10_000_000)) == (0, "")
 

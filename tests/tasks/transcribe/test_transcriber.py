@@ -60,15 +60,22 @@ def test_a_language_model_of_any_unit_is_fused_exactly(model, unit):
 
 
 def test_error_rates():
-    rates = error_rates(["The cat sat", "我爱你"], ["the bat sat down", "我你"])
+    rates = error_rates(["The cat, sat.", "我 爱你。"], ["the bat sat down", "我你"])
     assert rates == {"wer": 3 / 6, "cer": 7 / 14, "substitutions": 1, "deletions": 1, "insertions": 1}
 
 
 def test_faulty_clips_are_all_named_before_training(write, tmp_path):
     good, short = (path.name for path in sound_files([beeps("ab"), beeps("a")], tmp_path))
     write("junk", "bad.flac")
-    with pytest.raises(InputError, match=r"(?s)bad\.flac.*gone\.wav.*No such file"):
-        Transcriber.train(write(table([(good, "ab"), ("gone.wav", "a"), ("bad.flac", "b")], ("path", "text"))))
+    soundfile.write(tmp_path / "silent.wav", np.zeros(16_000), 16_000)
+    for rows, message in (
+        ([("gone.wav", "a"), ("lost.wav", "b")], r"(?s)data.txt:3: .*gone\.wav: No such file.*data.txt:4: .*lost"),
+        ([("bad.flac", "b")], r"bad\.flac: this sound cannot be read"),
+        ([("silent.wav", "b")], "data.txt:3: the clip is silent"),
+        ([(good, "ba")], "another transcript"),
+    ):
+        with pytest.raises(InputError, match=message):
+            Transcriber.train(write(table([(good, "ab"), *rows], ("path", "text"))))
     with pytest.raises(InputError, match=r"data.txt:3: the clip lasts 0.22 s, which is too short"):
         Transcriber.train(write(table([(good, "ab"), (short, "a long sentence")], ("path", "text"))))
 

@@ -1,6 +1,7 @@
 """Read and check all that a classifier will learn from, before PyTorch is even imported."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -93,7 +94,9 @@ def prepare(
 
 def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifySettings:
     texts = [example.input for example in examples if isinstance(example.input, str)]
-    found = media_kind(examples[0].input) or ("series" if not texts else "dna" if is_dna(texts) else "text")
+    found = Counter(media_kind(example.input) for example in examples[:1000]).most_common(1)[0][0] or (
+        "series" if not texts else "dna" if is_dna(texts) else "text"
+    )
     settings = settings.with_defaults(kind=found)
     for flag, is_given, kind in (
         ("--vectors", settings.vectors, "text"),

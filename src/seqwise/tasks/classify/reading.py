@@ -33,7 +33,9 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
     """What a file or folder holds, with or without labels."""
     flags = columns.flags
     if flags.kind in MEDIA:
-        return read_paths(path, flags.encoding, flags.text_column, MEDIA[flags.kind], f"{flags.kind} files")
+        return read_paths(
+            path, flags.encoding, flags.text_column, (*MEDIA[flags.kind], *MEDIA["video"]), f"{flags.kind} files"
+        )
     if path.is_dir():
         files = files_under(path)
         listing = Table.listing(str(path), "path", list(map(str, files)))

@@ -9,7 +9,7 @@ import numpy as np
 from seqwise.data.augmenting import masked, varied
 from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.frames import windows
-from seqwise.data.mels import FRAMES_A_SECOND, levelled
+from seqwise.data.mels import FRAMES_A_SECOND, SILENCE, levelled
 from seqwise.data.sources import identity_of, name_of
 from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
 from seqwise.data.units import Units
@@ -47,6 +47,13 @@ def prepare(
     )
     starts, lengths = starts_of(heard.lengths), heard.lengths[: len(train)]
     needed = np.array([max(frames_needed(ids[:-1]), 1) for ids in targets.split()])
+    raise_faults(
+        [
+            f"{clip.place}: the clip is silent, but its transcript is {clip.text[:60]!r}. Mend or remove the row."
+            for clip, frames in zip(train, heard.split(), strict=False)
+            if clip.text and frames.max(initial=-np.inf) < SILENCE
+        ]
+    )
     stride = _stride(train, lengths, needed, settings.stride)
     seconds = lengths.sum() / FRAMES_A_SECOND
     settings = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))

@@ -1,14 +1,18 @@
 """The recogniser as users meet it."""
 
 import contextlib
+import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from seqwise.data.audio import AUDIO_SUFFIXES, read_sound
-from seqwise.data.mels import log_mels
+import numpy as np
+
+from seqwise.data.audio import AUDIO_SUFFIXES, name_of_sound, read_sound
+from seqwise.data.mels import SILENCE, log_mels
 from seqwise.data.sources import Data, as_list
 from seqwise.data.splits import marked_test
 from seqwise.data.text import Source
+from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.transcribe.fusion import Judge
@@ -24,6 +28,8 @@ from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 
 USUAL_WEIGHT = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class Transcriber(Model[Transcript]):
@@ -45,10 +51,9 @@ class Transcriber(Model[Transcript]):
     ) -> list[Transcript]:
         """Transcribe recordings of any length. With CTC and no `lm`, the search is greedy unless `beam` is given."""
         listening = Listening.checked(beam, self._judge(lm), lm_weight, has_decoder=bool(self._recogniser.decoder))
-        spectrograms = (
-            () if isinstance(s, str) and not s.strip() else log_mels(read_sound(s)) for _, s in self._numbered(sounds)
-        )
-        return self._recogniser.transcribe(spectrograms, listening)
+        if lm is None and lm_weight != USUAL_WEIGHT:
+            raise InputError("--lm-weight says how much --lm counts. Give both.")
+        return self._recogniser.transcribe((_spectrogram(sound) for _, sound in self._numbered(sounds)), listening)
 
     def examine(
         self,
@@ -68,7 +73,7 @@ class Transcriber(Model[Transcript]):
         )
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(path, encoding, text_column, AUDIO_SUFFIXES, "sound files")
+        return read_paths(path, encoding, text_column, (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES), "sound files")
 
     def summary(self) -> dict[str, Any]:
         return {"decoder": self.bundle.settings["decoder"], "symbols": len(self._recogniser.units.vocabulary) - 2}
@@ -96,3 +101,15 @@ class Transcriber(Model[Transcript]):
             from seqwise.tasks.transcribe.network import learner_for
         with learner_for(course, clock) as learner:
             yield learner
+
+
+def _spectrogram(sound: Any) -> Iterator[np.ndarray]:
+    """A blank line is an empty input."""
+    if isinstance(sound, str) and not sound.strip():
+        return
+    loudest = -np.inf
+    for frames in log_mels(read_sound(sound)):
+        loudest = frames.max(initial=loudest)
+        yield frames
+    if loudest < SILENCE:
+        log.warning("%s: it is silent, or far too quiet to hear.", name_of_sound(sound))

@@ -1,6 +1,7 @@
 """Read clips' paths and their transcripts."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqwise.data import tables
@@ -9,7 +10,7 @@ from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
 from seqwise.data.tables import Table, read_table, tables_in_memory
-from seqwise.errors import InputError
+from seqwise.errors import InputError, raise_faults
 from seqwise.tasks.transcribe.settings import TranscribeSettings
 
 _TRANSCRIPT_NAMES = (*tables.TEXT_NAMES, "transcript", "transcription", "words", "转写")
@@ -37,6 +38,20 @@ def read_clips(data: list[Any], settings: TranscribeSettings) -> list[Clip]:
         raise InputError(
             f"{name_of(data)}: there are no transcripts here. Give a table with the columns path and text."
         )
+    firsts: dict[Any, Clip] = {}
+    for clip in (clip for clip in clips if is_path(clip.sound)):
+        if (first := firsts.setdefault(clip.sound, clip)).text != clip.text:
+            raise InputError(
+                f"{clip.place}: this file has another transcript at {first.place}. A transcript covers its whole file, "
+                "so cut a long recording into clips."
+            )
+    raise_faults(
+        [
+            f"{first.place}: {path}: No such file. Paths start from the table's folder."
+            for path, first in firsts.items()
+            if not Path(path).exists()
+        ]
+    )
     return clips
 
 

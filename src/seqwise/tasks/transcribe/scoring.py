@@ -1,4 +1,4 @@
-"""Word and character error rates, by jiwer, without regard to letter case."""
+"""Word and character error rates, by jiwer, without regard to letter case or punctuation."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from seqwise.data.tokenizer import UNSPACED
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+_UNSPOKEN = re.compile(r"[,.!?;:\"“”，。！？；：、](?!\d)")
+_NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
 
 def words_of(text: str) -> list[str]:
@@ -16,8 +18,12 @@ def words_of(text: str) -> list[str]:
 def error_rates(references: Sequence[str], outputs: Sequence[str]) -> dict[str, float]:
     import jiwer
 
-    said, heard = ([text.casefold() for text in side] for side in (references, outputs))
+    said, heard = (list(map(_as_spoken, side)) for side in (references, outputs))
     said_words, heard_words = ([" ".join(words_of(text)) for text in side] for side in (said, heard))
     words = jiwer.process_words(said_words, heard_words)
     counts = {name: getattr(words, name) for name in ("substitutions", "deletions", "insertions")}
     return {"wer": float(words.wer), "cer": float(jiwer.cer(said, heard)), **counts}
+
+
+def _as_spoken(text: str) -> str:
+    return _NEEDLESS_SPACE.sub("", " ".join(_UNSPOKEN.sub(" ", text.casefold()).split()))

@@ -8,7 +8,8 @@ import numpy as np
 from seqwise.data.mels import FRAMES_A_SECOND, MELS, SILENCE
 
 _PAUSE = FRAMES_A_SECOND // 4
-_LEAST_CHANGE = 1.5  # in loudness, in nats of power, that speech makes; a hum or a hiss makes less
+_LEAST_CHANGE = 0.7  # in the bands' mean log power, that speech makes; a hum or a hiss makes less
+_RUMBLE = 4  # the lowest bands, where even steady noise swells and fades
 
 
 class Segment(NamedTuple):
@@ -40,9 +41,9 @@ def _quietest(frames: np.ndarray) -> int:
 
 
 def _if_eventful(segment: Segment) -> Iterator[Segment]:
-    loudness = np.log(np.exp(segment.frames).sum(1))
-    is_steady = (
-        len(loudness) > 2 * FRAMES_A_SECOND and np.ptp(np.convolve(loudness, np.full(10, 0.1), "valid")) < _LEAST_CHANGE
-    )
-    if len(loudness) and segment.frames.max() > SILENCE and not is_steady:
+    frames = segment.frames
+    if not len(frames) or frames.max() < SILENCE:
+        return
+    loudness = np.convolve(frames[:, _RUMBLE:].mean(1), np.full(5, 0.2), "valid")
+    if len(frames) < FRAMES_A_SECOND or np.ptp(loudness) > _LEAST_CHANGE:
         yield segment
