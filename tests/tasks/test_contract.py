@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from toys import TOYS, prepared
 
 import seqwise
@@ -109,3 +110,15 @@ def test_training_without_the_extra_gives_the_install_command(toy_model, tmp_pat
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2
     assert 'pip install ".[train]"' in result.stderr
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@every_task
+def test_a_model_trained_on_a_gpu_goes_on_training_on_a_cpu(task, tmp_path):
+    data, options = prepared(task.name, tmp_path)
+    options = options | {"method": "nplm"} if task.name == "embed" else options
+    task.model_class().train(data, device="cuda", output=tmp_path / "m", **options)
+    options.pop("encoder", None)
+    before = seqwise.load(tmp_path / "m").bundle.history["epoch_losses"]
+    after = task.model_class().train(data, device="cpu", from_model=tmp_path / "m", **options).bundle.history
+    assert after["epoch_losses"][0] < before[0]

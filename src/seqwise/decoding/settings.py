@@ -29,10 +29,10 @@ class DecoderSettings(NetworkSettings):
     def sized_for(self, tokens: int, vocabulary: int) -> Self:
         """Fill in what was left open, for outputs of this many tokens in all."""
         is_small = vocabulary < 500
-        by_time = (128 if is_small else 200) * (self.minutes or 3) ** 0.2
+        by_time = (128 if is_small else 205) * (self.minutes or 3) ** 0.14
         hidden = self.hidden or rounded_size(min(by_time, max(64, 340 * (tokens / 4e5) ** 0.3)))
         timed_passes = self.minutes and min(
-            self.minutes * _WORK_A_MINUTE / (280 * hidden**2 + 1e6) / tokens, MOST_EPOCHS
+            self.minutes * _WORK_A_MINUTE / (330 * hidden**2 + 1e6) / tokens, MOST_EPOCHS
         )
         passes = timed_passes or self.epochs or default_epochs(tokens)
         return self.with_defaults(
@@ -40,7 +40,7 @@ class DecoderSettings(NetworkSettings):
             layers=1,
             hidden=hidden,
             attention="additive" if self.stepwise else "dot",
-            dropout=round(float(np.clip(0.072 * np.log2(passes), 0.02, 0.4)) * (0.5 if is_small else 1), 2),
+            dropout=round(float(np.clip(0.075 * np.log2(passes), 0.02, 0.4)) * (0.5 if is_small else 1), 2),
             learning_rate=6e-3,
             batch_tokens=int(np.clip(tokens // 150, 128, 1000 if is_small else 2000)),
         )

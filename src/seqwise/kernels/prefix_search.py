@@ -17,7 +17,6 @@ class Beam(NamedTuple):
     nodes: np.ndarray  # (K,)
     chances: np.ndarray  # (K, 2) of each prefix by paths that end in a blank, and by those that do not
     sizes: np.ndarray  # prefixes in the beam, and nodes in the tree
-    log_scale: np.ndarray  # (1,)
     heap: np.ndarray  # (K, 4) candidates, least first: total, chance by a blank, node, and the symbol to add or 0
     symbols: np.ndarray  # (C,) scratch
 
@@ -105,7 +104,6 @@ def _adopt_candidates(beam: Beam) -> None:
         beam.chances[size, 0], beam.chances[size, 1] = heap[row, 1] / best, (heap[row, 0] - heap[row, 1]) / best
         size += 1
     beam.sizes[0] = size
-    beam.log_scale[0] += np.log(best)
 
 
 @kernel
@@ -121,7 +119,6 @@ def advance(beam: Beam, frames: np.ndarray, margin: float, pauses: bool) -> int:
         for slot in range(beam.sizes[0]):  # A language model may have changed them.
             beam.chances[slot, 0] /= best
             beam.chances[slot, 1] /= best
-        beam.log_scale[0] += np.log(best)
         likeliest = 0.0
         for chance in frame:
             likeliest = max(likeliest, chance)
@@ -164,3 +161,22 @@ def _best_before(row: np.ndarray, states: np.ndarray, state: int) -> int:
     """A path stays, moves on, or skips the blank between two different symbols."""
     best = state - (state > 0 and row[state - 1] > row[state])
     return state - 2 if state > 1 and states[state] != states[state - 2] and row[state - 2] > row[best] else best
+
+
+@kernel
+def total_chance(frames: np.ndarray, states: np.ndarray, chances: np.ndarray) -> float:
+    """The log of the summed chance of all paths through `states`. `chances` (states,) starts as zeros."""
+    chances[0], log_scale = 1.0, 0.0
+    for time in range(len(frames)):
+        total = 0.0
+        for state in range(min(len(states), 2 * time + 2) - 1, -1, -1):
+            arriving = chances[state] + (chances[state - 1] if state else 0.0)
+            if state > 1 and states[state] != states[state - 2]:
+                arriving += chances[state - 2]
+            chances[state] = arriving * frames[time, states[state]] + 1e-300  # Denormal numbers are slow.
+            total += chances[state]
+        if total < 1e-50:
+            log_scale += np.log(total)
+            for state in range(len(states)):
+                chances[state] /= total
+    return log_scale + np.log(chances[-1] + (chances[-2] if len(states) > 1 else 0.0))

@@ -16,7 +16,7 @@ INPUT_SCALE = 8  # Embeddings start small, to suit the output.
 
 def word_dropout(rate: float) -> float:
     """Whole tokens are hidden only where the data is read often enough to need a lot of dropout."""
-    return max(0, rate - 0.15) / 2
+    return min(max(0, rate - 0.22), 0.1)
 
 
 class Decoder(nn.Module):

@@ -9,6 +9,7 @@ from seqwise.data.vocabulary import UNKNOWN
 BLANK = UNKNOWN  # A transcript has no unknown token, so that column is free.
 
 _MARGIN = 1e-7
+_FINALISTS = 8
 
 
 class Reading(NamedTuple):
@@ -42,8 +43,7 @@ def aligned(scores: np.ndarray, ids: list[int]) -> Reading:
     """When these symbols were most likely said. The score is minus infinity if the frames cannot hold them."""
     from seqwise.kernels.prefix_search import align
 
-    states, path = np.full(2 * len(ids) + 1, BLANK), np.empty(len(scores), np.int64)
-    states[1::2] = ids
+    states, path = _states(ids), np.empty(len(scores), np.int64)
     total = align(scores, states, np.full((len(scores), len(states)), -np.inf), path)
     if total == -np.inf:
         edges = np.linspace(0, len(scores), len(ids) + 1).astype(int).tolist()
@@ -55,13 +55,13 @@ def prefix_search(
     scores: np.ndarray, width: int, fusion: Fusion | None = None, margin: float = _MARGIN
 ) -> tuple[list[int], float]:
     """The likeliest text, summing over the paths that spell it, and its log probability plus what `fusion` adds."""
-    from seqwise.kernels.prefix_search import PARENT, SLOT, SYMBOL, Beam, advance
+    from seqwise.kernels.prefix_search import PARENT, SLOT, SYMBOL, Beam, advance, total_chance
 
     frames, most = np.maximum(np.exp(scores), np.float32(1e-30)), len(scores) * width + 1
     tree, nodes, chances = np.empty((most, 5), np.int32), np.zeros(width, np.int32), np.zeros((width, 2))
     tree[0], chances[0, 0] = 0, 1
     sizes, symbols = np.ones(2, np.int64), np.empty(frames.shape[1], np.int32)
-    beam = Beam(tree, np.empty(most), nodes, chances, sizes, np.zeros(1), np.empty((width, 4)), symbols)
+    beam = Beam(tree, np.empty(most), nodes, chances, sizes, np.empty((width, 4)), symbols)
     time = 0
     while time < len(frames):
         known = int(sizes[1])
@@ -70,12 +70,24 @@ def prefix_search(
             factors = np.exp(fusion.extend(new[:, PARENT].tolist(), new[:, SYMBOL].tolist()).clip(-60, 60))
             beam.factors[known : sizes[1]] = factors
             chances[new[:, SLOT], 1] *= factors
-    totals = np.log(chances[: sizes[0]].sum(1)) + (fusion.finish(nodes[: sizes[0]].tolist()) if fusion else 0)
-    node, ids = nodes[totals.argmax()], []
-    while node:
-        node, symbol = tree[node, PARENT], tree[node, SYMBOL]
-        ids.append(int(symbol))
-    return ids[::-1], float(totals.max() + beam.log_scale[0])
+    live = nodes[: sizes[0]]
+    endings = fusion.finish(live.tolist()) if fusion else np.zeros(len(live))
+    # The beam has lost some of each text's paths on the way, so the best few are scored again with all of them.
+    finalists = []
+    for slot in (-np.log(chances[: len(live)].sum(1)) - endings).argsort(kind="stable")[:_FINALISTS]:
+        path = [live[slot]]
+        while path[-1]:
+            path.append(tree[path[-1], PARENT])
+        ids = tree[path[-2::-1], SYMBOL].tolist()
+        sound = total_chance(frames, states := _states(ids), np.zeros(len(states)))
+        finalists.append((ids, float(sound + np.log(beam.factors[path[:-1]]).sum() + endings[slot])))
+    return max(finalists, key=lambda finalist: finalist[1])
+
+
+def _states(ids: list[int]) -> np.ndarray:
+    states = np.full(2 * len(ids) + 1, BLANK)
+    states[1::2] = ids
+    return states
 
 
 def _reading(path: np.ndarray, symbols: np.ndarray, score: float) -> Reading:

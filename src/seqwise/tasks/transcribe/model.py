@@ -3,13 +3,16 @@
 import contextlib
 import logging
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.audio import AUDIO_SUFFIXES, name_of_sound, read_sound
+from seqwise.data.batches import chunks_of
+from seqwise.runtime.threads import map_batches
 from seqwise.data.mels import SILENCE, log_mels
-from seqwise.data.sources import Data, as_list
+from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.splits import marked_test
 from seqwise.data.text import Source
 from seqwise.data.video import VIDEO_SUFFIXES
@@ -28,6 +31,8 @@ from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 
 USUAL_WEIGHT = 0.5
+
+_CHUNK, _SMALL_FILE = 32, 1_000_000  # files, and bytes
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +58,9 @@ class Transcriber(Model[Transcript]):
         listening = Listening.checked(beam, self._judge(lm), lm_weight, has_decoder=bool(self._recogniser.decoder))
         if lm is None and lm_weight != USUAL_WEIGHT:
             raise InputError("--lm-weight says how much --lm counts. Give both.")
-        return self._recogniser.transcribe((_spectrogram(sound) for _, sound in self._numbered(sounds)), listening)
+        chunks = chunks_of((sound for _, sound in self._numbered(sounds)), _CHUNK)
+        spectrograms = (one for chunk in chunks for one in map_batches(_spectrogram_ahead, chunk, self.threads))
+        return self._recogniser.transcribe(spectrograms, listening)
 
     def examine(
         self,
@@ -101,6 +108,12 @@ class Transcriber(Model[Transcript]):
             from seqwise.tasks.transcribe.network import learner_for
         with learner_for(course, clock) as learner:
             yield learner
+
+
+def _spectrogram_ahead(sound: Any) -> Iterable[np.ndarray]:
+    """Decoding a file takes longer than recognising it, so small ones are read side by side. Large ones stream."""
+    is_small = is_path(sound) and Path(sound).is_file() and Path(sound).stat().st_size < _SMALL_FILE
+    return list(_spectrogram(sound)) if is_small else _spectrogram(sound)
 
 
 def _spectrogram(sound: Any) -> Iterator[np.ndarray]:

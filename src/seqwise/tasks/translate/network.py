@@ -20,12 +20,11 @@ class TextEncoder(nn.Module):
         super().__init__()
         assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
         size, self.dropout = settings.hidden, settings.dropout
-        each_way = -(-size // 2)
         self.table = nn.Parameter(0.05 * torch.randn(vocabulary, size))
         self.recurrent = Recurrent(
-            settings.cell, size, each_way, settings.layers, bidirectional=True, dropout=self.dropout
+            settings.cell, size, size, settings.layers, bidirectional=True, dropout=self.dropout
         )
-        self.mix, self.norm = Dense(2 * each_way, size), nn.LayerNorm(size)
+        self.mix, self.norm = Dense(2 * size, size), nn.LayerNorm(size)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         x = drop_rows(lookup(self.table, ids, self.training), word_dropout(self.dropout), self.training)
