@@ -20,7 +20,7 @@ RUNS = {  # name: arguments of train, and of eval
     "en-zh": (f"translate {TATOEBA} --minutes 0.8", TATOEBA),
     "en-zh-none": (f"translate {TATOEBA} --minutes 0.8 --attention none", TATOEBA),
     "zh-en": (f"translate {TATOEBA} --minutes 0.8 --source-column chinese --target-column english", TATOEBA),
-    "flickr": (f"caption {FLICKR} --minutes 4", FLICKR),
+    "flickr": (f"caption {FLICKR} --minutes 2.5", FLICKR),
     "weizmann": (f"classify {CLIPS}", CLIPS),
 }
 

@@ -4,9 +4,9 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import ctc_loss
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import ctc_loss
 
 from seqwise.search import ctc
 
@@ -79,7 +79,10 @@ def test_a_narrow_search_equals_the_textbooks(seed, width):
                 by_symbol[(*text, symbol)] += (blank + other * (text[-1:] != (symbol,))) * frame[symbol]
         beam = {text: (by_blank[text], by_symbol[text]) for text, _ in (by_blank + by_symbol).most_common(width)}
     exact = [-ctc_loss(torch.tensor(scores), torch.tensor(text), [25], [len(text)], 0, "sum").item() for text in beam]
-    assert ctc.prefix_search(scores, width, margin=0) == (list(list(beam)[np.argmax(exact)]), pytest.approx(max(exact), abs=1e-4))
+    assert ctc.prefix_search(scores, width, margin=0) == (
+        list(list(beam)[np.argmax(exact)]),
+        pytest.approx(max(exact), abs=1e-4),
+    )
 
 
 @given(*CASES, st.lists(st.integers(1, 2), max_size=4))

@@ -7,16 +7,11 @@ from torch import Tensor, nn
 from seqwise.data.batches import Grid, Ragged
 from seqwise.decoding.settings import DecoderSettings
 from seqwise.nn.attention import Attention, Memory
-from seqwise.nn.layers import Dense, drop_rows, dropout
+from seqwise.nn.layers import Dense, dropout
 from seqwise.nn.recurrent import Recurrent
 from seqwise.nn.tied import TiedEmbedding
 
 INPUT_SCALE = 8  # Embeddings start small, to suit the output.
-
-
-def word_dropout(rate: float) -> float:
-    """Whole tokens are hidden only where the data is read often enough to need a lot of dropout."""
-    return min(max(0, rate - 0.22), 0.1)
 
 
 class Decoder(nn.Module):
@@ -48,7 +43,6 @@ class Decoder(nn.Module):
             grid = Grid.of(np.bincount(of_rows, minlength=len(values)))
             return Memory(values, mask, *(torch.from_numpy(part).to(x.device) for part in (grid.rows, grid.cells)))
 
-        x = drop_rows(x, word_dropout(self.dropout), self.training)
         if self.first is not None:
             a = self._drop(self.first.ragged(self._drop(INPUT_SCALE * x), torch.from_numpy(lengths))[0])
             context = self._drop(self.attention(a, memory(owners.repeat(lengths)))[0])

@@ -1,9 +1,6 @@
 import json
 import unicodedata
 
-from collections import Counter
-
-import numpy as np
 import pytest
 import sacrebleu
 import torch
@@ -11,8 +8,6 @@ from toys import spelled_numbers, table
 
 import seqwise
 from seqwise import InputError, Translator
-from seqwise.decoding.course import learn_units
-from seqwise.tasks.translate.splitting import Splitter
 from seqwise.decoding.scores import text_scores
 from seqwise.nn.seq2seq_lesson import Seq2SeqLesson
 from seqwise.search.beam import Search
@@ -131,12 +126,3 @@ def test_a_reversed_direction_is_remembered_but_names_come_first(write, tmp_path
     model = Translator.train(path, from_model=tmp_path / "m", steps=1)
     for data in (path, [{"source": "一", "target": "one"}]):
         assert model.evaluate(data)["mistakes"][0]["input"] == "一"
-
-
-def test_split_subwords_spell_the_same_text():
-    texts = ["the other mother", "another brother there"] * 5
-    units, encoded = learn_units(texts, texts, TranslateSettings(unit="subword"), None)
-    units = units.knowing(Counter(["▁ano", "ther", "▁mo"]), 1, 9)
-    split = Splitter(units, 0.5)(encoded, np.random.default_rng(0))
-    assert len(split.values) > len(encoded.values)
-    assert [units.decode(ids[:-1]) for ids in split.split()] == texts

@@ -10,7 +10,6 @@ import numpy as np
 
 from seqwise.data.audio import AUDIO_SUFFIXES, name_of_sound, read_sound
 from seqwise.data.batches import chunks_of
-from seqwise.runtime.threads import map_batches
 from seqwise.data.mels import SILENCE, log_mels
 from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.splits import marked_test
@@ -18,6 +17,7 @@ from seqwise.data.text import Source
 from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.threads import map_batches
 from seqwise.tasks.transcribe.fusion import Judge
 from seqwise.tasks.transcribe.panels import panels
 from seqwise.tasks.transcribe.reading import read_clips

@@ -20,7 +20,6 @@ from seqwise.search.beam import Search
 from seqwise.tasks.translate.preparation import Preparation
 from seqwise.tasks.translate.reading import Pair, PairReader
 from seqwise.tasks.translate.settings import TranslateSettings
-from seqwise.tasks.translate.splitting import Splitter
 from seqwise.training.learner import fingerprint
 
 MOST_DEV = 1000  # set aside, since each validation translates them all
@@ -72,10 +71,10 @@ def prepare(
             bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
         return bundle
 
-    starts, splitter = starts_of(sources.lengths), Splitter(source_units, max(0, (settings.dropout or 0) - 0.2))
+    starts = starts_of(sources.lengths)
     course = DecoderCourse(
         settings,
-        lambda chosen, random: splitter(sources.take(chosen, starts), random),
+        lambda chosen, _: sources.take(chosen, starts),
         sources.lengths,
         targets,
         np.ones(len(train), int),

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import DecoderSettings
 from seqwise.nn import seq2seq_lesson
-from seqwise.nn.decoder import INPUT_SCALE, word_dropout
-from seqwise.nn.layers import Dense, drop_rows, dropout, lookup
+from seqwise.nn.decoder import INPUT_SCALE
+from seqwise.nn.layers import Dense, dropout, lookup
 from seqwise.nn.recurrent import Recurrent
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
@@ -21,14 +21,11 @@ class TextEncoder(nn.Module):
         assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
         size, self.dropout = settings.hidden, settings.dropout
         self.table = nn.Parameter(0.05 * torch.randn(vocabulary, size))
-        self.recurrent = Recurrent(
-            settings.cell, size, size, settings.layers, bidirectional=True, dropout=self.dropout
-        )
+        self.recurrent = Recurrent(settings.cell, size, size, settings.layers, bidirectional=True, dropout=self.dropout)
         self.mix, self.norm = Dense(2 * size, size), nn.LayerNorm(size)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        x = drop_rows(lookup(self.table, ids, self.training), word_dropout(self.dropout), self.training)
-        x = dropout(INPUT_SCALE * x, self.dropout, self.training)  # (N, H)
+        x = dropout(INPUT_SCALE * lookup(self.table, ids, self.training), self.dropout, self.training)  # (N, H)
         y, _ = self.recurrent.ragged(x, lengths)  # (N, 2H)
         return self.norm(x + self.mix(dropout(y, self.dropout, self.training)))
 
