@@ -1,8 +1,7 @@
 """A language model over any tokens, words or notes alike, and how it is taught."""
 
-import contextlib
 import math
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from seqwise.data.vocabulary import END
 from seqwise.nn.export import export
 from seqwise.nn.layers import Dense, drop_rows, dropout
-from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, teaching
 from seqwise.nn.optimizer import Recipe
 from seqwise.nn.recurrent import Recurrent
 from seqwise.nn.tied import TiedEmbedding
@@ -61,10 +60,8 @@ class LanguageNetwork(nn.Module):
         return self.tokens.log_probabilities(self.projection(y)), state
 
 
-@contextlib.contextmanager
-def learner_for(course: LanguageCourse, clock: Clock) -> Iterator[GradientLearner]:
-    with training_state(course.settings):
-        yield GradientLearner(LanguageLesson(course, clock), course.settings, clock)
+def learner_for(course: LanguageCourse, clock: Clock) -> AbstractContextManager[GradientLearner]:
+    return teaching(lambda: LanguageLesson(course, clock), course.settings, clock)
 
 
 class LanguageLesson(Lesson):

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -113,6 +113,13 @@ def training_state(settings: NetworkSettings) -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         buffers.release()
+
+
+@contextlib.contextmanager
+def teaching(lesson: Callable[[], Lesson], settings: NetworkSettings, clock: Clock) -> Iterator[GradientLearner]:
+    """The lesson is made here, so that its first weights follow from the seed."""
+    with training_state(settings):
+        yield GradientLearner(lesson(), settings, clock)
 
 
 def inherit_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:

@@ -1,8 +1,8 @@
 """Teach an encoder and whatever writes from it."""
 
-import contextlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from seqwise.data.vocabulary import END
 from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import MOST_EPOCHS, default_epochs
 from seqwise.nn.export import export
-from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, teaching
 from seqwise.nn.optimizer import Recipe
 from seqwise.nn.seq2seq import Seq2Seq
 from seqwise.runtime.bundle import Bundle, Graph
@@ -27,10 +27,10 @@ SMOOTHING = 0.1
 Batch = tuple[np.ndarray, int]  # inputs, and a seed for all that is random about them
 
 
-@contextlib.contextmanager
-def learner_for(course: DecoderCourse, encoder: Callable[[], nn.Module], clock: Clock) -> Iterator[GradientLearner]:
-    with training_state(course.settings):
-        yield GradientLearner(Seq2SeqLesson(course, encoder(), clock), course.settings, clock)
+def learner_for(
+    course: DecoderCourse, encoder: Callable[[], nn.Module], clock: Clock
+) -> AbstractContextManager[GradientLearner]:
+    return teaching(lambda: Seq2SeqLesson(course, encoder(), clock), course.settings, clock)
 
 
 class Seq2SeqLesson(Lesson):

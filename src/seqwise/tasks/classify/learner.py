@@ -1,9 +1,8 @@
 """Teach a classifier: the n-gram path at once, then the network step by step."""
 
-import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from seqwise.data.batches import Ragged, shuffled_batches, starts_of
 from seqwise.kernels.shuffling import shuffle_keeping_pairs
 from seqwise.nn.export import export
 from seqwise.nn.layers import max_pool
-from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, teaching
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify import scoring
@@ -32,10 +31,8 @@ MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its p
 Batch = tuple[np.ndarray, int]  # examples, and a seed for varying them
 
 
-@contextlib.contextmanager
-def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
-    with training_state(course.settings):
-        yield GradientLearner(ClassifyLesson(course, clock), course.settings, clock)
+def learner_for(course: Course, clock: Clock) -> AbstractContextManager[GradientLearner]:
+    return teaching(lambda: ClassifyLesson(course, clock), course.settings, clock)
 
 
 class ClassifyLesson(Lesson):

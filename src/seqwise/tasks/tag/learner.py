@@ -1,9 +1,8 @@
 """Teach a tagger: from records to batches, a loss, and scored snapshots."""
 
-import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from seqwise.data.batches import ranges, shuffled_batches, starts_of
 from seqwise.nn.export import export
-from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, teaching
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.search.calibration import Calibration
@@ -29,10 +28,8 @@ SMOOTHING = 0.02
 Batch = tuple[np.ndarray, np.ndarray]  # tokens' rows, and sentences' lengths
 
 
-@contextlib.contextmanager
-def learner_for(course: Course, clock: Clock) -> Iterator[GradientLearner]:
-    with training_state(course.settings):
-        yield GradientLearner(TagLesson(course, clock), course.settings, clock)
+def learner_for(course: Course, clock: Clock) -> AbstractContextManager[GradientLearner]:
+    return teaching(lambda: TagLesson(course, clock), course.settings, clock)
 
 
 class TagLesson(Lesson):
