@@ -61,6 +61,13 @@ def marked_test(items: list[Item], unit: str) -> list[Item]:
     return marked or items
 
 
+def given_dev(given: list[Item]) -> list[Item]:
+    """Of what came with --dev, the items marked `dev`, or all of them if it is not split."""
+    if {item.split for item in given} == {"train", "test"}:
+        raise InputError("--dev has `train` and `test` parts, but none for `dev`. Mark one, or leave out --dev.")
+    return [item for item in given if item.split == "dev"] or given
+
+
 def train_and_dev(
     items: list[Item], given: list[Item] | None, name: str, choose: Callable[[list[Item]], np.ndarray]
 ) -> tuple[list[Item], list[Item]]:
@@ -69,9 +76,7 @@ def train_and_dev(
     if not train:
         raise InputError(f"{name}: everything is marked `dev` or `test`. Mark some as `train`.")
     if given is not None:
-        if {item.split for item in given} == {"train", "test"}:
-            raise InputError("--dev has `train` and `test` parts, but none for `dev`. Mark one, or leave out --dev.")
-        return train, [item for item in given if item.split == "dev"] or given
+        return train, given_dev(given)
     if dev:
         return train, dev
     in_dev = choose(train)

@@ -147,3 +147,9 @@ def test_labels_with_spaces_and_in_written_lists(write):
         ("not sure",),
     ]
     assert [e.labels for e in read(write(table([("a b", '["x", "y z"]'), ("c", "['x']")])))] == [("x", "y z"), ("x",)]
+
+
+def test_test_rows_never_become_the_dev_split(write):
+    path = write(table([(*pair, ["train", "test"][n > 7]) for n, pair in enumerate(PAIRS)], ("text", "label", "split")))
+    with pytest.raises(InputError, match="none for `dev`"):
+        Classifier.train(path, dev=path)

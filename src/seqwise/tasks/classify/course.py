@@ -11,7 +11,7 @@ import numpy as np
 
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import identity_of, name_of
-from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev
+from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, given_dev
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.columns import Columns
@@ -59,8 +59,7 @@ def prepare(
     settings = _with_kind(settings, examples)
     labels = start.labels if start else Labels([])
     if dev_data is not None:
-        given = read_examples(dev_data, replace(columns, reads_test=True))
-        marked = [example for example in given if example.split == "dev"] or given
+        marked = given_dev(read_examples(dev_data, replace(columns, reads_test=True)))
         examples = [e for e in examples if e.split == "train"] + [e._replace(split="dev") for e in marked]
     examples = labels.respelled([example for example in examples if example.split != "test"])
     if not any(example.split == "train" for example in examples):
