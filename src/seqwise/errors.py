@@ -15,6 +15,10 @@ class TrainingError(RuntimeError):
     """Training could not finish. Any earlier model file is as it was."""
 
 
+def missing_file(path: object) -> InputError:
+    return InputError(f"{path}: No such file. Check the path, which in a table starts from the table's folder.")
+
+
 def check_each(check: Callable[[Any], object], items: Iterable[Any]) -> None:
     """Name the faults of many files in one message, so that they can be mended in one go."""
     faults = []

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.sources import is_path
-from seqwise.errors import InputError, needing_extra
+from seqwise.errors import InputError, missing_file, needing_extra
 
 RATE = 16_000
 BLOCK_SECONDS = 20
@@ -96,9 +96,7 @@ def _in_file(path: Path) -> Blocks:
             while len(block := file.read(BLOCK_SECONDS * RATE, "float32", always_2d=True)):
                 yield block, file.samplerate
     except FileNotFoundError:
-        raise InputError(
-            f"{path}: No such file. Check the path, which in a table starts from the table's folder."
-        ) from None
+        raise missing_file(path) from None
     except OSError as error:
         raise _unreadable(path, error.strerror) from None
     except soundfile.LibsndfileError as error:

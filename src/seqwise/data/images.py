@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.sources import is_path
-from seqwise.errors import InputError, needing_extra
+from seqwise.errors import InputError, missing_file, needing_extra
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 
@@ -71,9 +71,7 @@ def _opened(item: Any) -> Iterator[Any]:
     except Image.DecompressionBombError:
         raise InputError(f"{name}: the picture has over {MOST_PIXELS:,} pixels. Scale it down.") from None
     except FileNotFoundError:
-        raise InputError(
-            f"{name}: No such file. Check the path, which in a table starts from the table's folder."
-        ) from None
+        raise missing_file(name) from None
     except (OSError, SyntaxError, TypeError, ValueError) as error:
         reason = (
             "it is not a JPEG, PNG or WebP"

@@ -8,7 +8,7 @@ from seqwise.data.vocabulary import UNKNOWN
 
 BLANK = UNKNOWN  # A transcript has no unknown token, so that column is free.
 
-_MARGIN = 1e-7
+MARGIN = 1e-7
 _FINALISTS = 8
 
 
@@ -52,7 +52,7 @@ def aligned(scores: np.ndarray, ids: list[int]) -> Reading:
 
 
 def prefix_search(
-    scores: np.ndarray, width: int, fusion: Fusion | None = None, margin: float = _MARGIN
+    scores: np.ndarray, width: int, fusion: Fusion | None = None, margin: float = MARGIN
 ) -> tuple[list[int], float]:
     """The likeliest text, summing over the paths that spell it, and its log probability plus what `fusion` adds."""
     from seqwise.kernels.prefix_search import PARENT, SLOT, SYMBOL, Beam, advance, total_chance

@@ -149,7 +149,9 @@ def _by_ctc(scores: np.ndarray, listening: Listening) -> ctc.Reading:
     if listening.beam == 1 and not listening.judge:
         return ctc.greedy(scores)
     fuser = Fuser(listening.judge, listening.weight) if listening.judge else None
-    return ctc.aligned(scores, ctc.prefix_search(scores, listening.beam, fuser, margin=1e-5 if fuser else 1e-7)[0])
+    return ctc.aligned(
+        scores, ctc.prefix_search(scores, listening.beam, fuser, margin=1e-5 if fuser else ctc.MARGIN)[0]
+    )
 
 
 def _opinion(ids: list[int], listening: Listening) -> float:
