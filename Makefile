@@ -20,5 +20,5 @@ peers: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all]" --group test
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,voices]" --group test
 	touch $@

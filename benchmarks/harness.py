@@ -1,9 +1,11 @@
 """What the benchmarks share: running a whole command, and measuring its time and memory."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +47,21 @@ def median_seconds(work, repeats=5):
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def unpacked(options, name):
+    """A data set's archives, unpacked in the work folder beside its tables."""
+    if not (folder := options.work / name).exists():
+        for path in (options.data / name).glob("*.tar.gz"):
+            with tarfile.open(path) as archive:
+                archive.extractall(folder, filter="data")
+        for table in (options.data / name).glob("*.tsv"):
+            shutil.copy(table, folder)
+    return folder
+
+
+def rows_of(table):
+    return [line.split("\t") for line in table.read_text("utf-8").splitlines()[1:]]
 
 
 def run_parts(parser, parts, runs):

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import shutil
-import tarfile
 from functools import partial
 
-from harness import SEQWISE, median_seconds, run, run_parts
+from harness import SEQWISE, median_seconds, rows_of, run, run_parts, unpacked
 
 RUNS = {  # name: task, data set, flags
     "an4": ("transcribe", "an4", "--minutes", "2.5"),
@@ -16,19 +14,6 @@ RUNS = {  # name: task, data set, flags
     "librispeech": ("transcribe", "librispeech-small", "--minutes", "3"),
 }
 WITH_LM = {"an4": "word", "librispeech": "char"}
-
-
-def unpacked(options, name):
-    if not (folder := options.work / name).exists():
-        with tarfile.open(options.data / name / "audio.tar.gz") as archive:
-            archive.extractall(folder, filter="data")
-        for table in (options.data / name).glob("*.tsv"):
-            shutil.copy(table, folder)
-    return folder
-
-
-def rows_of(table):
-    return [line.split("\t") for line in table.read_text("utf-8").splitlines()[1:]]
 
 
 def scores(model, test, *flags):

@@ -168,6 +168,27 @@ def transcribed_beeps(folder):
     return table(zip([path.name for path in paths], texts, strict=True), ("path", "text"))
 
 
+WAKE_WORD = "abca"
+OTHER_WORDS = ["c", "ba", "cba", "bb", "acb", "ccab", "baab", "ab", "a c", "bcb"]
+
+
+def spaced(*words, seed=0, pause=1.0):
+    """Beeped words, each after a pause, with a last pause."""
+    gap = np.random.default_rng(seed).normal(0, 3e-4, round(16_000 * pause)).astype(np.float32)
+    return np.concatenate([gap, *(part for word in words for part in (beeps(word, seed=seed), gap))])
+
+
+def wake_recordings(folder):
+    paths = sound_files([spaced(WAKE_WORD, seed=seed, pause=0.3 + seed / 10) for seed in range(6)], folder)
+    return table([[path.name] for path in paths], ["path"])
+
+
+def wake_background(folder):
+    (folder := folder / "background").mkdir(exist_ok=True)
+    sound_files([spaced(*random.Random(seed).choices(OTHER_WORDS, k=25), pause=0.4) for seed in range(3)], folder)
+    return folder
+
+
 def prepared(name, folder):
     """Write a toy's data into `folder`. Returns its path, and the options to train with."""
     toy = TOYS[name]
@@ -224,6 +245,13 @@ TOYS = {
         "files": sound_files,
         "score": ("wer", 0.02),
         "inputs": [beeps("cab ab"), beeps("c"), np.zeros(4000, np.float32), np.zeros(0, np.float32)],
+    },
+    "wake": {
+        "data": wake_recordings,
+        "options": {"steps": 300, "hidden": 32, "layers": 1, "batch_tokens": 800, "background": wake_background},
+        "files": sound_files,
+        "score": ("miss_rate", 0),
+        "inputs": [spaced(WAKE_WORD, "ba", WAKE_WORD), beeps("cba"), np.zeros(400, np.float32), np.zeros(0, np.float32)],
     },
     "tag": {
         "data": conll(names(120)),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from seqwise.tasks.tag.model import Tagger
     from seqwise.tasks.transcribe.model import Transcriber
     from seqwise.tasks.translate.model import Translator
+    from seqwise.tasks.wake.model import WakeWord
 
 __all__ = [
     "Captioner",
@@ -31,6 +32,7 @@ __all__ = [
     "TrainingError",
     "Transcriber",
     "Translator",
+    "WakeWord",
     "WordVectors",
     "load",
     "report",

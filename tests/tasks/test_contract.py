@@ -49,7 +49,7 @@ def test_learns_its_toy_set(task, toy_model):
     test = path.with_name("test.txt")
     test.write_text(toy.get("test") or path.with_name("data.txt").read_text("utf-8"), "utf-8")
     score = seqwise.load(path).evaluate(test)[name]
-    assert score <= bound if name in ("perplexity", "nll_per_step", "wer") else score >= bound
+    assert score <= bound if name in ("perplexity", "nll_per_step", "wer", "miss_rate") else score >= bound
 
 
 @every_task

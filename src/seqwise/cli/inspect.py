@@ -16,6 +16,7 @@ from seqwise.cli.options import (
     ModelPath,
     TextColumn,
     Threads,
+    Threshold,
     accepted_by,
 )
 from seqwise.cli.output import show
@@ -41,6 +42,8 @@ def evaluate(
     tag_column: Annotated[int | None, Parameter(help="The tags' column, from 1. By default, as in training.")] = None,
     word_column: Annotated[int | None, Parameter(help="The words' column. By default, as in training.")] = None,
     restrict: Annotated[int | None, Parameter(help="Word vectors: use only this many of the first words.")] = None,
+    background: Annotated[list[Path] | None, Parameter(help="Wake words: sound without the phrase.")] = None,
+    threshold: Threshold = None,
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
@@ -50,6 +53,7 @@ def evaluate(
     flags: dict[str, Any] = {"text_column": text_column, "label_column": label_column, "id_column": id_column}
     flags |= {"source_column": source_column, "target_column": target_column, "target": target}
     flags |= {"tag_column": tag_column, "word_column": word_column, "restrict": restrict, "beam": beam, "alpha": alpha}
+    flags |= {"background": background, "threshold": threshold}
     options = accepted_by(loaded.examine, loaded.task, encoding=encoding, lm=lm, lm_weight=lm_weight, **flags)
     if report is None:
         show(loaded.evaluate(data, **options), as_json)

@@ -25,6 +25,9 @@ Alpha = Annotated[
 ]
 Lm = Annotated[Path | None, Parameter(help="Speech: a language model that helps to choose the words.")]
 LmWeight = Annotated[float | None, Parameter(help="How much --lm counts beside the sound. 0.5 by default.")]
+Threshold = Annotated[
+    float | None, Parameter(help="Wake words: the confidence that counts. The model's own by default.")
+]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
 Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]

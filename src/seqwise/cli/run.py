@@ -22,6 +22,7 @@ from seqwise.cli.options import (
     ModelPath,
     TextColumn,
     Threads,
+    Threshold,
     accepted_by,
 )
 from seqwise.cli.output import to_json
@@ -58,6 +59,7 @@ def run(
     alternatives: Annotated[int | None, Parameter(help="Give this many of the best outputs.")] = None,
     lm: Lm = None,
     lm_weight: LmWeight = None,
+    threshold: Threshold = None,
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
@@ -65,7 +67,9 @@ def run(
     """Apply a model. A table comes back as the same table, with the results added."""
     loaded = load(model, threads=threads)
     search = {"beam": beam, "alpha": alpha, "alternatives": alternatives, "lm": lm, "lm_weight": lm_weight}
-    options = accepted_by(loaded.predict, loaded.task, tokenized=tokenized, explain=explain, **search)
+    options = accepted_by(
+        loaded.predict, loaded.task, tokenized=tokenized, explain=explain, threshold=threshold, **search
+    )
     columns = accepted_by(loaded.read_inputs, loaded.task, text_column=text_column, id_column=id_column)
 
     def predict(items: list[Any]) -> list[Any]:

@@ -49,6 +49,7 @@ def _add_command(task: Task) -> None:
         train_and_report(model_class, data, output, dev=dev, from_model=from_model, **vars(settings))
 
     train.__annotations__["settings"] = Annotated[model_class.settings_class, Parameter(name="*")]
+    train.__defaults__ = None if model_class.needs_data else ([],)
     app.command(train, name=task.name, help=task.summary)
 
 

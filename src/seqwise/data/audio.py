@@ -45,7 +45,7 @@ def read_sound(item: Any) -> Iterator[np.ndarray]:
 
     `item` is a path, an array of samples at 16 kHz, or a pair of an array and its rate.
     """
-    return _mono(_in_file(Path(item)) if is_path(item) else _in_memory(item), name_of_sound(item))
+    return mono(_in_file(Path(item)) if is_path(item) else _in_memory(item), name_of_sound(item))
 
 
 def name_of_sound(item: Any) -> str:
@@ -119,7 +119,7 @@ def _by_ffmpeg(path: Path) -> Blocks:
         raise error if isinstance(error, InputError) else _unreadable(path, getattr(error, "strerror", error)) from None
 
 
-def _mono(blocks: Iterable[tuple[np.ndarray, int]], name: str) -> Iterator[np.ndarray]:
+def mono(blocks: Iterable[tuple[np.ndarray, int]], name: str) -> Iterator[np.ndarray]:
     resampler = None
     for block, rate in blocks:
         if not _LOWEST_RATE <= rate <= _HIGHEST_RATE or not np.isfinite(block).all():

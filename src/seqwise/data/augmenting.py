@@ -21,47 +21,65 @@ def varied(clips: Ragged, random: np.random.Generator, shortest: np.ndarray | in
     count = len(clips.lengths)
     lengths = np.maximum(clips.lengths * np.exp(random.uniform(-_SPEED, _SPEED, count)), shortest).astype(np.int64)
     margins = random.integers(25, size=(count, 2)) * (random.random((count, 1)) < 0.3)
-    has_room = random.random(count) < _IN_ROOM
-    decays = 1e-6 ** (1 / random.uniform(15, 60, count))  # An echo fades by 60 dB in that many frames.
-    rooms = np.stack([has_room * random.uniform(0.05, 0.6, count), decays], 1)
+    rooms = some_rooms(random, count, _IN_ROOM)
     out = Ragged(np.zeros(((lengths + margins.sum(1)).sum(), MELS), np.float32), lengths + margins.sum(1))
     power, starts = np.exp(clips.values, dtype=np.float32), starts_of(out.lengths)
     places = np.stack(
         [starts_of(clips.lengths), clips.lengths, starts + margins[:, 0], lengths, starts + out.lengths], 1
     )
-    warps = random.uniform(-1, 1, count) * _WARP
-    restage(power, places, warps, rooms, out.values, np.empty(MELS, np.float32))
+    sources = np.arange(MELS) * (1 - random.uniform(-1, 1, (count, 1)) * _WARP)
+    restage(power, places, sources, rooms, out.values, np.empty(MELS, np.float32))
 
     # Where no noise is added, the margins get the clip's own quietest level.
     quietest = np.minimum.reduceat(power.sum(1), places[:, 0]) / MELS
     loudness = np.add.reduceat(power.sum(1), places[:, 0]) / clips.lengths / MELS
     levels = np.where(random.random(count) < _IN_NOISE, loudness * 10 ** -random.uniform(1, 4, count), 0.1 * quietest)
-    colours = _curves(random, count, 1.0) * np.exp(-random.uniform(0, 5, (count, 1)) * np.linspace(0, 1, MELS))
+    heard = out.values + steady_noise(random, levels, out.lengths)
+    return Ragged(np.log(heard * microphones(random, count).repeat(out.lengths, 0)), out.lengths)
+
+
+def some_rooms(random: np.random.Generator, count: int, share: float) -> np.ndarray:
+    """(count, 2) as `restage` takes them. Only that `share` has an echo."""
+    has_room = random.random(count) < share
+    decays = 1e-6 ** (1 / random.uniform(15, 60, count))  # An echo fades by 60 dB in that many frames.
+    return np.stack([has_room * random.uniform(0.05, 0.6, count), decays], 1)
+
+
+def steady_noise(random: np.random.Generator, levels: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """(N, MELS) powers: a noise of another colour for each clip, whose bands' mean power is about its level."""
+    count = len(levels)
+    colours = np.exp(curves(random, count) - random.uniform(0, 5, (count, 1)) * np.linspace(0, 1, MELS))
     colours *= levels[:, None] / colours.mean(1, keepdims=True)
-    flicker = np.square(random.random(out.values.shape, np.float32) + np.float32(0.4))
-    gains = _curves(random, count, _COLOUR) * np.exp(random.uniform(-2, 2, (count, 1)))
-    heard = out.values + colours.astype(np.float32).repeat(out.lengths, 0) * flicker
+    flicker = np.square(random.random((lengths.sum(), MELS), np.float32) + np.float32(0.4))
+    return colours.astype(np.float32).repeat(lengths, 0) * flicker
+
+
+def microphones(random: np.random.Generator, count: int) -> np.ndarray:
+    """(count, MELS) gains of power."""
+    gains = np.exp(_COLOUR * curves(random, count) + random.uniform(-2, 2, (count, 1)))
     highest = np.where(random.random(count) < _BY_TELEPHONE, random.integers(_TELEPHONE_BANDS, MELS - 3, count), MELS)
     gains[np.arange(MELS) >= highest[:, None]] *= 1e-7
-    return Ragged(np.log(heard * gains.astype(np.float32).repeat(out.lengths, 0)), out.lengths)
+    return gains.astype(np.float32)
 
 
 def masked(clips: Ragged, random: np.random.Generator) -> Ragged:
     """SpecAugment: hide two runs of bands in each levelled clip, and a stretch of time in about every second."""
     values, lengths = clips
-    firsts, bands = random.integers(-4, MELS, (2, len(lengths), 1)), np.arange(MELS)
-    values *= (
-        ((bands < firsts) | (bands >= firsts + random.integers(_MASKED_BANDS, size=firsts.shape)))
-        .all(0)
-        .repeat(lengths, 0)
-    )
+    values *= shown_bands(random, len(lengths)).repeat(lengths, 0)
     owners = np.arange(len(lengths)).repeat(1 + lengths // FRAMES_A_SECOND)
     widths = random.integers(1 + np.minimum(lengths[owners] // 6, _MASKED_FRAMES))
     values[ranges(starts_of(lengths)[owners] + random.integers(lengths[owners] - widths + 1), widths)] = 0
     return clips
 
 
-def _curves(random: np.random.Generator, count: int, size: float) -> np.ndarray:
-    """(count, MELS) gains that change smoothly from band to band."""
-    waves = np.cos(np.pi * np.arange(1, 4)[:, None] * np.linspace(0, 1, MELS))
-    return np.exp(size * random.standard_normal((count, 3)) @ waves)
+def shown_bands(random: np.random.Generator, count: int) -> np.ndarray:
+    """(count, MELS) all but two runs of bands."""
+    firsts, bands = random.integers(-4, MELS, (2, count, 1)), np.arange(MELS)
+    first, second = (bands < firsts) | (bands >= firsts + random.integers(_MASKED_BANDS, size=firsts.shape))
+    return first & second
+
+
+def curves(random: np.random.Generator, count: int, waves: int = 3) -> np.ndarray:
+    """(count, MELS) numbers near zero that change smoothly from band to band."""
+    shapes = np.cos(np.pi * np.arange(1, waves + 1)[:, None] * np.linspace(0, 1, MELS))
+    return random.standard_normal((count, waves)) @ shapes

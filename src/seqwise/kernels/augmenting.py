@@ -17,13 +17,13 @@ def _between(frames: np.ndarray, time: float, band: float) -> float:
 
 @kernel
 def restage(
-    power: np.ndarray, places: np.ndarray, warps: np.ndarray, rooms: np.ndarray, out: np.ndarray, tail: np.ndarray
+    power: np.ndarray, places: np.ndarray, sources: np.ndarray, rooms: np.ndarray, out: np.ndarray, tail: np.ndarray
 ) -> None:
-    """Copy each clip into `out`, which starts as zeros.
+    """Add each clip to `out`.
 
     A row of `places` gives its start and length in `power`, its start and length in `out`, and where its echo must
-    end. Its bands move up by the share `warps`. A row of `rooms` gives the echo's share of the direct power, and
-    what is left of it after each frame.
+    end. A row of `sources` gives the band that each of its bands is taken from. A row of `rooms` gives the echo's
+    share of the direct power, and what is left of it after each frame.
     """
     bands = power.shape[1]
     for clip in range(len(places)):
@@ -36,7 +36,7 @@ def restage(
         tail[:] = 0
         for time in range(places[clip, 4] - start):
             for band in range(bands):
-                source = min(band * (1 - warps[clip]), bands - 1)
+                source = min(max(sources[clip, band], 0), bands - 1)
                 direct = _between(frames, min(time * pace, len(frames) - 1), source) if time < length else 0.0
-                out[start + time, band] = direct + echo * tail[band]
+                out[start + time, band] += direct + echo * tail[band]
                 tail[band] = decay * tail[band] + (1 - decay) * direct + 1e-20  # Denormal numbers are slow.

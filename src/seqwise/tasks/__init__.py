@@ -28,6 +28,7 @@ TASKS = [
     Task("translate", "Translator", "Turn one text into another. Learns from two-column tables or line-aligned files."),
     Task("caption", "Captioner", "Describe pictures. Learns from a table of paths and captions."),
     Task("transcribe", "Transcriber", "Write down speech. Learns from a table of paths and transcripts."),
+    Task("wake", "WakeWord", "Listen for a phrase. Learns from recordings of it or its spelling, and other sound."),
 ]
 
 

@@ -31,11 +31,15 @@ def read_texts(
     return Inputs(table.texts(table.text_column(column, usual, names=names)), table)
 
 
+def lists_paths(path: Source) -> bool:
+    return suffix_of(path) in (*tables.SUFFIXES, ".txt")
+
+
 def read_paths(path: Source, encoding: str | None, column: str | None, suffixes: Collection[str], kind: str) -> Inputs:
     """The files of this `kind` in a folder, a table or a list; or else the file itself."""
     if Path(path).is_dir():
         files = [file for file, _ in files_of_kind(Path(path), suffixes, kind)]
-    elif column is not None or suffix_of(path) in (*tables.SUFFIXES, ".txt"):
+    elif column is not None or lists_paths(path):
         table = read_table(path, encoding, [column, *tables.PATH_NAMES])
         return Inputs(table.paths(table.path_column(column)), table)
     else:

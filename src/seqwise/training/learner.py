@@ -9,7 +9,8 @@ import numpy as np
 from seqwise.errors import TrainingError
 from seqwise.runtime.bundle import Bundle
 
-LOSSES = ("log_loss", "perplexity", "nll_per_step", "wer", "cer")  # scores that are better when lower
+LOSSES = ("log_loss", "perplexity", "nll_per_step", "wer", "cer", "miss_rate")  # scores that are better when lower
+KEEP_LAST = "(none)"  # as what the weights are chosen by
 
 
 class Loss(NamedTuple):

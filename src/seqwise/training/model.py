@@ -27,6 +27,7 @@ Answer = TypeVar("Answer", bound=Result)
 class Model(ABC, Generic[Answer]):
     task: ClassVar[str]
     settings_class: ClassVar[type[Settings]]
+    needs_data: ClassVar[bool] = True  # to train
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
@@ -63,7 +64,7 @@ class Model(ABC, Generic[Answer]):
     @classmethod
     def train(
         cls,
-        data: Data,
+        data: Data = (),
         *,
         dev: Data | None = None,
         from_model: Source | None = None,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from seqwise.data.sources import as_list
+from seqwise.data.sources import as_list, is_path
 from seqwise.errors import InputError
 
 
@@ -55,7 +55,7 @@ class Settings:
     def paths(self) -> list[Path]:
         """The files and folders that these settings name, all of them inputs."""
         fields = [field for field in dataclasses.fields(self) if "Path" in str(field.type)]
-        return [Path(path) for field in fields for path in as_list(getattr(self, field.name) or [])]
+        return [Path(path) for field in fields for path in as_list(getattr(self, field.name) or []) if is_path(path)]
 
     def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
         """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""

@@ -1,0 +1,128 @@
+"""Read and check all that a wake word will learn from, before PyTorch is even imported."""
+
+import logging
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.batches import starts_of
+from seqwise.data.mels import FRAMES_A_SECOND
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.tasks.wake import keepsakes
+from seqwise.tasks.wake.holding_out import highest_odds, hold_out, is_too_like, threshold_above
+from seqwise.tasks.wake.listener import Ear, log_odds
+from seqwise.tasks.wake.reading import read_all
+from seqwise.tasks.wake.settings import WakeSettings, default_epochs
+from seqwise.tasks.wake.spans import LONGEST_SOUND
+from seqwise.tasks.wake.stock import Stock, Stretch
+from seqwise.tasks.wake.synthesis import synthesise
+from seqwise.tasks.wake.takes import takes_in
+from seqwise.training.budget import Clock
+from seqwise.training.learner import fingerprint
+from seqwise.training.recordings import spectrograms
+
+_SYNTHETIC_SHARE = 0.25  # of the other sound, for each kind of voice, beside 1 for the background
+_SENTENCE = 2 * FRAMES_A_SECOND  # A synthetic line that is shorter may be a sound-alike.
+_ADVISED_MINUTES = 20
+
+log = logging.getLogger(__name__)
+
+
+class WakeCourse:
+    def __init__(
+        self, data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None, clock: Clock
+    ) -> None:
+        settings = settings.continuing(parent.settings) if parent else settings
+        self.settings, self.parent = settings.sized(is_continued=parent is not None), parent
+        recordings, dev, background = clips = read_all(data, dev_data, settings, is_continued=parent is not None)
+        speech = [] if settings.phrase is None else synthesise(settings, clock)
+        sounds = [clip.sound for part in clips for clip in part]
+        sounds += [sound for kind in speech for part in kind for sound in part]
+        frames, lengths = spectrograms(sounds, LONGEST_SOUND, settings.threads, settings.minutes, clock)
+        rest = zip(starts_of(lengths).tolist(), lengths.cumsum().tolist(), strict=True)
+        said, self._dev, around = ([Stretch(*next(rest), clip.name) for clip in part] for part in clips)
+        spoken = [[[Stretch(*ends) for ends in islice(rest, len(part))] for part in kind] for kind in speech]
+
+        kinds = [said, *(phrases for phrases, _ in spoken)]
+        if parent:
+            frames, kept = keepsakes.restored(parent, frames)
+            kinds.append(kept)
+        takes = takes_in(frames, kinds)
+        # Each false trigger is to be learned, and the earlier threshold still holds.
+        learned, self._held_out = (around, []) if parent else hold_out(background, around)
+        others = [(learned, 1.0)]
+        for _, lines in spoken:
+            held = [] if parent or around else [line for line in lines if line.end - line.start > _SENTENCE][::5]
+            others.append((sorted(set(lines) - set(held)), _SYNTHETIC_SHARE))
+            self._held_out += held
+        if not any(_minutes(stretches) for stretches, _ in others):
+            raise InputError("--background holds no sound. Give recordings of talk and noise without the phrase.")
+
+        self.stock, self._recorded = Stock.of(frames, takes, others), takes[0]
+        self.has_new_takes, self.dev_size = bool(recordings or speech), len(dev)
+        self.epochs = default_epochs(len(takes[0]), is_synthetic=bool(speech), is_continued=parent is not None)
+        self.validation_seconds = 60 * (_minutes(self._held_out) + _minutes(self._dev))
+        self.fingerprint = fingerprint(frames[: lengths[: sum(map(len, clips))].sum()], str(settings.voice))
+        self._keepsakes = keepsakes.saved(frames, takes)
+        self._announce([len(kind) for kind in takes[: 1 + len(speech)]], _minutes(learned))
+
+    def finish(self, weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        bundle = Bundle("wake", self.settings.saved(), {}, weights | self._keepsakes, graphs)
+        ear = Ear(bundle)
+        if self.parent:
+            bundle.preparation = self.parent.preparation | {
+                "phrase": self.settings.phrase or self.parent.preparation["phrase"]
+            }
+        else:
+            bundle.preparation = {
+                "phrase": self.settings.phrase,
+                "threshold": threshold_above(highest_odds(ear, self.stock.frames, self._held_out)),
+                "held_out_minutes": round(_minutes(self._held_out), 1),
+            }
+        if self._dev:
+            is_missed = highest_odds(ear, self.stock.frames, self._dev) < log_odds(bundle.preparation["threshold"])
+            bundle.scores = {"miss_rate": float(is_missed.mean())}
+        return bundle
+
+    def review(self, bundle: Bundle) -> None:
+        """Say what the finished model makes of its own data, which shows sound that is on the wrong side."""
+        ear, frames, threshold = Ear(bundle), self.stock.frames, bundle.preparation["threshold"]
+        heard = [take.around for take in self._recorded]
+        if missed := [
+            one.name
+            for one, odds in zip(heard, highest_odds(ear, frames, heard), strict=True)
+            if odds < log_odds(threshold)
+        ]:
+            log.warning(
+                "%d of the recorded utterances are not detected, as in %s. Do they say the phrase?",
+                len(missed),
+                missed[0],
+            )
+        for one, odds in zip(self._held_out, highest_odds(ear, frames, self._held_out), strict=True):
+            if is_too_like(odds) and one.name:
+                log.warning("%s: this background sets the model off. If the phrase is said in it, remove it.", one.name)
+        if self._held_out:
+            log.info(
+                "The threshold is %.2f, set on %.1f minutes of held-out sound.", threshold, _minutes(self._held_out)
+            )
+        log.info("`seqwise eval` counts misses and false accepts on new recordings and --background.")
+
+    def _announce(self, counts: list[int], minutes: float) -> None:
+        log.info(
+            "Learning %s recorded and %s synthetic utterances, against %.1f minutes of background.",
+            f"{counts[0]:,}",
+            f"{sum(counts[1:]):,}",
+            minutes,
+        )
+        if minutes < _ADVISED_MINUTES and not self.parent:
+            log.warning(
+                "Expect false accepts: --background should hold %d minutes of real talk, or more.", _ADVISED_MINUTES
+            )
+        if not self._held_out and not self.parent:
+            log.warning("There is too little sound to hold some out, so the threshold is a guess.")
+
+
+def _minutes(stretches: list[Stretch]) -> float:
+    return sum(one.end - one.start for one in stretches) / FRAMES_A_SECOND / 60

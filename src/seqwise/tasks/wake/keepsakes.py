@@ -1,0 +1,33 @@
+"""Blurred spectrograms of the phrase, which a model keeps so that `--from` needs no recordings.
+
+They hold the phrase alone, without its pitch. Nothing of the background is kept.
+"""
+
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+
+from seqwise.data.batches import Ragged, starts_of
+from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.wake.alignment import SHAPES
+from seqwise.tasks.wake.stock import Stretch, Take
+
+_MOST = 64
+_MARGIN = 12  # frames
+
+
+def saved(frames: np.ndarray, takes: list[list[Take]]) -> dict[str, np.ndarray]:
+    spread = (kind[:: max(1, len(kind) // _MOST)] for kind in takes)
+    chosen = islice(filter(None, chain.from_iterable(zip_longest(*spread))), _MOST)
+    kept = Ragged.of(
+        [frames[max(around.start, cuts[0] - _MARGIN) : min(around.end, cuts[-1] + _MARGIN)] for cuts, around in chosen]
+    )
+    return {"keepsakes": (kept.values @ np.linalg.pinv(SHAPES).T).astype(np.float16), "keepsake_lengths": kept.lengths}
+
+
+def restored(bundle: Bundle, frames: np.ndarray) -> tuple[np.ndarray, list[Stretch]]:
+    """`frames` with the model's keepsakes after them, and where those are."""
+    lengths = bundle.weights["keepsake_lengths"]
+    starts = len(frames) + starts_of(lengths)
+    joined = np.concatenate([frames, bundle.weights["keepsakes"] @ SHAPES.T], dtype=np.float16)
+    return joined, list(map(Stretch, starts.tolist(), (starts + lengths).tolist()))

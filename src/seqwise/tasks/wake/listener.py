@@ -1,0 +1,116 @@
+"""Listen to a stream of sound, in chunks of any size."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.audio import RATE, as_floats
+from seqwise.data.live import Pcm
+from seqwise.data.mels import HOP, MELS, WINDOW, Spectrogram
+from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.session import Session
+from seqwise.training.results import Result
+
+WIDTH, STRIDE = 8, 4  # frames that a step reads, and that it moves on by
+REST = 15  # steps below the threshold, before the phrase can be heard again
+TRAILING = np.zeros(RATE * 3 // 10, np.float32)  # Silence after a recording, which may end with the phrase.
+
+
+@dataclass
+class Detection(Result):
+    time: float  # seconds from the start of the sound, shortly after the phrase's end
+    confidence: float
+
+    def __str__(self) -> str:
+        return f"{self.time:.2f} s ({self.confidence:.2f})"
+
+
+def windows_of(frames: np.ndarray) -> np.ndarray:
+    """A view of contiguous (B, frames, MELS) as (B, steps, WIDTH * MELS)."""
+    steps = max(0, (frames.shape[1] - WIDTH) // STRIDE + 1)
+    return np.ndarray(
+        (len(frames), steps, WIDTH * MELS), np.float32, frames, strides=(frames.strides[0], 4 * STRIDE * MELS, 4)
+    )
+
+
+def seconds_at(step: Any) -> Any:
+    """How much sound has been heard by the end of a step."""
+    return ((step * STRIDE + WIDTH - 1) * HOP + WINDOW) / RATE
+
+
+def triggers(odds: np.ndarray, threshold: float, last_above: int = -REST - 1) -> np.ndarray:
+    """The steps at which the odds reach the threshold after a rest, which is once for each utterance."""
+    above = np.flatnonzero(odds >= threshold)
+    return above[np.diff(above, prepend=last_above) > REST]
+
+
+def log_odds(chance: float) -> float:
+    return math.log(chance / (1 - chance))
+
+
+def chance_of(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
+class Ear:
+    """The network, which any number of streams share."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.session, settings = Session(bundle, "listen"), bundle.settings
+        self._state = settings["layers"] * (1 + (settings["cell"] == "lstm")), settings["hidden"]
+
+    def zero_state(self, streams: int) -> np.ndarray:
+        return np.zeros((streams, *self._state), np.float32)
+
+    def odds(self, frames: np.ndarray) -> np.ndarray:
+        """(B, steps) for whole spectrograms (B, frames, MELS)."""
+        return self.session(windows_of(frames), self.zero_state(len(frames)))[0].reshape(len(frames), -1)
+
+
+class Listener:
+    """One stream. Call it with each chunk of 16 kHz samples, and it returns the detections in that chunk."""
+
+    def __init__(self, ear: Ear, threshold: float) -> None:
+        self._ear, self._threshold, self._spectrogram = ear, log_odds(threshold), Spectrogram()
+        self._state, self._frames = ear.zero_state(1), np.zeros((0, MELS), np.float32)
+        self._pcm = Pcm()
+        self._steps, self._last_above = 0, -REST - 1
+        self.confidence = 0.0  # the highest in the latest chunk, for a meter
+
+    def __call__(self, chunk: np.ndarray | bytes) -> list[Detection]:
+        first, odds = self._steps, self.odds(chunk)
+        if not len(odds):
+            return []
+        self.confidence = chance_of(highest := float(odds.max()))
+        if highest < self._threshold:
+            return []
+        steps = triggers(odds, self._threshold, self._last_above - first).tolist()
+        self._last_above = first + int(np.flatnonzero(odds >= self._threshold)[-1])
+        return [Detection(round(seconds_at(first + step), 3), chance_of(odds[step])) for step in steps]
+
+    def finish(self) -> list[Detection]:
+        """At the end of the sound, for a phrase that was said in its last moment."""
+        return self(TRAILING)
+
+    def odds(self, chunk: Any) -> np.ndarray:
+        """The log odds at each step that this chunk completes."""
+        frames = np.concatenate([self._frames, self._spectrogram(self._samples(chunk))])
+        windows = windows_of(frames[None])
+        self._frames, self._steps = frames[STRIDE * windows.shape[1] :], self._steps + windows.shape[1]
+        if not windows.size:
+            return np.zeros(0, np.float32)
+        odds, self._state = self._ear.session(windows, self._state)
+        return odds[:, 0]
+
+    def _samples(self, chunk: Any) -> np.ndarray:
+        samples = self._pcm(bytes(chunk)) if isinstance(chunk, bytes | bytearray | memoryview) else np.asarray(chunk)
+        kind = samples.dtype.kind
+        # One bad number would stay in the state for ever.
+        if samples.shape[1:] not in ((), (1,)) or not (
+            kind in "iu" or (kind == "f" and np.abs(samples).max(initial=0) < 1e9)
+        ):
+            raise InputError("A chunk is one channel of finite samples at 16 kHz: an array, or 16-bit bytes.")
+        return as_floats(samples.ravel())

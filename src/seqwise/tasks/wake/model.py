@@ -1,0 +1,130 @@
+"""The wake word as users meet it."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from seqwise.data.audio import RATE, read_sound
+from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.splits import marked_test
+from seqwise.data.text import Source
+from seqwise.errors import InputError, needing_extra
+from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.threads import map_batches
+from seqwise.tasks.wake.listener import TRAILING, Detection, Ear, Listener
+from seqwise.tasks.wake.panels import panels
+from seqwise.tasks.wake.reading import SUFFIXES, Clip, check_apart, read_clips, read_recordings
+from seqwise.tasks.wake.scoring import Hearing, scores
+from seqwise.tasks.wake.settings import WakeSettings
+from seqwise.tasks.wake.spans import LONGEST_SOUND, utterances
+from seqwise.training.budget import Clock
+from seqwise.training.evaluation import Evaluation
+from seqwise.training.inputs import Inputs, read_paths
+from seqwise.training.learner import Learner
+from seqwise.training.model import Model
+from seqwise.training.recordings import spectrogram
+from seqwise.training.results import Result
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Detections(Result):
+    detections: list[Detection]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.detections))
+
+
+class WakeWord(Model[Detections]):
+    """Listens for one phrase. A sound is a path, samples at 16 kHz, or a pair of samples and their rate."""
+
+    task = "wake"
+    settings_class = WakeSettings
+    needs_data = False
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        super().__init__(bundle, threads)
+        self._ear, self.threshold = Ear(bundle), float(bundle.preparation["threshold"])
+
+    def stream(self, *, threshold: float | None = None) -> Listener:
+        """A new stream, with a state of its own.
+
+        listener = model.stream()
+        for chunk in microphone:
+            for detection in listener(chunk): ...
+        """
+        return Listener(self._ear, self._threshold(threshold))
+
+    def predict(self, sounds: Iterable[Any], /, *, threshold: float | None = None) -> list[Detections]:
+        """Every time that the phrase is said, in recordings of any length."""
+        detect = partial(self._detect, self._threshold(threshold))
+        return map_batches(detect, [sound for _, sound in self._numbered(sounds)], self.threads)
+
+    def examine(
+        self, data: Data, *, background: Data | None = None, threshold: float | None = None, encoding: str | None = None
+    ) -> Evaluation:
+        """Stream recordings of the phrase, and `background` that is without it."""
+        level, data, given = (
+            self._threshold(threshold),
+            as_list(data),
+            [] if background is None else as_list(background),
+        )
+        said = marked_test(read_recordings(data, encoding), "recordings")
+        others = marked_test(read_clips(given, encoding, "Background"), "background sounds")
+        if not said:
+            raise InputError(f"{name_of(data)}: there are no recordings here. Give some of the phrase.")
+        check_apart(data, said, given, others)
+        if not others:
+            log.warning("Without --background, false accepts are not counted, and misses alone prove little.")
+        recordings = map_batches(self._hear_recording, said, self.threads)
+        heard = map_batches(self._hear, others, self.threads)
+        return Evaluation(scores(recordings, heard, level), lambda: panels(recordings, heard, level))
+
+    def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
+        return read_paths(path, encoding, text_column, SUFFIXES, "sound files")
+
+    def summary(self) -> dict[str, Any]:
+        return {name: self.bundle.preparation[name] for name in ("phrase", "threshold", "held_out_minutes")}
+
+    def _threshold(self, given: float | None) -> float:
+        if given is not None and not 0 < given < 1:
+            raise InputError(f"--threshold is {given}. Give a number between 0 and 1.")
+        return given or self.threshold
+
+    def _detect(self, threshold: float, sound: Any) -> Detections:
+        if isinstance(sound, str) and not sound.strip():  # A blank line is an empty input.
+            return Detections([])
+        listener = self.stream(threshold=threshold)
+        return Detections([*(found for block in read_sound(sound) for found in listener(block)), *listener.finish()])
+
+    def _hear(self, clip: Clip) -> Hearing:
+        listener, odds, samples = self.stream(), list[np.ndarray](), 0
+        for block in read_sound(clip.sound):
+            odds.append(listener.odds(block))
+            samples += len(block)
+        return Hearing(clip.name, np.concatenate([*odds, listener.odds(TRAILING)]), samples / RATE)
+
+    def _hear_recording(self, clip: Clip) -> Hearing:
+        hearing = self._hear(clip)
+        hearing.utterances = utterances(spectrogram(clip.sound, LONGEST_SOUND))
+        return hearing
+
+    @classmethod
+    @contextlib.contextmanager
+    def _learner(
+        cls, data: list[Any], dev: list[Any] | None, settings: WakeSettings, parent: Bundle | None, clock: Clock
+    ) -> Iterator[Learner]:
+        from seqwise.tasks.wake.course import WakeCourse
+
+        course = WakeCourse(data, dev, settings, parent, clock)
+        with needing_extra("train", "Training a wake word"):
+            from seqwise.tasks.wake.learner import learner_for
+        with learner_for(course, clock) as learner:
+            yield learner
+            course.review(learner.snapshot())

@@ -1,0 +1,111 @@
+"""Find the sounds in files, folders and tables."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqwise.data import tables
+from seqwise.data.audio import AUDIO_SUFFIXES
+from seqwise.data.folders import files_of_kind
+from seqwise.data.sources import identity_of, is_path, name_of
+from seqwise.data.splits import choose_dev, given_dev, groups_in, splits_in, train_and_dev
+from seqwise.data.tables import read_table
+from seqwise.data.video import VIDEO_SUFFIXES
+from seqwise.errors import InputError, missing_file, raise_faults
+from seqwise.tasks.wake.settings import WakeSettings
+from seqwise.training.inputs import lists_paths
+
+SUFFIXES = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)
+
+
+class Clip(NamedTuple):
+    sound: Any  # a path, or samples in memory
+    name: str
+    source: int  # which of the things given it came from
+    split: str = "train"
+    group: str | None = None
+    text: str = ""
+
+
+class Material(NamedTuple):
+    recordings: list[Clip]
+    dev: list[Clip]
+    background: list[Clip]
+
+
+def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, is_continued: bool) -> Material:
+    given, encoding = settings.background or [], settings.encoding
+    if not (data or settings.phrase is not None or is_continued):
+        raise InputError("Give recordings of the phrase, or its spelling with --phrase.")
+    if not given and settings.phrase is None:
+        raise InputError(
+            "A wake word must also hear what it is not. Give --background with other talk and noise, "
+            "or --phrase with its spelling, so that synthetic voices can say other things."
+        )
+    recordings, background = read_recordings(data, encoding), read_clips(given, encoding, "Background")
+    dev = [] if dev_data is None else given_dev(read_recordings(dev_data, encoding))
+    check_apart(data, [*recordings, *dev], given, background)
+    if recordings:
+        recordings, dev = train_and_dev(recordings, dev or None, name_of(data), _choose)
+    material = Material(recordings, dev, [clip for clip in background if clip.split != "test"])
+    paths = [clip.sound for part in material for clip in part if is_path(clip.sound)]
+    raise_faults([str(missing_file(path)) for path in paths if not Path(path).exists()])
+    return material
+
+
+def read_clips(data: list[Any], encoding: str | None, kind: str) -> list[Clip]:
+    return [clip for source, item in enumerate(data) for clip in _clips_in(item, source, encoding, kind)]
+
+
+def read_recordings(data: list[Any], encoding: str | None) -> list[Clip]:
+    clips = read_clips(data, encoding, "Recording")
+    spellings = {"".join(filter(str.isalnum, clip.text.casefold())): clip.text for clip in clips if clip.text.strip()}
+    if len(spellings) > 1:
+        first, second, *_ = spellings.values()
+        raise InputError(
+            f"The recordings' table has {len(spellings)} texts, such as {first[:40]!r} and {second[:40]!r}. "
+            "List the recordings of one phrase, and give the rest with --background."
+        )
+    return clips
+
+
+def check_apart(data: list[Any], recordings: list[Clip], given: list[Any], background: list[Clip]) -> None:
+    """Sound on the wrong side would teach the opposite of what is wanted."""
+    said = {Path(clip.sound).resolve() for clip in recordings if is_path(clip.sound)}
+    for clip in background:
+        if is_path(clip.sound) and Path(clip.sound).resolve() in said:
+            raise InputError(
+                f"{clip.name}: this is both a recording and --background. Keep the two in separate folders."
+            )
+    # A shell turns `--background noise/*` into one background file, and recordings of the rest.
+    folders = {Path(item).parent for item in given if is_path(item) and Path(item).suffix.lower() in SUFFIXES}
+    named = [Path(item) for item in data if is_path(item)]
+    strays = [path for path in named if path.suffix.lower() in SUFFIXES and path.parent in folders]
+    if 0 < len(strays) < len(data):
+        raise InputError(
+            f"{strays[0]}: this is given as a recording, but lies among the background. --background takes one file, "
+            "folder or table: give the folder, or repeat the flag."
+        )
+
+
+def _choose(clips: list[Clip]) -> np.ndarray:
+    """Until there are hundreds of recordings, each is worth more to learn from."""
+    return choose_dev([identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips])
+
+
+def _clips_in(item: Any, source: int, encoding: str | None, kind: str) -> Iterator[Clip]:
+    if not is_path(item):
+        yield Clip(item, f"{kind} {source + 1}", 0)
+    elif Path(item).is_dir():
+        yield from (
+            Clip(file, str(file), source, split) for file, split in files_of_kind(Path(item), SUFFIXES, "sounds")
+        )
+    elif lists_paths(item):
+        table = read_table(item, encoding, [*tables.PATH_NAMES, "split", "speaker", "text"])
+        texts = next(map(table.texts, table.find("text")), [""] * len(table.rows))
+        rows = zip(table.paths(table.path_column()), splits_in(table), groups_in(table, None), texts, strict=True)
+        yield from (Clip(path, str(path), source, split, group, text) for path, split, group, text in rows)
+    else:
+        yield Clip(item, str(item), 0)

@@ -1,0 +1,87 @@
+"""Have synthetic voices say the phrase, and other things."""
+
+import logging
+import random
+import shutil
+from typing import NamedTuple
+
+import numpy as np
+
+from seqwise.errors import InputError
+from seqwise.runtime.threads import map_batches
+from seqwise.tasks.wake.lines import Lines, is_chinese
+from seqwise.tasks.wake.settings import WakeSettings
+from seqwise.tasks.wake.voices import Espeak, Piper, Voice, accents_of, fetch_voice, phonemes_of
+from seqwise.training.budget import Clock, preparing
+
+USUAL_VOICES = {
+    "en": ["en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high"],
+    "cmn": ["zh_CN-huayan-medium"],
+}
+
+_PHRASES, _OTHERS = 150, 250  # that a medium Piper voice says, given the minutes
+_ENOUGH_MINUTES = 5
+_ROUNDS = 25
+_FEWEST_PHONEMES, _MOST_PHONEMES = 3, 40
+
+log = logging.getLogger(__name__)
+
+
+class Speech(NamedTuple):
+    """Sounds, by one kind of voice."""
+
+    phrases: list[np.ndarray]
+    others: list[np.ndarray]
+
+
+def synthesise(settings: WakeSettings, clock: Clock) -> list[Speech]:
+    assert settings.phrase is not None
+    language = settings.language or ("cmn" if is_chinese(settings.phrase) else "en")
+    language = {"zh": "cmn", "zh-cn": "cmn"}.get(language.lower(), language.lower())
+    accents = accents_of(language)
+    lines = Lines(settings.phrase, lambda text: phonemes_of(text, accents[0]), settings.seed)
+    if not _FEWEST_PHONEMES <= len(lines.sound) <= _MOST_PHONEMES:
+        raise InputError(
+            f"--phrase {settings.phrase[:60]!r} has {len(lines.sound)} sounds. "
+            f"Give one with {_FEWEST_PHONEMES} to {_MOST_PHONEMES}; three to five syllables work best."
+        )
+    log.info("The voices say /%s/. If that is wrong, respell --phrase, or give --language.", lines.sound)
+    with clock.compiling("Fetched the voices"):
+        voices = _voices(settings, language)
+
+    share = min(1, (settings.minutes or _ENOUGH_MINUTES) / _ENOUGH_MINUTES) * min(1, 4 / len(voices))
+    speech = {type(voice): Speech([], []) for voice in voices}
+
+    def speak(job: tuple[Voice, list[str], list[str], random.Random]) -> list[list[np.ndarray]]:
+        voice, *parts, draw = job
+        return [[voice.say(text, draw.choice(accents), draw) for text in texts] for texts in parts]
+
+    # A voice's lines stay in order on one thread, so that a seed repeats its noise.
+    for turn in preparing(range(_ROUNDS), "Speaking", settings.minutes, clock):
+        jobs = []
+        for voice in voices:
+            rates = [count * share / voice.cost / _ROUNDS for count in (_PHRASES, _OTHERS)]
+            phrases, others = (round(rate * (turn + 1)) - round(rate * turn) + (not turn) for rate in rates)
+            jobs.append((voice, lines.phrases(phrases), lines.others(others), random.Random(lines.draw.random())))
+        for voice, sounds in zip(voices, map_batches(speak, jobs, settings.threads), strict=True):
+            for kept, new in zip(speech[type(voice)], sounds, strict=True):
+                kept += new
+    return list(speech.values())
+
+
+def _voices(settings: WakeSettings, language: str) -> list[Voice]:
+    voices: list[Voice] = []
+    for name in settings.voice or USUAL_VOICES.get(language.split("-")[0], []):
+        try:
+            voices += [] if name == "none" else [Piper(fetch_voice(name), settings.seed)]
+        except InputError as error:
+            if settings.voice:
+                raise
+            log.warning("%s Going on without it.", error)
+    advice = "Install the program espeak-ng (apt install espeak-ng, or brew install espeak-ng)"
+    if shutil.which("espeak-ng"):
+        return [*voices, Espeak()]
+    if not voices:
+        raise InputError(f"There is no voice to say --phrase. {advice}, or give a Piper voice with --voice.")
+    log.warning("Only %d voices will say the phrase. %s for about eighty more.", len(voices), advice)
+    return voices

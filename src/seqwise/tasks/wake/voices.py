@@ -1,0 +1,138 @@
+"""Synthetic voices: Piper's are few but natural, and espeak-ng's are crude but many."""
+
+import functools
+import io
+import json
+import random
+import re
+import subprocess
+import threading
+import unicodedata
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from seqwise.data.audio import read_sound
+from seqwise.errors import InputError, needing_extra
+
+_ACCENTS = {
+    "en": ["en-us", "en-us", "en-us", "en", "en-gb-x-rp", "en-029", "en-gb-scotland", "en-gb-x-gbclan"],
+    "cmn": ["cmn-latn-pinyin"],  # Plain `cmn` reads the pinyin of many characters as English.
+}
+_INHUMAN = re.compile("robo|whisper|demonic|fast|tweaky|ricishay|serious", re.IGNORECASE)
+_PHONEMISING = threading.Lock()
+
+
+class Voice(Protocol):
+    cost: float  # of a second of its speech, beside a medium Piper voice
+
+    def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
+        """Samples at 16 kHz, in a manner of its own each time."""
+
+
+def accents_of(language: str) -> list[str]:
+    return _ACCENTS.get(language, [language])
+
+
+def phonemes_of(text: str, accent: str) -> str:
+    """In the phonetic alphabet, without marks of stress or length."""
+    return "".join(sign for sign in _phonemised(text, accent) if unicodedata.category(sign) in ("Ll", "Lo"))
+
+
+class Espeak:
+    cost = 0.2
+
+    def __init__(self) -> None:
+        lines = self._run("--voices=variant").decode().splitlines()
+        names = re.findall(r"!v[/\\](\S+)", "\n".join(line for line in lines if not _INHUMAN.search(line)))
+        self._variants = sorted(names)
+
+    def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
+        import soundfile
+
+        voice, speed, pitch = f"{accent}+{draw.choice(self._variants)}", draw.randint(125, 190), draw.randint(25, 85)
+        wave = self._run(f"-v{voice}", f"-s{speed}", f"-p{pitch}", "-a70", "-b1", "--stdin", "--stdout", text=text)
+        return _resampled(*soundfile.read(io.BytesIO(wave), dtype="float32"))
+
+    @staticmethod
+    def _run(*flags: str, text: str = "") -> bytes:
+        result = subprocess.run(["espeak-ng", *flags], input=text.encode(), capture_output=True)
+        if result.returncode:
+            raise InputError(f"espeak-ng failed ({result.stderr.decode(errors='replace').strip()}). Check --language.")
+        return result.stdout
+
+
+class Piper:
+    def __init__(self, path: Path, seed: int) -> None:
+        import onnxruntime
+        from piper import PiperConfig, PiperVoice
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        onnxruntime.set_seed(seed)  # The graph draws its own noise.
+        try:
+            facts = json.loads(Path(f"{path}.json").read_bytes())
+            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._voice = PiperVoice(session, PiperConfig.from_dict(facts))
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise InputError(
+                f"{path}: this is not a Piper voice with its .json beside it ({error}). Check --voice."
+            ) from None
+        if self._voice.config.phoneme_type != "espeak":
+            raise InputError(f"{path}: this voice does not read espeak-ng's phonemes. Give another --voice.")
+        self.cost = 7.0 if facts.get("audio", {}).get("quality") == "high" else 1.0
+
+    def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
+        from piper import SynthesisConfig
+
+        voice = self._voice
+        manner = SynthesisConfig(
+            speaker_id=draw.randrange(voice.config.num_speakers),
+            length_scale=draw.uniform(0.9, 1.4),
+            noise_scale=draw.uniform(0.4, 1.0),
+            noise_w_scale=draw.uniform(0.4, 1.1),
+        )
+        signs = [sign for sign in _phonemised(text, accent) if sign in voice.config.phoneme_id_map]
+        samples: Any = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(signs), manner)
+        return _resampled(samples, voice.config.sample_rate)
+
+
+def fetch_voice(name: str) -> Path:
+    """`name` is a file, or a voice on the hub such as en_US-john-medium."""
+    if name.endswith(".onnx"):
+        return Path(name)
+    if not (parts := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)):
+        raise InputError(f"--voice is {name!r}. Give a name such as en_US-john-medium, an .onnx file, or `none`.")
+    with needing_extra("voices", "Fetching a voice"):
+        from huggingface_hub import hf_hub_download
+    stem = "/".join([*parts.group(2, 1, 3, 4), name])
+    try:
+        return [Path(hf_hub_download("rhasspy/piper-voices", stem + end)) for end in (".onnx.json", ".onnx")][-1]
+    except Exception as error:  # The hub's client passes on its HTTP library's errors too.
+        raise InputError(
+            f"The voice {name} could not be fetched from the Hugging Face hub ({type(error).__name__}). "
+            "Check the name and the connection, or give --voice an .onnx file."
+        ) from None
+
+
+def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.float16), *read_sound((samples, rate))], dtype=np.float16)
+
+
+def _phonemised(text: str, accent: str) -> list[str]:
+    with _PHONEMISING:
+        phonemiser = _phonemiser()
+        try:
+            return [sign for sentence in phonemiser.phonemize(accent, text) for sign in sentence]
+        except RuntimeError:
+            raise InputError(
+                f"--language is {accent!r}. Give one that `espeak-ng --voices` lists, such as de."
+            ) from None
+
+
+@functools.cache
+def _phonemiser() -> Any:
+    with needing_extra("voices", "Speaking --phrase"):
+        from piper.phonemize_espeak import EspeakPhonemizer
+    return EspeakPhonemizer()

@@ -1,0 +1,137 @@
+import shutil
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import TOYS, WAKE_WORD, beeps, prepared, sound_files, spaced
+
+import seqwise
+from seqwise.tasks.wake.alignment import cuts_in
+from seqwise.tasks.wake.holding_out import hold_out
+from seqwise.tasks.wake.lines import Lines, edits_within
+from seqwise.tasks.wake.reading import Clip
+from seqwise.tasks.wake.spans import utterances
+from seqwise.tasks.wake.stock import Stretch
+from seqwise.tasks.wake.voices import phonemes_of
+from seqwise.training.recordings import spectrogram
+
+QUICK = {"steps": 2, "hidden": 32, "layers": 1}
+needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs the program espeak-ng")
+
+
+def heard(samples):
+    return spectrogram(samples, 100)
+
+
+def test_the_utterance_is_found_despite_a_louder_click_and_noise():
+    sound = spaced(WAKE_WORD, pause=2)
+    sound += np.random.default_rng(0).normal(0, 0.005, len(sound)).astype(np.float32)
+    sound[8000:8100] = 1
+    assert utterances(heard(sound)) == [pytest.approx((204, 263), abs=4)]
+
+
+def test_a_long_recording_holds_many_utterances():
+    starts = [start for start, _ in utterances(heard(spaced(*[WAKE_WORD] * 8)))]
+    assert starts == pytest.approx(104 + 172 * np.arange(8), abs=3)
+
+
+def test_utterances_are_cut_at_the_same_sounds():
+    sounds = np.random.default_rng(0).normal(0, 2, (4, 10)).repeat(4, 1)
+    paces = [[10, 10, 10, 10], [20, 8, 8, 8], [8, 8, 20, 8], [10, 12, 9, 18], [9, 9, 9, 9]]
+    cuts = cuts_in([sounds.repeat(pace, 0) for pace in paces])
+    found = [np.arange(4).repeat(pace)[own[[1, 3, 5, 7]]].tolist() for pace, own in zip(paces, cuts, strict=True)]
+    assert np.abs(np.subtract(found, range(4))).max() <= 1
+    assert cuts[1, 3] > 17 > cuts[2, 3]
+
+
+def test_parts_of_the_phrase_do_not_fire(toy_model):
+    found = seqwise.load(toy_model("wake")).predict([spaced(word) for word in ("ab", "ca", "acba", WAKE_WORD)])
+    assert [len(one.detections) for one in found] == [0, 0, 0, 1]
+
+
+def test_false_triggers_are_unlearned_without_the_recordings(toy_model):
+    model = seqwise.load(toy_model("wake"))
+    words = [word for word in map("".join, product("abc ", repeat=4)) if word != WAKE_WORD]
+    fired = [word for word, one in zip(words, model.predict(map(spaced, words)), strict=True) if one.detections]
+    false = spaced(fired[0])
+    better = seqwise.WakeWord.train(from_model=toy_model("wake"), background=[false], steps=250, batch_tokens=800)
+    assert [len(one.detections) for one in better.predict([false, spaced(WAKE_WORD)])] == [0, 1]
+
+
+@pytest.mark.parametrize("groups", [[None] * 3, [None] * 500, [str(row % 20) for row in range(500)]])
+def test_held_out_sound_is_never_learned(groups):
+    clips = [Clip(None, "", 0, group=group) for group in groups]
+    sounds = [Stretch(3000 * row, 3000 * row + 3000, group) for row, group in enumerate(groups)]
+    learned, held = hold_out(clips, sounds)
+    frames = [np.concatenate([np.arange(one.start, one.end) for one in part]) for part in (learned, held)]
+    assert np.array_equal(np.sort(np.concatenate(frames)), np.arange(3000 * len(groups)))
+    assert len(frames[1]) == pytest.approx(300 * len(groups), rel=0.3)
+    assert {one.name for one in learned} & {one.name for one in held} <= {None}
+
+
+def test_the_phrase_in_held_out_background_raises_the_threshold_and_is_named(tmp_path, caplog):
+    data, options = prepared("wake", tmp_path)
+    (options["background"] / "dev").mkdir()
+    sound_files([spaced(WAKE_WORD)], options["background"] / "dev")
+    assert seqwise.WakeWord.train(data, **options).threshold == 0.95
+    assert "dev/声 0.wav: this background sets the model off" in caplog.text
+
+
+def test_what_is_missing_or_on_the_wrong_side_is_refused(cli, tmp_path, write):
+    data, options = prepared("wake", tmp_path)
+    noises, mixed = sorted(options["background"].iterdir()), write("path,text\na.wav,yes\nb.wav,no\n", "mixed.csv")
+    for arguments, message in [
+        ([data], "Give --background"),
+        (["--background", noises[0]], "Give recordings"),
+        ([data, "--background", tmp_path], "both a recording and --background"),
+        ([data, "--background", *noises], "lies among the background"),
+        ([mixed, "--background", noises[0]], "has 2 texts"),
+        (["--phrase", "o", "--voice", "none"], "three to five syllables"),
+        (["--phrase", "hello", "--language", "klingonish"], "--language is"),
+        (["--phrase", "hello", "--voice", tmp_path / "none.onnx"], "not a Piper voice"),
+    ]:
+        result = cli("train", "wake", *arguments, "-o", tmp_path / "m")
+        assert (result.status, message in result.err) == (2, True), result.err
+
+
+def test_recordings_that_do_not_hold_the_phrase_are_named(caplog):
+    good, background = [spaced(WAKE_WORD)] * 3, [spaced("cba", "bb")]
+    seqwise.WakeWord.train([*good, np.zeros(9000), beeps("abc" * 5)], background=background, **QUICK)
+    assert "Recording 4: no utterance" in caplog.text
+    assert "Recording 5: the sound at 0.0 s lasts 2.4 s" in caplog.text
+    with pytest.raises(seqwise.InputError, match="Recording 1: no utterance"):
+        seqwise.WakeWord.train([np.zeros(9000)], background=background, **QUICK)
+
+
+@given(st.text("abc", max_size=4), st.text("abc", max_size=6))
+def test_edits_within_a_text_are_the_fewest_for_any_stretch(pattern, text):
+    from rapidfuzz.distance import Levenshtein
+
+    stretches = (text[start:end] for start, end in product(range(len(text) + 1), repeat=2))
+    assert edits_within(pattern, text) == min(Levenshtein.distance(pattern, stretch) for stretch in stretches)
+
+
+@pytest.mark.parametrize(("phrase", "accent"), [("good morning", "en-us"), ("你好", "cmn-latn-pinyin")])
+def test_other_lines_never_say_the_phrase(phrase, accent):
+    lines = Lines(phrase, lambda text: phonemes_of(text, accent), 0)
+    assert any(phrase in sentence for sentence in lines.sentences)
+    others = lines.others(400)
+    assert len(others) == 400
+    assert not any(lines.sound in phonemes_of(text, accent) for text in others)
+
+
+@needs_espeak
+def test_a_typed_phrase_is_learned_with_no_recordings():
+    import random
+
+    from seqwise.tasks.wake.voices import Espeak
+
+    options = TOYS["wake"]["options"] | {"background": None, "steps": None, "hidden": 64, "minutes": 0.5, "epochs": None}
+    model = seqwise.WakeWord.train(phrase="你好小智", voice="none", **options)
+    voice, draw = Espeak(), random.Random(1)
+    said, other = ([voice.say(text, "cmn-latn-pinyin", draw) for _ in range(20)] for text in ("你好小智", "晚上吃面条"))
+    scores = model.evaluate(said, background=other)
+    assert scores["miss_rate"] <= 0.3
+    assert scores["false_accepts"] <= 1
