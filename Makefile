@@ -12,6 +12,7 @@ test: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+	.ci/check-wheel
 
 # The other tools that benchmarks/ runs beside Seqwise.
 peers: .venv/.installed

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -49,3 +52,22 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def served(toy_model, tmp_path_factory):
+    """Start `seqwise serve` on toy models, each named for its task. Gives the address that it announces."""
+    folder, processes = tmp_path_factory.mktemp("served"), []
+
+    def serve(tasks, *flags):
+        paths = [shutil.copy(toy_model(task), folder / f"{task}.seqwise") for task in tasks]
+        command = [sys.executable, "-m", "seqwise", "serve", *paths, "--port", "0", *flags]
+        processes.append(process := subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        announced = process.stderr.readline()
+        assert announced.startswith("Serving at "), announced + process.stderr.read()
+        return announced.split()[2]
+
+    yield serve
+    for process in processes:
+        process.terminate()
+    assert "Traceback" not in "".join(process.communicate()[1] for process in processes)

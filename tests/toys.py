@@ -248,10 +248,22 @@ TOYS = {
     },
     "wake": {
         "data": wake_recordings,
-        "options": {"steps": 300, "hidden": 32, "layers": 1, "batch_tokens": 800, "background": wake_background},
+        "options": {
+            "steps": 450,
+            "hidden": 32,
+            "layers": 1,
+            "batch_tokens": 800,
+            "learning_rate": 0.01,
+            "background": wake_background,
+        },
         "files": sound_files,
         "score": ("miss_rate", 0),
-        "inputs": [spaced(WAKE_WORD, "ba", WAKE_WORD), beeps("cba"), np.zeros(400, np.float32), np.zeros(0, np.float32)],
+        "inputs": [
+            spaced(WAKE_WORD, "ba", WAKE_WORD),
+            beeps("cba"),
+            np.zeros(400, np.float32),
+            np.zeros(0, np.float32),
+        ],
     },
     "tag": {
         "data": conll(names(120)),

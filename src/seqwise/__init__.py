@@ -5,11 +5,13 @@ tagger.save("names.seqwise")
 seqwise.load("names.seqwise").predict(["Harry Potter invented a new spell."])
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from seqwise.errors import InputError, TrainingError
 
 if TYPE_CHECKING:
+    from seqwise.exporting.folder import export
     from seqwise.reports.evaluation import report
     from seqwise.tasks import load
     from seqwise.tasks.caption.model import Captioner
@@ -34,6 +36,7 @@ __all__ = [
     "Translator",
     "WakeWord",
     "WordVectors",
+    "export",
     "load",
     "report",
 ]
@@ -41,12 +44,10 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import a task when it is first named, so that each program pays only for those it uses."""
-    if name == "report":
-        from seqwise.reports.evaluation import report
-
-        return report
+    if module := {"export": "exporting.folder", "load": "tasks", "report": "reports.evaluation"}.get(name):
+        return getattr(importlib.import_module(f"seqwise.{module}"), name)
     if name in __all__:
-        from seqwise import tasks
+        from seqwise.tasks import TASKS
 
-        return tasks.load if name == "load" else next(task for task in tasks.TASKS if task.model == name).model_class()
+        return next(task for task in TASKS if task.model == name).model_class()
     raise AttributeError(f"module 'seqwise' has no attribute {name!r}")

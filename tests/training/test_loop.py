@@ -9,7 +9,7 @@ from seqwise import InputError, TrainingError
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Clock, rate_factor
 from seqwise.training.checkpoint import Checkpoint
-from seqwise.training.learner import Loss, Workload
+from seqwise.training.learner import Learner, Loss, Workload
 from seqwise.training.loop import Loop
 from seqwise.training.settings import NetworkSettings, Settings
 
@@ -21,7 +21,7 @@ class StepClock(Clock):
         return self.now
 
 
-class Counter:
+class Counter(Learner):
     workload = Workload("items", steps_per_epoch=100, default_epochs=3, validation_steps=1, fingerprint="")
 
     def __init__(self, cost=lambda index: 0.01, score=None, loss=1.0):

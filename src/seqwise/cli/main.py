@@ -35,6 +35,8 @@ app.command("seqwise.cli.inspect:info", name="info", help="Describe a model.", s
 app.command("seqwise.cli.sample:sample", name="sample", help="Let a model write text or music.", sort_key=5)
 app.command("seqwise.cli.vectors:app", name="vectors", help="Query, map, debias and convert word vectors.", sort_key=6)
 app.command("seqwise.cli.listen:listen", name="listen", help="Listen for a wake word.", sort_key=7)
+app.command("seqwise.cli.serve:serve", name="serve", help="Serve models over HTTP, or to Home Assistant.", sort_key=8)
+app.command("seqwise.cli.export:export", name="export", help="Write ONNX files for other runtimes.", sort_key=9)
 app.command("seqwise.cli.demo:demo", name="demo", help="Train and run a model, with no data of your own.", sort_key=10)
 
 

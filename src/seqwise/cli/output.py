@@ -2,22 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import is_dataclass
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from seqwise.training.results import Result
+from seqwise.training.results import plain
 
 _FAULT = itemgetter("fault")
 
 
-def _plain(value: Any) -> Any:
-    """Results and their parts are objects; a spreadsheet's dates are text."""
-    return value.as_dict() if isinstance(value, Result) else vars(value) if is_dataclass(value) else str(value)
-
-
-to_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+to_json = json.JSONEncoder(ensure_ascii=False, default=plain).encode
 
 
 def show(result: Mapping[str, Any], as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """`seqwise train TASK`: one command for each task, with flags from the task's settings."""
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from seqwise.cli.progress import progress_display
 from seqwise.tasks import TASKS, Task
 from seqwise.training.budget import Clock
 from seqwise.training.model import Model
+from seqwise.training.ranks import rank
 
 app = App(name="train", help="Train a model.")
 
@@ -20,6 +22,9 @@ app = App(name="train", help="Train a model.")
 def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **options: Any) -> Any:
     # OpenMP's idle threads spin for milliseconds by default, which is ruinous when other programs want the cores too.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+    if rank():  # The leader speaks for all.
+        logging.getLogger("seqwise").setLevel(logging.ERROR)
+        return model_class.train(data, output=output, clock=Clock(cli.STARTED), **options)
     with progress_display() as progress:
         model = model_class.train(data, output=output, progress=progress, clock=Clock(cli.STARTED), **options)
     history, scores = model.bundle.history, model.bundle.scores

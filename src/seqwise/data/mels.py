@@ -24,7 +24,7 @@ def _filters() -> np.ndarray:
     return np.stack([np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(MELS)], 1).astype(np.float32)
 
 
-_HANN, _FILTERS = np.hanning(WINDOW + 1)[:-1].astype(np.float32), _filters()
+_HANN, FILTERS = np.hanning(WINDOW + 1)[:-1].astype(np.float32), _filters()
 _MEAN = _HANN / _HANN.sum()
 
 
@@ -48,7 +48,7 @@ class Spectrogram:
             centred *= _HANN
             # Only with a scale factor does NumPy keep to its single-precision transform.
             parts = np.square(np.fft.rfft(padded[: len(part)], norm="ortho").view(np.float32))
-            np.matmul(parts[:, ::2] + parts[:, 1::2], _FILTERS, out=frames[first : first + _AT_ONCE])
+            np.matmul(parts[:, ::2] + parts[:, 1::2], FILTERS, out=frames[first : first + _AT_ONCE])
         return np.log(FFT * frames + FLOOR, out=frames)
 
 

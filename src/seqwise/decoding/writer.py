@@ -28,11 +28,19 @@ class Alternative:
 
 
 @dataclass
+class Attention:
+    input: list[str]  # tokens, the last of which is the end
+    output: list[str]
+    weights: list[list[float]]  # for each token of the output, where it looked
+
+
+@dataclass
 class Output(Result):
     text: str
     score: float | None  # the log probability over the length to the power alpha; None for an empty input
     alternatives: list[Alternative]  # the best few, this one included
     unknown: list[str] | None = optional()  # what in the input training never saw
+    attention: Attention | None = optional()
 
     def cells(self) -> dict[str, Any]:
         others = {f"alternative_{place}": other.text for place, other in enumerate(self.alternatives[1:], 2)}

@@ -22,11 +22,8 @@ from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Graph
+from seqwise.runtime.bundle import IR_VERSION, OPSET, Graph
 from seqwise.runtime.files import replace_atomically
-
-OPSET = 20
-IR_VERSION = 10
 
 
 def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray], architecture: str) -> Graph:

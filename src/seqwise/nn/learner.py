@@ -4,6 +4,7 @@ import contextlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from torch import Tensor, nn
 from seqwise.errors import InputError
 from seqwise.kernels import buffers
 from seqwise.kernels.simd import HAS_BFLOAT16
+from seqwise.nn.distributed import Team, local_rank, process_group
 from seqwise.nn.optimizer import Optimizer, Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Clock, rate_factor
 from seqwise.training.learner import Loss, Workload
+from seqwise.training.ranks import rank, rank_count
 from seqwise.training.settings import NetworkSettings
 
 WARM_UP_STEPS = 50
@@ -44,15 +47,20 @@ class Lesson(ABC):
 
 
 class GradientLearner:
+    """Under `torchrun`, each rank takes its own run of an epoch's batches, and a step joins one from each."""
+
     def __init__(self, lesson: Lesson, settings: NetworkSettings, clock: Clock) -> None:
-        self.lesson, self.settings, self.workload = lesson, settings, lesson.workload
+        self.lesson, self.settings, self._rank, self._ranks = lesson, settings, rank(), rank_count()
+        steps = math.ceil(lesson.workload.steps_per_epoch / self._ranks)
+        self.workload = replace(lesson.workload, steps_per_epoch=steps)
         self.device = choose_device(settings.device)
         self.network = lesson.network.to(self.device).train()
         self.optimizer = Optimizer(self.network, lesson.recipe, settings.clip_norm, settings.clip_value)
         self._epoch = -1
         self._batches: Sequence[Any] = ()
         with clock.compiling():
-            self._backpropagate(0)
+            self._loss(0)[0].backward()
+        self._team = Team(self.network) if self._ranks > 1 else None
         self.network.zero_grad()
 
     def step(self, index: int, progress: float) -> Loss:
@@ -64,6 +72,9 @@ class GradientLearner:
             return loss
         self.network.zero_grad()
         return Loss(math.nan, loss.items)
+
+    def agree(self, progress: float, stops: bool) -> tuple[float, bool]:
+        return self._team.agree(progress, stops) if self._team else (progress, stops)
 
     def snapshot(self) -> Bundle:
         return self.lesson.bundle({name: array.copy() for name, array in _arrays(self.network.state_dict()).items()})
@@ -80,17 +91,23 @@ class GradientLearner:
         return {**parameters, **self.optimizer.state, **self.lesson.carried}
 
     def _backpropagate(self, index: int) -> Loss:
+        if self._team:
+            return Loss(*self._team.backpropagate(lambda: self._loss(index)))
+        total, items = self._loss(index)
+        (total / max(items, 1)).backward()
+        return Loss(total.item(), items)
+
+    def _loss(self, index: int) -> tuple[Tensor, int]:
         epoch, place = divmod(index, self.workload.steps_per_epoch)
         if epoch != self._epoch:
             self._epoch, self._batches = epoch, self.lesson.batches(np.random.default_rng([self.settings.seed, epoch]))
         # PyTorch's CPU generator reads only the low 32 bits of a seed.
         generators = torch.cuda.default_generators if self.device.type == "cuda" else ()
         for generator in (torch.default_generator, *generators):
-            generator.manual_seed(index + 1 + self.settings.seed * 0x9E3779B1 & 0xFFFFFFFF)
+            generator.manual_seed(index * self._ranks + self._rank + 1 + self.settings.seed * 0x9E3779B1 & 0xFFFFFFFF)
         with torch.autocast("cpu", enabled=HAS_BFLOAT16):
-            total, items = self.lesson.loss(self._batches[place], self.device)
-        (total / max(items, 1)).backward()
-        return Loss(total.item(), items)
+            place = (place + self._rank * self.workload.steps_per_epoch) % len(self._batches)
+            return self.lesson.loss(self._batches[place], self.device)
 
 
 def choose_device(name: str) -> torch.device:
@@ -98,11 +115,12 @@ def choose_device(name: str) -> torch.device:
     choices = ["cpu", *(["cuda", *gpus] if gpus else [])]
     if name not in ("auto", *choices):
         raise InputError(f"--device is {name!r}, but this machine offers only: {', '.join(choices)}.")
-    return torch.device(choices[bool(gpus)] if name == "auto" else name)
+    name = choices[bool(gpus)] if name == "auto" else name
+    return torch.device(gpus[local_rank() % len(gpus)] if name == "cuda" and rank_count() > 1 else name)
 
 
 @contextlib.contextmanager
-def training_state(settings: NetworkSettings) -> Iterator[None]:
+def _training_state(settings: NetworkSettings) -> Iterator[None]:
     """Set PyTorch up for a run, and leave the caller's threads and random state as they were."""
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads or threads)
@@ -118,7 +136,8 @@ def training_state(settings: NetworkSettings) -> Iterator[None]:
 @contextlib.contextmanager
 def teaching(lesson: Callable[[], Lesson], settings: NetworkSettings, clock: Clock) -> Iterator[GradientLearner]:
     """The lesson is made here, so that its first weights follow from the seed."""
-    with training_state(settings):
+    together = process_group(choose_device(settings.device)) if rank_count() > 1 else contextlib.nullcontext()
+    with _training_state(settings), together:
         yield GradientLearner(lesson(), settings, clock)
 
 

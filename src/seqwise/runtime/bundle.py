@@ -14,6 +14,7 @@ from seqwise.errors import InputError
 from seqwise.runtime.files import replace_atomically
 
 FORMAT_VERSION = 1
+OPSET, IR_VERSION = 20, 10  # of the graphs
 
 _MANIFEST, _WEIGHTS = "seqwise.json", "weights.safetensors"
 

@@ -1,11 +1,32 @@
 """Run a model's graphs with ONNX Runtime."""
 
+import contextlib
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 
 from seqwise.runtime.bundle import Bundle
+
+
+class Call(NamedTuple):
+    inputs: list[np.ndarray]
+    outputs: list[np.ndarray]
+
+
+_watchers: list[dict[str, Call]] = []
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[dict[str, Call]]:
+    """Keep the last call of each graph, by its name."""
+    _watchers.append(calls := dict[str, Call]())
+    try:
+        yield calls
+    finally:
+        _watchers.pop()
 
 
 class Session:
@@ -16,7 +37,7 @@ class Session:
     """
 
     def __init__(self, bundle: Bundle, name: str, threads: int = 1) -> None:
-        graph = bundle.graphs[name]
+        self._name, graph = name, bundle.graphs[name]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # Spin within a call, never between.
@@ -29,4 +50,7 @@ class Session:
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        outputs = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        for calls in _watchers:
+            calls[self._name] = Call(*([array.copy() for array in part] for part in (inputs, outputs)))
+        return outputs

@@ -44,6 +44,10 @@ class Learner(Protocol):
         A step whose loss or gradient is not finite changes nothing, and returns a loss that is not finite.
         """
 
+    def agree(self, progress: float, stops: bool) -> tuple[float, bool]:
+        """Under `torchrun`, the leader's progress, and whether any rank stops."""
+        return progress, stops
+
     def snapshot(self) -> Bundle:
         """The model as it is now, with its dev scores if there is a dev split."""
 

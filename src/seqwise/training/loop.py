@@ -16,6 +16,7 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Budget, Clock
 from seqwise.training.checkpoint import Checkpoint
 from seqwise.training.learner import Learner, Loss, diverged
+from seqwise.training.ranks import rank
 from seqwise.training.settings import Settings
 
 VALIDATIONS = 10  # at most, evenly spaced
@@ -65,7 +66,7 @@ class _Run:
 
 class Loop:
     def __init__(self, learner: Learner, settings: Settings, checkpoint: Checkpoint | None, clock: Clock) -> None:
-        self.learner, self.workload, self.checkpoint, self.clock = learner, learner.workload, checkpoint, clock
+        self.learner, self.workload, self.clock = learner, learner.workload, clock
         self.minutes = settings.minutes
         self.best: Bundle | None = None
         self.scores: dict[str, float] = {}
@@ -75,6 +76,8 @@ class Loop:
             self.run = _Run(self.workload.fingerprint, self._plan(settings))
             if checkpoint and checkpoint.path.exists():
                 log.warning("Starting afresh. To go on from %s instead, stop and add --resume.", checkpoint.path)
+        self.leads = rank() == 0
+        self.checkpoint = checkpoint if self.leads else None
         size = sum(array.nbytes for array in learner.state().values())
         self._saved_at, self._saving_took = clock(), size / _STATE_BYTES_PER_SECOND
 
@@ -84,17 +87,18 @@ class Loop:
             while run.fraction < 1:
                 result, before = self.learner.step(run.step, run.fraction), run.fraction
                 run.step += 1
-                run.fraction = min(1.0, max(before, run.budget.progress(run.step, self.clock())))
+                fraction = min(1.0, max(before, run.budget.progress(run.step, self.clock())))
+                run.fraction, stops = self.learner.agree(fraction, interrupted.is_set())
                 failures = 0 if math.isfinite(result.total) else failures + 1
                 if failures >= MOST_FAILED_STEPS or (run.fraction == 1 and failures == run.step):
                     raise diverged(run.step)
                 self._count(result)
-                is_milestone = int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
+                is_milestone = self.leads and int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
                 loss = run.recent_loss / max(run.recent_items, 1)
                 if is_milestone:
                     self._add_point(loss)
                 report(self._progress(loss, is_milestone))
-                if run.fraction < 1 and interrupted.is_set():
+                if run.fraction < 1 and stops:
                     raise KeyboardInterrupt(self._stop())
                 if run.fraction < 1 and self._is_checkpoint_due(is_milestone):
                     self._save_checkpoint()
@@ -121,7 +125,7 @@ class Loop:
                 f"{checkpoint.path}: the data has changed since this checkpoint. Give the same files, --dev, "
                 "--vectors and --from as before, or leave out --resume to start afresh."
             )
-        self.best = best if run.validations else None
+        self.best = best if run.validations and not rank() else None
         self.learner.restore(state)
         self.clock.set(run.seconds)
         log.info("Resuming at step %d, %.0f%% of the way.", run.step, 100 * run.fraction)

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
+
 from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.text import Source
 from seqwise.errors import InputError
@@ -28,6 +30,7 @@ class Model(ABC, Generic[Answer]):
     task: ClassVar[str]
     settings_class: ClassVar[type[Settings]]
     needs_data: ClassVar[bool] = True  # to train
+    reads: str = "text"  # what an input is; or else series, roll, sound, picture or video
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
@@ -141,6 +144,11 @@ class Model(ABC, Generic[Answer]):
             if not isinstance(text, str):
                 raise TypeError(f"Text {number} is {text!r:.60}, but predict takes strings.")
             yield text
+
+    def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The facts and arrays that another runtime needs besides the graphs."""
+        weights = self.bundle.weights
+        return self.bundle.preparation, {name: w for name, w in weights.items() if name.endswith("subwords") and w.size}
 
     def save(self, path: Source) -> None:
         self.bundle.save(path)

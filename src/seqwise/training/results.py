@@ -20,3 +20,10 @@ class Result:
     def as_dict(self) -> dict[str, Any]:
         fields = self.__dataclass_fields__
         return {name: v for name, v in vars(self).items() if v is not None or _OPTIONAL not in fields[name].metadata}
+
+
+def plain(value: Any) -> Any:
+    """For JSON. Results and their parts are objects; a spreadsheet's dates are text."""
+    return (
+        value.as_dict() if isinstance(value, Result) else vars(value) if dataclasses.is_dataclass(value) else str(value)
+    )

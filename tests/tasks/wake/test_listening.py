@@ -21,7 +21,7 @@ from seqwise.tasks.wake.scoring import most_expected
 
 SOUND = spaced(WAKE_WORD, "cba", "ab", WAKE_WORD, WAKE_WORD)
 SHORTS = (SOUND * 32768).astype("<i2")
-ENDS = [1.64, 5.96, 7.68]  # seconds
+ENDS = [1.64, 6.32, 8.04]  # seconds
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def times(detections):
 
 
 def test_each_utterance_is_detected_once_and_soon_after_its_end(model):
-    assert times(model.predict([SOUND])[0].detections) == pytest.approx(np.add(ENDS, 0.1), abs=0.2)
+    assert times(model.predict([SOUND])[0].detections) == pytest.approx(np.add(ENDS, 0.13), abs=0.16)
 
 
 def test_a_recording_may_end_with_the_phrase(model):
@@ -116,7 +116,9 @@ def test_a_microphone_is_read_at_its_own_rate(model, monkeypatch):
             return np.frombuffer(super().read(4 * count), np.float32)[:, None], False
 
     recorded = soxr.resample(SOUND, 16_000, 48_000).tobytes()
-    device = SimpleNamespace(InputStream=lambda **_: Stream(recorded), query_devices=lambda _: {"name": "mock"})
+    device = SimpleNamespace(
+        InputStream=lambda **_: Stream(recorded), query_devices=lambda _: {"name": "mock"}, PortAudioError=OSError
+    )
     monkeypatch.setitem(sys.modules, "sounddevice", device)
     listener, chunks = model.stream(), from_microphone(None)
     assert sum(len(listener(next(chunks))) for _ in range(105)) == 3
@@ -132,7 +134,9 @@ def test_eval_counts_utterances_and_false_accepts(toy_model, cli, tmp_path):
     *said, background = sound_files([spaced(WAKE_WORD), spaced("cba"), long, SOUND], tmp_path)
     background = background.rename(tmp_path / "other.wav")
     page = tmp_path / "page.html"
-    scores = json.loads(cli("eval", toy_model("wake"), *said, "--background", background, "--json", "--report", page).out)
+    scores = json.loads(
+        cli("eval", toy_model("wake"), *said, "--background", background, "--json", "--report", page).out
+    )
     hours = len(SOUND) / 16_000 / 3600
     assert (scores["misses"], scores["utterances"], scores["false_accepts"]) == (2, 10, 3)
     assert scores["false_accepts_per_hour"] == pytest.approx(3 / hours)

@@ -1,3 +1,4 @@
+import random
 import shutil
 from itertools import product
 
@@ -5,16 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import TOYS, WAKE_WORD, beeps, prepared, sound_files, spaced
+from toys import WAKE_WORD, beeps, prepared, sound_files, spaced
 
 import seqwise
+from seqwise.tasks.wake import synthesis
 from seqwise.tasks.wake.alignment import cuts_in
 from seqwise.tasks.wake.holding_out import hold_out
 from seqwise.tasks.wake.lines import Lines, edits_within
 from seqwise.tasks.wake.reading import Clip
 from seqwise.tasks.wake.spans import utterances
 from seqwise.tasks.wake.stock import Stretch
-from seqwise.tasks.wake.voices import phonemes_of
+from seqwise.tasks.wake.voices import Espeak, phonemes_of
 from seqwise.training.recordings import spectrogram
 
 QUICK = {"steps": 2, "hidden": 32, "layers": 1}
@@ -85,7 +87,7 @@ def test_what_is_missing_or_on_the_wrong_side_is_refused(cli, tmp_path, write):
     for arguments, message in [
         ([data], "Give --background"),
         (["--background", noises[0]], "Give recordings"),
-        ([data, "--background", tmp_path], "both a recording and --background"),
+        ([data, "--background", data], "both a recording and --background"),
         ([data, "--background", *noises], "lies among the background"),
         ([mixed, "--background", noises[0]], "has 2 texts"),
         (["--phrase", "o", "--voice", "none"], "three to five syllables"),
@@ -123,12 +125,10 @@ def test_other_lines_never_say_the_phrase(phrase, accent):
 
 
 @needs_espeak
-def test_a_typed_phrase_is_learned_with_no_recordings():
-    import random
-
-    from seqwise.tasks.wake.voices import Espeak
-
-    options = TOYS["wake"]["options"] | {"background": None, "steps": None, "hidden": 64, "minutes": 0.5, "epochs": None}
+def test_a_typed_phrase_is_learned_with_no_recordings(monkeypatch):
+    monkeypatch.setattr(synthesis, "_PHRASES", 30)
+    monkeypatch.setattr(synthesis, "_OTHERS", 50)
+    options = {"steps": 500, "hidden": 64, "layers": 1, "learning_rate": 0.01, "batch_tokens": 800}
     model = seqwise.WakeWord.train(phrase="你好小智", voice="none", **options)
     voice, draw = Espeak(), random.Random(1)
     said, other = ([voice.say(text, "cmn-latn-pinyin", draw) for _ in range(20)] for text in ("你好小智", "晚上吃面条"))

@@ -40,6 +40,7 @@ class Captioner(Model[Output]):
 
     task = "caption"
     settings_class = CaptionSettings
+    reads = "picture"
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)

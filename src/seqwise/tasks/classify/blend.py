@@ -35,12 +35,17 @@ class Blend(NamedTuple):
 
 def views_of(network: np.ndarray, ngrams: np.ndarray, labels: Labels) -> np.ndarray:
     """(B, K, 5), in the order of a blend's weights."""
-    trend = np.zeros(len(labels.names))
-    if labels.ratings:
-        trend = np.array(labels.ratings) - np.mean(labels.ratings)
-        trend /= np.linalg.norm(trend)
+    trend = trend_of(labels)
     prior = np.broadcast_to(labels.log_prior(), network.shape)
     return np.stack([network, ngrams, prior, np.outer(network @ trend, trend), np.outer(ngrams @ trend, trend)], -1)
+
+
+def trend_of(labels: Labels) -> np.ndarray:
+    """(K,) the direction in which ratings rise, if the labels are ordered."""
+    if not labels.ratings:
+        return np.zeros(len(labels.names))
+    trend = np.array(labels.ratings) - np.mean(labels.ratings)
+    return trend / np.linalg.norm(trend)
 
 
 def _yes_or_no(views: np.ndarray) -> np.ndarray:

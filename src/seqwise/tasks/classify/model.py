@@ -15,6 +15,7 @@ from seqwise.data.text import Source
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify import panels, reading, scoring
+from seqwise.tasks.classify.blend import trend_of
 from seqwise.tasks.classify.columns import Columns
 from seqwise.tasks.classify.examples import usable
 from seqwise.tasks.classify.explaining import Evidence, explain
@@ -71,6 +72,7 @@ class Classifier(Model[Classification]):
         self._preparation = Preparation.restored(bundle, threads)
         self._front_end, self._labels = self._preparation.front_end, self._preparation.labels
         self._scorer = Scorer(bundle, self._preparation, threads)
+        self.reads = {"dna": "text", "audio": "sound"}.get(self._preparation.kind, self._preparation.kind)
 
     @property
     def labels(self) -> list[str]:
@@ -121,6 +123,12 @@ class Classifier(Model[Classification]):
         labels = self._labels
         facts = {"kind": self._preparation.kind, "labels": self.labels, "ratings": labels.ratings}
         return facts | {"several_labels": labels.several, "ngrams": len(self._scorer.ngrams.hashes)}
+
+    def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
+        return self.bundle.preparation | facts, {
+            f"ngrams.{name}": part for name, part in self._scorer.ngrams._asdict().items()
+        }
 
     def _columns(self, **flags: Any) -> Columns:
         trained, usual = self.bundle.settings, dict(self._preparation.columns)

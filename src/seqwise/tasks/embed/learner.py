@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from seqwise.data.spill import Spill
-from seqwise.errors import needing_extra
+from seqwise.errors import InputError, needing_extra
 from seqwise.kernels.glove import PAIR
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.threads import available_cores
@@ -17,12 +17,15 @@ from seqwise.tasks.embed.settings import EmbedSettings
 from seqwise.tasks.embed.word2vec import Word2Vec
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
+from seqwise.training.ranks import rank_count
 
 
 @contextlib.contextmanager
 def learner_for(
     data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None, clock: Clock
 ) -> Iterator[Learner]:
+    if rank_count() > 1 and settings.method != "nplm":
+        raise InputError("word2vec and GloVe train on one machine's cores. Run this without torchrun.")
     with prepare(data, dev, settings, parent) as course, contextlib.ExitStack() as stack:
         if settings.method == "nplm":
             with needing_extra("train", "--method nplm"):

@@ -12,7 +12,7 @@ from seqwise.kernels.simd import LANES
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.embed.course import Course
 from seqwise.training.budget import Clock
-from seqwise.training.learner import Loss, diverged
+from seqwise.training.learner import Learner, Loss, diverged
 
 _PIECES_PER_STEP = 64  # Threads take pieces as they become free.
 _LEAST_STEPS = 20  # in an epoch, so that the learning rate falls smoothly
@@ -31,7 +31,7 @@ class Method(Protocol):
     def vectors(self) -> np.ndarray: ...
 
 
-class LockFreeLearner:
+class LockFreeLearner(Learner):
     def __init__(self, method: Method, course: Course, pool: Executor, clock: Clock) -> None:
         self.method, self.course, self.pool = method, course, pool
         size = len(method.items)

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -11,7 +10,7 @@ from torch.nn.functional import cross_entropy, embedding
 
 from seqwise.kernels.words import LINE_END
 from seqwise.nn.layers import Dense, product
-from seqwise.nn.learner import GradientLearner, Lesson, training_state
+from seqwise.nn.learner import GradientLearner, Lesson, teaching
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.embed.course import Course
@@ -91,11 +90,9 @@ class NplmLesson(Lesson):
         return self.course.bundle(weights["embeddings"])
 
 
-@contextlib.contextmanager
-def nplm_learner(course: Course, clock: Clock) -> Iterator[GradientLearner]:
+def nplm_learner(course: Course, clock: Clock) -> contextlib.AbstractContextManager[GradientLearner]:
     given = course.settings
     settings = NetworkSettings(
         seed=given.seed, threads=given.threads, device=given.device, learning_rate=given.learning_rate
     )
-    with training_state(settings):
-        yield GradientLearner(NplmLesson(course), settings, clock)
+    return teaching(lambda: NplmLesson(course), settings, clock)

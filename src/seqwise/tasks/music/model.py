@@ -78,6 +78,7 @@ class Composer(Model[PieceLikelihood]):
 
     task = "music"
     settings_class = MusicSettings
+    reads = "roll"
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from seqwise.data.batches import chunks
 from seqwise.data.sources import Data, as_list, name_of
 from seqwise.data.tokenizer import starts_in
@@ -95,6 +97,10 @@ class Tagger(Model[Tagging]):
             "words": len(lexicon.words.entries),
             "vector_words": len(lexicon.vectors.entries),
         }
+
+    def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        facts = self.bundle.preparation | {"states": self._preparation.states.names()}
+        return facts, {"crf.transitions": self._decode.transitions}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
         sentences = [self._preparation.tokenizer.split(text, tokenized) for text in texts]

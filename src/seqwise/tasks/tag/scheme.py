@@ -112,6 +112,11 @@ class States:
     def __len__(self) -> int:
         return len(self._label)
 
+    def names(self) -> list[str]:
+        return (
+            ["O", *(f"{role}-{label}" for label in self.labels for role in "BIES")] if self._has_spans else self.labels
+        )
+
     def allowed(self) -> np.ndarray:
         """(K + 1, K + 1): the moves that keep spans well formed. The last state is the edge of a sentence."""
         label, opens, closes = np.append(self._label, -1), np.append(self._opens, True), np.append(self._closes, True)

@@ -45,6 +45,7 @@ class Transcriber(Model[Transcript]):
 
     task = "transcribe"
     settings_class = TranscribeSettings
+    reads = "sound"
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)

@@ -41,12 +41,30 @@ class Translator(Model[Output]):
         self._writer = Writer(bundle, preparation.target, preparation.reach, threads)
 
     def predict(
-        self, texts: Iterable[str], /, *, beam: int = 5, alpha: float = 1.0, alternatives: int = 0
+        self,
+        texts: Iterable[str],
+        /,
+        *,
+        beam: int = 5,
+        alpha: float = 1.0,
+        alternatives: int = 0,
+        attention: bool = False,
     ) -> list[Output]:
-        """Translate each text. Outputs are ranked by their log probability over their length to the power `alpha`."""
+        """Translate each text. Outputs are ranked by their log probability over their length to the power `alpha`.
+
+        With `attention`, each output also says where it looked, if the model has attention.
+        """
         search, results = Search(beam, alpha, alternatives), list[Output]()
         for chunk in chunks(map(tidy, self._texts(texts))):
-            results += self._translate(chunk, [f"The input that starts {text[:30]!r}" for text in chunk], search)[1]
+            sources, outputs = self._translate(
+                chunk, [f"The input that starts {text[:30]!r}" for text in chunk], search
+            )
+            if attention and self.bundle.settings["attention"] != "none":
+                written = [output.text for output in outputs]
+                looks = panels.attention_of(self._writer, self._preparation.source, sources, chunk, written)
+                for output, look in zip(outputs, looks, strict=True):
+                    output.attention = look if look.weights else None
+            results += outputs
         return results
 
     def examine(

@@ -7,7 +7,7 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.units import Units
 from seqwise.decoding.scores import bleu, is_match, tokenizer_for
-from seqwise.decoding.writer import Writer
+from seqwise.decoding.writer import Attention, Writer
 from seqwise.search.beam import Search
 from seqwise.training.evaluation import Cases, HeatMap
 
@@ -34,26 +34,30 @@ def scores_by_length(
     return scores
 
 
+def attention_of(
+    writer: Writer, units: Units, sources: Ragged, texts: Sequence[str], outputs: Sequence[str]
+) -> list[Attention]:
+    def tokens(side: Units, text: str) -> list[str]:
+        return [*side.spellings(side.split([text])[0]), "∎"]
+
+    return [
+        Attention(tokens(units, text), tokens(writer.units, output), weights.astype(float).round(4).tolist())
+        for text, output, (_, weights) in zip(texts, outputs, writer.follow(sources, outputs, Search()), strict=True)
+    ]
+
+
 def attention_maps(
     writer: Writer, units: Units, texts: Sequence[str], sources: Ragged, outputs: Sequence[str]
 ) -> Cases:
     fitting = [row for row, text in enumerate(outputs) if sources.lengths[row] <= _LARGEST_MAP and text]
     chosen = (fitting or list(range(len(outputs))))[:_MAPS]
-    followed = writer.follow(sources.take(np.array(chosen)), [outputs[row] for row in chosen], Search())
-    rows = []
-    for row, (_, weights) in zip(chosen, followed, strict=True):
-        across, down = (
-            [*side.spellings(side.split([text])[0]), "∎"]
-            for side, text in ((units, texts[row]), (writer.units, outputs[row]))
-        )
-        cut = slice(2 * _LARGEST_MAP)
-        rows.append(
-            {
-                "attention": HeatMap(down[cut], across[cut], weights[cut, cut]),
-                "input": texts[row],
-                "output": outputs[row],
-            }
-        )
+    rows, cut = [], slice(2 * _LARGEST_MAP)
+    shown = [texts[row] for row in chosen], [outputs[row] for row in chosen]
+    for text, output, one in zip(
+        *shown, attention_of(writer, units, sources.take(np.array(chosen)), *shown), strict=True
+    ):
+        heat = HeatMap(one.output[cut], one.input[cut], np.array(one.weights, ndmin=2)[cut, cut])
+        rows.append({"attention": heat, "input": text, "output": output})
     return Cases(
         "Attention", "Each row is a token of the output, shaded where it looked in the input. ∎ is the end.", rows
     )

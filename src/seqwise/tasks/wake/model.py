@@ -46,6 +46,7 @@ class WakeWord(Model[Detections]):
 
     task = "wake"
     settings_class = WakeSettings
+    reads = "sound"
     needs_data = False
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:

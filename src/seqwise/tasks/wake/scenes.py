@@ -17,6 +17,8 @@ _MARGIN = 12  # frames around an utterance, for its breath and echo
 _SPLICED = 0.3  # the share of the phrases that one voice begins and another ends
 _SLIPPED = 0.5  # and in which one part is any other sound. That allows for accents, and halves the misses.
 _PHRASE, _NEAR_MISS = 0.3, 0.2  # shares of the events
+_AFTER_PAUSE = 0.0
+_BABBLE = 0.0
 _WITH_BED = 0.6  # the share of the scenes
 _AFTERMATH = 30  # frames after a phrase that are still in its scene
 
@@ -65,6 +67,8 @@ class Playwright:
                 event = (
                     self._phrase if kind < _PHRASE else self._near_miss if kind < _PHRASE + _NEAR_MISS else self._other
                 )
+                if kind < _PHRASE + _NEAR_MISS and draw.random() < _AFTER_PAUSE:
+                    at += draw.randint(20, 40)
                 at = self._stage(script, scene, at, event(), is_phrase=kind < _PHRASE)
                 at += draw.choice([-_MARGIN, 0, draw.randrange(70), draw.randrange(70)])
             if draw.random() < _WITH_BED:
@@ -129,6 +133,8 @@ class Playwright:
         return [before, *head, *body, *tail, after]
 
     def _other(self) -> list[Part]:
+        if self.draw.random() < _BABBLE:  # New words, from pieces of old ones.
+            return [self._crop(self.draw.randint(12, 40))._replace(cell=-1) for _ in range(self.draw.randint(2, 7))]
         part = self._crop(self.draw.randint(40, 220))
         cuts = [*range(part.start, part.end, 30), part.end]
         return [part._replace(start=start, end=end) for start, end in pairwise(cuts)]

@@ -1,0 +1,26 @@
+"""`seqwise export`: ONNX files for other runtimes."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from seqwise.cli.options import Encoding, ModelPath, Threads
+from seqwise.exporting import folder
+from seqwise.tasks import load
+
+
+def export(
+    model: ModelPath,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o", help="The folder to write.")],
+    threads: Threads = None,
+    encoding: Encoding = None,
+) -> None:
+    """Write self-contained ONNX graphs, with their vocabularies, a description and an example."""
+    paths = folder.export(load(model, threads=threads, encoding=encoding), output)
+    print(
+        f"Checked against the model, and saved in {output}: {', '.join(path.name for path in paths)}.", file=sys.stderr
+    )

@@ -1,0 +1,131 @@
+"""`seqwise serve`: models behind an HTTP API and a page, or behind Home Assistant's protocol."""
+
+import asyncio
+import contextlib
+import gc
+import ipaddress
+import logging
+import re
+import socket
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from seqwise.cli.options import Encoding, Lm, LmWeight, Threads
+from seqwise.errors import InputError, needing_extra
+from seqwise.server import limits
+from seqwise.tasks import load
+
+_SHORTEST_TOKEN = 16
+
+
+def serve(
+    models: Annotated[list[Path], Parameter(help="Model files. Each is served under its file's name.")],
+    /,
+    *,
+    host: Annotated[str, Parameter(help="The address to listen on. 0.0.0.0 is every one.")] = "127.0.0.1",
+    port: Annotated[int | None, Parameter(help="8000 by default, or 10400 with --wyoming. 0 is any free one.")] = None,
+    token: Annotated[
+        str | None, Parameter(help="What clients must send. Needed beyond loopback.", env_var="SEQWISE_TOKEN")
+    ] = None,
+    allow_host: Annotated[list[str] | None, Parameter(help="Another name of this server, such as a proxy's.")] = None,
+    wyoming: Annotated[bool, Parameter(help="Serve wake words and speech to Home Assistant, and not HTTP.")] = False,
+    allow_client: Annotated[
+        list[str] | None, Parameter(help="--wyoming: an address or network to answer. Needed beyond loopback.")
+    ] = None,
+    language: Annotated[list[str] | None, Parameter(help="--wyoming: the models' language. `en` by default.")] = None,
+    lm: Lm = None,
+    lm_weight: LmWeight = None,
+    threads: Threads = None,
+    encoding: Encoding = None,
+) -> None:
+    """Serve models: a JSON API and a page to try them, or with --wyoming, services for Home Assistant."""
+    with needing_extra("serve", "Serving"):
+        from seqwise.server.guard import is_loopback
+    if allow_host if wyoming else allow_client or language:
+        raise InputError("--allow-client and --language go with --wyoming, and --allow-host goes without it.")
+    if wyoming and not is_loopback(host) and not allow_client:
+        raise InputError("Wyoming has no token. Beyond loopback, list who may connect: --allow-client 192.168.1.20.")
+    if (
+        not wyoming
+        and (token is not None or allow_host or not is_loopback(host))
+        and len(token or "") < _SHORTEST_TOKEN
+    ):
+        raise InputError(
+            f"Serving to other machines needs a token of {_SHORTEST_TOKEN} characters or more. "
+            "Set SEQWISE_TOKEN, or give --token."
+        )
+    try:
+        clients = [ipaddress.ip_network(client, strict=False) for client in allow_client or ()]
+    except ValueError as error:
+        raise InputError(f"--allow-client: {error}. Give one such as 192.168.1.20 or 192.168.1.0/24.") from None
+
+    loaded = _loaded(models, threads, encoding)
+    speech = {name: value for name, value in (("lm", lm), ("lm_weight", lm_weight)) if value is not None}
+    if speech and not [model.predict([], **speech) for model in loaded.values() if model.task == "transcribe"]:
+        raise InputError("--lm helps a `transcribe` model, but none is served. Leave it out.")
+    with _listening(host, (10400 if wyoming else 8000) if port is None else port) as listener:
+        if wyoming:
+            from seqwise.server.wyoming import Service
+
+            _serve_wyoming(Service(loaded, clients, language or ["en"], **speech), listener)
+        else:
+            from seqwise.server.app import create_app
+
+            _serve_http(create_app(loaded, token=token, hosts=[host, *(allow_host or ())], **speech), listener)
+
+
+def _loaded(paths: list[Path], threads: int | None, encoding: str | None) -> dict[str, Any]:
+    models: dict[str, Any] = {}
+    for path in paths:
+        if (name := re.sub(r"[^\w.-]+", "-", path.stem).strip(".") or "model") in models:
+            raise InputError(f"{path}: another model would also be served as {name!r}. Rename one.")
+        models[name] = load(path, threads=threads, encoding=encoding)
+    return models
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port} ({error}). Change --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Each connection inherits it.
+    return listener
+
+
+def _announce(scheme: str, listener: socket.socket) -> None:
+    host, port, *_ = listener.getsockname()
+    print(f"Serving at {scheme}://{f'[{host}]' if ':' in host else host}:{port}  Ctrl-C stops.", file=sys.stderr)
+    logging.getLogger("seqwise").setLevel(logging.ERROR)  # Warnings quote the clients' text.
+    logging.getLogger("seqwise.server").setLevel(logging.INFO)
+    gc.freeze()  # Vocabularies would be searched in every full collection.
+
+
+def _serve_http(app: Any, listener: socket.socket) -> None:
+    import uvicorn
+
+    config = uvicorn.Config(
+        app,
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=limits.CONNECTIONS,
+        ws_max_size=limits.CHUNK_BYTES,
+        timeout_graceful_shutdown=5,
+    )
+    _announce("http", listener)
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _serve_wyoming(service: Any, listener: socket.socket) -> None:
+    async def forever() -> None:
+        await asyncio.start_server(service, sock=listener)
+        await asyncio.Event().wait()
+
+    _announce("tcp", listener)
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(forever())

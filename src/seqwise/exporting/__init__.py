@@ -1,0 +1,1 @@
+"""Self-contained ONNX files, for runtimes that know nothing of Seqwise."""

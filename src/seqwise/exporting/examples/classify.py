@@ -1,0 +1,43 @@
+"""Classify tokens with ONNX Runtime alone: python example.py the soup was awful ."""
+
+import json
+import sys
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+here = Path(__file__).parent
+model = json.loads((here / "model.json").read_bytes())
+text, labels = model["front_end"], model["labels"]
+words, cues, vectors = (
+    {entry: row for row, entry in enumerate(text[name], 1)} for name in ("words", "cues", "vectors")
+)
+
+steps = []
+for token in sys.argv[1:] or ["hello"]:
+    word = unicodedata.normalize("NFKC", token).translate(str.maketrans("‘’“”", "''\"\""))
+    key = word.lower()
+    vector = vectors.get(word) or vectors.get(key) or vectors.get(word.title(), 0)
+    steps.append([words.get(key, 0), cues.get(key[:5], 0), cues.get(" " + key[-3:], 0), vector])
+inputs = {"steps": np.array(steps, np.int32), "lengths": np.array([len(steps)], np.int64)}
+(summaries,) = onnxruntime.InferenceSession(here / "summarise.onnx").run(None, inputs)
+((network,),) = onnxruntime.InferenceSession(here / "decide.onnx").run(None, {"summaries": summaries})
+
+hashes, weights, found = np.load(here / "ngrams.hashes.npy"), np.load(here / "ngrams.weights.npy"), []
+for column, longest in ((0, text["longest_ngram"]), (1, 1)):  # runs of known words, and single stems
+    for start in range(len(steps)):
+        code = column + 1
+        for step in steps[start : start + longest]:
+            if not step[column]:
+                break
+            code = (code * 0x9E3779B97F4A7C15 + step[column]) * 0x9E3779B97F4A7C15 % 2**64
+            found.append(code := code ^ code >> 32)
+known = weights[:-1][np.isin(hashes.view(np.uint64), np.array(found, np.uint64))].astype(float)
+ngrams = known.sum(0) / max(len(known), 1) ** 0.5 + weights[-1]
+
+trend = np.array(model["trend"])
+scores = np.dot(model["blend"], [network, ngrams, model["log_prior"], network @ trend * trend, ngrams @ trend * trend])
+chances = 1 / (1 + np.exp(-scores)) if labels["several"] else np.exp(scores - np.logaddexp.reduce(scores))
+print(json.dumps(dict(zip(labels["names"], chances.tolist(), strict=True))))

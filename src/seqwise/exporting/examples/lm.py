@@ -1,0 +1,19 @@
+"""Write the likeliest tokens with ONNX Runtime alone: python example.py"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+here = Path(__file__).parent
+model, step = json.loads((here / "model.json").read_bytes()), onnxruntime.InferenceSession(here / "step.onnx")
+
+ids, state, tokens = np.array([1], np.int64), np.zeros_like(np.load(here / "trials.npz")["step.state"][:1]), list[str]()
+while len(tokens) < 50:
+    scores, state = step.run(None, {"ids": ids, "state": state})
+    ids = 1 + scores[:, 1:].argmax(1)  # 0 stands for what is unknown.
+    if ids[0] == 1:
+        break
+    tokens.append(model["tokens"][ids[0] - 1])
+print(json.dumps(tokens))

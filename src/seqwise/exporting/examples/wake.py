@@ -1,0 +1,30 @@
+"""Listen with ONNX Runtime alone: python example.py sound.wav, which has one channel of 16 bits at 16 kHz."""
+
+import json
+import sys
+import wave
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+
+here = Path(__file__).parent
+model = json.loads((here / "model.json").read_bytes())
+with wave.open(sys.argv[1]) as file:
+    if (file.getnchannels(), file.getsampwidth(), file.getframerate()) != (1, 2, 16_000):
+        sys.exit(__doc__)
+    samples = np.pad(np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768, (0, 4800))
+
+hann, frames = np.hanning(401)[:-1], sliding_window_view(samples, 400)[::160]
+power = np.abs(np.fft.rfft((frames - (frames @ hann / hann.sum())[:, None]) * hann, 512)) ** 2
+mels = np.log(power @ np.load(here / "mel_filters.npy") + 1e-7).astype(np.float32)
+
+session, last_above = onnxruntime.InferenceSession(here / "listen.onnx"), -99
+state = np.zeros_like(np.load(here / "trials.npz")["listen.state"])
+for step, window in enumerate(sliding_window_view(mels.ravel(), 8 * 40)[:: 4 * 40]):
+    odds, state = session.run(None, {"windows": window[None, None], "state": state})
+    if 1 / (1 + np.exp(-odds.item())) >= model["threshold"]:
+        if step - last_above > 15:
+            print(f"{step * 0.04 + 0.095:.3f}")
+        last_above = step

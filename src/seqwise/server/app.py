@@ -1,0 +1,75 @@
+"""The web application: every model's routes, the page, and how failures are told."""
+
+from collections.abc import Collection, Mapping
+from importlib.metadata import version
+from importlib.resources import files
+from mimetypes import guess_type
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from seqwise.errors import InputError
+from seqwise.server import schemas
+from seqwise.server.batching import BusyError
+from seqwise.server.guard import PAGE_PATHS, Guard
+from seqwise.server.routes import ModelRoutes
+
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    422: {"model": schemas.Problem, "description": "The input cannot be used"},
+    503: {"model": schemas.Problem, "description": "Too many requests are waiting"},
+}
+
+
+def create_app(
+    models: Mapping[str, Any], *, token: str | None = None, hosts: Collection[str] = (), **speech_options: Any
+) -> FastAPI:
+    """`hosts` are other names that the server goes by. `speech_options` are keywords of `Transcriber.predict`."""
+    # FastAPI's own pages of documentation fetch their scripts from elsewhere.
+    app = FastAPI(title="Seqwise", version=version("seqwise"), docs_url=None, redoc_url=None, redirect_slashes=False)
+    for name, model in models.items():
+        routes = ModelRoutes(model, speech_options if model.task == "transcribe" else {})
+        app.include_router(routes.router, prefix=f"/models/{name}", tags=[name], responses=_PROBLEMS)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/models")
+    async def list_models() -> list[schemas.Served]:
+        return [schemas.Served(name=name, task=model.task, reads=model.reads) for name, model in models.items()]
+
+    for path in PAGE_PATHS:
+        app.add_route(path, _page_file)
+    app.add_exception_handler(InputError, _bad_input)
+    app.add_exception_handler(RequestValidationError, _bad_input)
+    app.add_exception_handler(BusyError, _busy)
+    app.add_middleware(Guard, token=token, names=hosts)
+    return app
+
+
+async def _page_file(request: Request) -> Response:
+    name = request.scope["path"].rpartition("/")[2] or "index.html"
+    kind = "text/javascript" if name.endswith(".js") else guess_type(name)[0]  # Windows may call it plain text.
+    return Response(files(__package__).joinpath("page", name).read_bytes(), headers=_PAGE_HEADERS, media_type=kind)
+
+
+async def _bad_input(request: Request, error: Exception) -> Response:
+    message = str(error) if isinstance(error, InputError) else _described(request, error)
+    return JSONResponse({"detail": message[:2000].encode(errors="replace").decode()}, 422)
+
+
+def _described(request: Request, error: Any) -> str:
+    """Without the input, which FastAPI would send back whole."""
+    faults = [f"{'.'.join(map(str, fault['loc'][1:])) or 'The body'}: {fault['msg']}." for fault in error.errors()[:3]]
+    is_typed = request.headers.get("content-type", "").startswith(("application/json", "multipart/"))
+    return " ".join(faults + ["Send `Content-Type: application/json`, or files as a form."] * (not is_typed))
+
+
+async def _busy(request: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": "Too many requests are waiting. Try again shortly."}, 503, {"Retry-After": "1"})

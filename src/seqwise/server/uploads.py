@@ -1,0 +1,41 @@
+"""Give uploaded files to a model that reads paths or samples."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from fastapi import UploadFile
+
+from seqwise.data.audio import RATE, read_sound
+from seqwise.errors import InputError
+from seqwise.server import limits
+from seqwise.training.model import Model
+
+
+def predict_uploads(model: Model[Any], files: list[UploadFile], **options: Any) -> list[Any]:
+    """The files' own names are never used, and messages call each by its number."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"File {number}") for number in range(1, len(files) + 1)]
+        for upload, path in zip(files, paths, strict=True):
+            upload.file.seek(0)
+            with path.open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+        try:
+            return model.predict(_samples(paths) if model.reads == "sound" else paths, **options)
+        except InputError as error:
+            raise InputError(str(error).replace(str(Path(folder, "File")), "File")) from None
+
+
+def _samples(paths: list[Path]) -> list[np.ndarray]:
+    """A small file can hold days of silence, so the limit is on what it decodes to."""
+    sounds, left = [], limits.SOUND_SECONDS * RATE
+    for path in paths:
+        blocks = [np.zeros(0, np.float32)]
+        for block in read_sound(path):
+            blocks.append(block)
+            if (left := left - len(block)) < 0:
+                raise InputError(f"The sound lasts over {limits.SOUND_SECONDS} s in all. Send less at a time.")
+        sounds.append(np.concatenate(blocks))
+    return sounds

@@ -1,0 +1,116 @@
+"""Two processes on loopback, as `torchrun` starts them."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from toys import TOYS, prepared
+
+import seqwise
+from seqwise.nn.layers import Dense, lookup
+from seqwise.nn.learner import Lesson, teaching
+from seqwise.nn.optimizer import Recipe
+from seqwise.nn.recurrent import Recurrent
+from seqwise.tasks import TASKS
+from seqwise.training.budget import Clock
+from seqwise.training.learner import Workload
+from seqwise.training.settings import NetworkSettings
+
+BATCHES = [[[1, 2, 3], [3, 3, 4]], [[3, 5, 1], [6, 6, 6], [0, 1, 2]]]
+
+
+class Tiny(Lesson):
+    recipe = Recipe()
+
+    def __init__(self, batches):
+        self.network = nn.ModuleList([nn.Embedding(9, 16), Recurrent("lstm", 16, 16), Dense(16, 1)])
+        self.all, self.workload = batches, Workload("items", len(batches), 1, 1, "")
+
+    def batches(self, random):
+        return self.all
+
+    def loss(self, batch, device):
+        table, recurrent, output = self.network
+        with torch.autocast("cpu", enabled=False):
+            y, _ = recurrent(lookup(table.weight, torch.tensor(batch), training=True))
+            return (output(y.flatten(0, 1)) - 1).square().sum(), len(batch)
+
+    def bundle(self, weights): ...
+
+
+def gradients(batches):
+    with teaching(lambda: Tiny(batches), NetworkSettings(device="cpu"), Clock()) as learner:
+        learner._backpropagate(0)
+        return np.concatenate([weight.grad.to_dense().ravel() for weight in learner.network.parameters()])
+
+
+def each_rank(folder):
+    """What the ranks of the first test do, in one start."""
+    torch.distributed.init_process_group("gloo")
+    np.save(folder / f"gradients-{os.environ['RANK']}.npy", gradients(BATCHES))
+    for task in TASKS:
+        (own := folder / f"{task.name}-{os.environ['RANK']}").mkdir()
+        data, options = prepared(task.name, own)
+        options |= {"method": "nplm"} if task.name == "embed" else {}
+        options |= {"epochs": 2 * options["epochs"]} if "epochs" in options else {}
+        task.model_class().train(data, output=own / "model.seqwise", device="cpu", **options)
+
+
+def test_gradients_equal_the_joined_batchs_and_every_task_learns(tmp_path, toy_model):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-port", str(free_port())]
+    subprocess.run(
+        [*launch, __file__, tmp_path], check=True, env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    )
+    for rank in (0, 1):
+        found = np.load(tmp_path / f"gradients-{rank}.npy")
+        np.testing.assert_allclose(found, gradients([BATCHES[0] + BATCHES[1]]), atol=1e-5)
+    for name, toy in TOYS.items():
+        assert not list((tmp_path / f"{name}-1").glob("model*"))
+        losses = seqwise.load(tmp_path / f"{name}-0/model.seqwise").bundle.history["curve"]
+        assert losses[-1]["loss"] < (0.9 if name == "embed" else 0.6) * losses[0]["loss"], (name, toy["options"])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def start_ranks(*arguments):
+    shared = os.environ | {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(free_port()),
+        "WORLD_SIZE": "2",
+        "OMP_NUM_THREADS": "1",
+    }
+    command = [sys.executable, "-m", "seqwise", "train", *map(str, arguments), "--device", "cpu"]
+    return [subprocess.Popen(command, env=shared | {"RANK": rank}, stderr=subprocess.PIPE, text=True) for rank in "01"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_after_a_rank_is_killed_resume_finishes_in_the_budget(tmp_path):
+    data, model = prepared("tag", tmp_path)[0], tmp_path / "m.seqwise"
+    arguments = "tag", data, "-o", model, "--steps", 900, "--hidden", 32
+    leader, follower = start_ranks(*arguments)
+    while not model.with_name("m.seqwise.checkpoint").exists():
+        assert leader.poll() is None, leader.stderr.read()
+        time.sleep(0.02)
+    follower.send_signal(signal.SIGKILL)
+    assert "Another rank has stopped" in leader.communicate()[1]
+    assert follower.communicate()[1] == ""
+    ranks = start_ranks(*arguments, "--resume")
+    assert ["Resuming" in rank.communicate()[1] for rank in ranks] == [True, False]
+    assert [rank.returncode for rank in ranks] == [0, 0]
+    assert seqwise.load(model).bundle.history["steps"] == 900
+    assert seqwise.load(model).evaluate(data)["f1"] > 0.95
+
+
+if __name__ == "__main__":
+    each_rank(Path(sys.argv[1]))
