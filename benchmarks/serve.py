@@ -51,10 +51,8 @@ def megabytes(process):
 
 def post(path, body, kind="application/json"):
     body = body if isinstance(body, bytes) else json.dumps(body).encode()
-    return (
-        f"POST /models/{path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n".encode()
-        + body
-    )
+    head = f"POST /models/{path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
 def upload(path, content):
@@ -99,9 +97,7 @@ def http(options):
             for clients in (1, 32):
                 times = []
                 load(port, requests, clients, 4, lambda *answer, times=times: times.append(answer[-1]))
-                print(
-                    f"{name}, {clients} clients: median {1000 * statistics.median(times):.2f} ms, {len(times) / 4:,.0f} a second"
-                )
+                print(f"{name}, {clients} clients: {1000 * statistics.median(times):.2f} ms, {len(times) / 4:,.0f}/s")
 
 
 def soak(options):
@@ -180,13 +176,23 @@ def wyoming(options):
         time.sleep(0.5)
         before, (heard, lags) = cpu(process), zip(*asyncio.run(together(port)), strict=True)
         print(
-            f"20 streams: {(cpu(process) - before) / seconds:.0%} of a core, {1000 * max(lags):.0f} ms behind, {set(heard)} detections each"
+            f"20 streams: {(cpu(process) - before) / seconds:.0%} of a core, {1000 * max(lags):.0f} ms behind; {set(heard)}"
         )
 
 
 def ranks(options):
     folder, model = options.data / "ptb", options.work / "ranks.seqwise"
-    train = ["-m", "seqwise", "train", "lm", folder / "ptb.train.txt", "--dev", folder / "ptb.valid.txt", "-o", model]
+    train = [
+        "-m",
+        "seqwise",
+        "train",
+        "lm",
+        folder / "ptb.train.txt.gz",
+        "--dev",
+        folder / "ptb.valid.txt.gz",
+        "-o",
+        model,
+    ]
     for count in (1, 2):
         result = run(
             SEQWISE.with_name("torchrun"),
@@ -197,8 +203,7 @@ def ranks(options):
             3,
             "--threads",
             1,
-            "--unit",
-            "word",
+            "--running-text",
         )
         curve = json.loads(run(SEQWISE, "info", model, "--json").out)["curve"]
         pace = (curve[-1]["epoch"] - curve[0]["epoch"]) / (curve[-1]["seconds"] - curve[0]["seconds"])

@@ -12,7 +12,7 @@ from harness import SEQWISE, rows_of, run, run_parts, unpacked
 
 RATE, CHUNK = 16_000, 1280
 PHRASES = ("alexa", "computer")
-RUNS = [f"{phrase}-{count}" for count in (100, 10, 0) for phrase in PHRASES]  # recordings; with none, it is typed
+RUNS = [*(f"{phrase}-{kind}" for kind in ("100", "10", "0-typed") for phrase in PHRASES), "alexa-100-typed"]
 
 
 def listed(options, name, paths):
@@ -61,9 +61,9 @@ def quality(options):
         listed(options, "noise", noises(options, "1234")),
     ]
     for name in options.run or RUNS:
-        (phrase, count), model = name.split("-"), options.work / f"{name}.seqwise"
+        (phrase, count, *typed), model = name.split("-"), options.work / f"{name}.seqwise"
         train, test = recordings(options, phrase)
-        data = [listed(options, name, train[: int(count)])] if int(count) else ["--phrase", phrase]
+        data = [listed(options, name, train[: int(count)])] * bool(int(count)) + ["--phrase", phrase] * bool(typed)
         flags = [part for table in background for part in ("--background", table)]
         training = run(SEQWISE, "train", "wake", *data, *flags, "-o", model, "--minutes", 10)
         flags = ["--background", listed(options, f"{name}-negatives", negatives(options, phrase))]

@@ -25,12 +25,11 @@ from seqwise.training.learner import KEEP_LAST, Workload
 
 _STEPS_PER_EPOCH = 100
 _SECOND = 25  # of the network's steps
-_DUE = 0, 20  # frames after the phrase's end, within which it is to be detected
+_DUE = 20  # frames after the phrase's end, within which it is to be detected
 _UNSURE = 12, 50  # frames before and after its end, where either answer will do
 _LAG = 6  # frames, by which the network is to know which part was said
-_PLACES_WEIGHT = 0.05
+_PLACES_WEIGHT = 0.12
 _MINED = 0.3  # the share of the other sound that is drawn by how nearly it set the network off
-_FA = 1
 _NEVER = -30.0  # log odds
 
 
@@ -90,7 +89,7 @@ class WakeLesson(Lesson):
         odds, scenes = self.network.output(y).reshape(self.scenes, -1), [scene for scene, _ in script.phrases]
 
         # The likeliest steps answer for a phrase, since its end is known only roughly; and for each second without one.
-        is_due, is_unsure = (since >= _DUE[0]) & (since <= _DUE[1]), (since >= -_UNSURE[0]) & (since <= _UNSURE[1])
+        is_due, is_unsure = (since >= 0) & (since <= _DUE), (since >= -_UNSURE[0]) & (since <= _UNSURE[1])
         due = odds[scenes].where(is_due, _NEVER).topk(2).values
         unsure = torch.zeros_like(odds).index_add(
             0, torch.tensor(scenes, dtype=torch.long, device=device), is_unsure.float()
@@ -104,7 +103,7 @@ class WakeLesson(Lesson):
         misses = functional.binary_cross_entropy_with_logits(due, wanted, reduction="sum") / 2
         false_accepts = functional.softplus(quiet.unflatten(1, (-1, _SECOND)).amax(2)).sum()
         wrong_places = functional.cross_entropy(self.network.places(y), places, reduction="sum")
-        return misses + _FA * false_accepts + _PLACES_WEIGHT * wrong_places, self.scenes
+        return misses + false_accepts + _PLACES_WEIGHT * wrong_places, self.scenes
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         return self.course.finish(weights, self.graphs)
@@ -124,7 +123,7 @@ def _remember(alarms: np.ndarray, script: Script, chances: np.ndarray) -> None:
     found: dict[int, float] = {}
     for piece in script.pieces:
         if (cell := piece.part.cell) >= 0:
-            steps = chances[piece.scene, piece.at // STRIDE : (piece.at + piece.length + _DUE[1]) // STRIDE]
+            steps = chances[piece.scene, piece.at // STRIDE : (piece.at + piece.length + _DUE) // STRIDE]
             found[cell] = max(found.get(cell, 0), steps.max(initial=0))
     for cell, chance in found.items():
         alarms[cell] = max(0.7 * alarms[cell], chance)

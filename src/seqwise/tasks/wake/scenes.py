@@ -15,10 +15,9 @@ from seqwise.tasks.wake.stock import Stock, Take
 _PACE, _PART_PACE = 0.35, 0.35  # the most that the log of an event's length changes, and of each part's
 _MARGIN = 12  # frames around an utterance, for its breath and echo
 _SPLICED = 0.3  # the share of the phrases that one voice begins and another ends
-_SLIPPED = 0.5  # and in which one part is any other sound. That allows for accents, and halves the misses.
+_SLIPPED = 0.5  # and in which one part is any other sound. That allows for accents.
 _PHRASE, _NEAR_MISS = 0.3, 0.2  # shares of the events
-_AFTER_PAUSE = 0.0
-_BABBLE = 0.0
+_AFTER_PAUSE = 0.6  # the share of those two that surely follow a pause, as wake words mostly do
 _WITH_BED = 0.6  # the share of the scenes
 _AFTERMATH = 30  # frames after a phrase that are still in its scene
 
@@ -133,8 +132,6 @@ class Playwright:
         return [before, *head, *body, *tail, after]
 
     def _other(self) -> list[Part]:
-        if self.draw.random() < _BABBLE:  # New words, from pieces of old ones.
-            return [self._crop(self.draw.randint(12, 40))._replace(cell=-1) for _ in range(self.draw.randint(2, 7))]
         part = self._crop(self.draw.randint(40, 220))
         cuts = [*range(part.start, part.end, 30), part.end]
         return [part._replace(start=start, end=end) for start, end in pairwise(cuts)]

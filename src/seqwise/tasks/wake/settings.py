@@ -38,4 +38,4 @@ def default_epochs(takes: int, is_synthetic: bool, is_continued: bool) -> int:
     """Of 100 steps each. A few utterances are soon learned by heart, and other voices are then missed."""
     if is_continued:
         return 4
-    return min(150, max(round(6 * takes**0.42), 10, 25 * is_synthetic))
+    return min(150, max(round(4 * takes**0.6), 10, 25 * is_synthetic))
