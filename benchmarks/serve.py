@@ -23,7 +23,7 @@ import sys, fastapi, pydantic, seqwise, uvicorn
 app, model = fastapi.FastAPI(), seqwise.load(sys.argv[1])
 class Request(pydantic.BaseModel):
     inputs: list[str]
-@app.post("/models/names/predict")
+@app.post("/models/conll-1/predict")
 {kind} predict(request: Request):
     return {{"results": model.predict(request.inputs)}}
 uvicorn.run(app, port=int(sys.argv[-1]), log_level="error", access_log=False)
@@ -85,8 +85,8 @@ def sentences(options):
 
 def http(options):
     model, requests = (
-        options.work / "names.seqwise",
-        [post("names/predict", {"inputs": [text]}) for text in sentences(options)],
+        options.work / "conll-1.seqwise",
+        [post("conll-1/predict", {"inputs": [text]}) for text in sentences(options)],
     )
     commands = {"Seqwise": [SEQWISE, "serve", model]}
     commands |= {
@@ -104,10 +104,11 @@ def soak(options):
     """Good and bad requests to five models. A good one must get the answer that it got alone."""
     texts, folder = sentences(options)[:100], unpacked(options, "an4")
     sounds = [(folder / row[0]).read_bytes() for row in rows_of(folder / "test.tsv")[:10]]
-    good = [post(f"{name}/predict", {"inputs": [text]}) for name in ("names", "sst", "en-zh") for text in texts]
+    good = [post(f"{name}/predict", {"inputs": [text]}) for name in ("conll-1", "sst", "en-zh") for text in texts]
     good += [upload(f"{name}/predict", sound) for name in ("an4", "alexa-100") for sound in sounds]
     bad = [
-        post("names/predict", body) for body in (b"{", b"\xff", b"[" * 9999, {"inputs": [1]}, {"inputs": ["a"] * 2000})
+        post("conll-1/predict", body)
+        for body in (b"{", b"\xff", b"[" * 9999, {"inputs": [1]}, {"inputs": ["a"] * 2000})
     ]
     bad += [
         post("en-zh/predict", {"inputs": ["a " * 9000]}),
@@ -131,7 +132,7 @@ def soak(options):
             )
         counts["wrong"] += (status == 200) == (request in bad)
 
-    paths = [options.work / f"{name}.seqwise" for name in ("names", "sst", "en-zh", "an4", "alexa-100")]
+    paths = [options.work / f"{name}.seqwise" for name in ("conll-1", "sst", "en-zh", "an4", "alexa-100")]
     with server(SEQWISE, "serve", *paths) as (port, process):
         load(port, good, 1, 8, seen)
         for _ in range(10):
@@ -175,9 +176,7 @@ def wyoming(options):
     ):
         time.sleep(0.5)
         before, (heard, lags) = cpu(process), zip(*asyncio.run(together(port)), strict=True)
-        print(
-            f"20 streams: {(cpu(process) - before) / seconds:.0%} of a core, {1000 * max(lags):.0f} ms behind; {set(heard)}"
-        )
+        print(f"{(cpu(process) - before) / seconds:.0%} of a core, {1000 * max(lags):.0f} ms behind; {set(heard)}")
 
 
 def ranks(options):

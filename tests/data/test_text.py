@@ -49,6 +49,6 @@ def test_a_wrong_encoding_is_named(write, encoding, message):
 
 
 def test_a_line_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(text, "MAX_LINE", 10)
+    monkeypatch.setattr(text, "LONGEST_LINE", 10)
     with pytest.raises(InputError, match=r"data\.txt:2"):
         list(read_lines(write("short\nmuch too long\n")))

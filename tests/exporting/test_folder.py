@@ -18,7 +18,9 @@ ALONE = "import runpy, sys; sys.modules.update(seqwise=None, torch=None, onnx=No
 def example(model, tmp_path, *arguments):
     seqwise.export(model, tmp_path / "out")
     command = [sys.executable, "-c", ALONE, tmp_path / "out/example.py", *arguments]
-    return subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    result = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
@@ -51,7 +53,7 @@ def test_the_exported_classifier_gives_the_same_probabilities(toy_model, tmp_pat
 def test_the_exported_writers_write_the_same(toy_model, tmp_path):
     lm, translator = seqwise.load(toy_model("lm")), seqwise.load(toy_model("translate"))
     assert [" ".join(json.loads(example(lm, tmp_path)))] == lm.sample(temperature=0)
-    tokens = json.loads(example(translator, tmp_path, *"1203"))
+    tokens = json.loads(example(translator, tmp_path, "1203"))
     assert "".join(tokens).replace("▁", " ").strip() == translator.predict(["1203"], beam=1)[0].text
     assert not (tmp_path / "out/read.onnx").exists()
 

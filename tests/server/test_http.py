@@ -11,6 +11,7 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from toys import TOYS, WAKE_WORD, spaced
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -18,7 +19,7 @@ from websockets.sync.client import connect
 import seqwise
 from seqwise.cli.output import to_json
 from seqwise.server import limits
-from seqwise.server.batching import Batcher, BusyError
+from seqwise.server.batching import ALONE, Batcher, BusyError
 
 TOKEN = "0123456789abcdef"
 
@@ -113,6 +114,25 @@ def test_waiting_requests_are_batched_and_a_bad_one_fails_alone():
     assert batches[:2] == [[1], [2, 0, 4]]
 
 
+def test_a_large_request_is_dropped_when_its_client_leaves():
+    done, release = [], threading.Event()
+
+    def work(items):
+        release.wait()
+        done.extend(items)
+        return items
+
+    async def ask():
+        batcher, leaving = Batcher(9), [None, lambda: asyncio.sleep(0), asyncio.Event().wait]
+        asked = [asyncio.create_task(batcher(work, [item], {}, ALONE, left)) for item, left in enumerate(leaving)]
+        await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
+        release.set()
+        await asyncio.gather(*asked, return_exceptions=True)
+
+    asyncio.run(ask())
+    assert done == [0, 2]
+
+
 def test_a_request_cannot_name_a_file(client, toy_model, tmp_path):
     (rolls := tmp_path / "rolls.json").write_text("[[60]]")
     sound = uploads(TOYS["wake"]["files"]([np.zeros(900)], tmp_path))
@@ -128,6 +148,7 @@ def test_a_request_cannot_name_a_file(client, toy_model, tmp_path):
 
 
 def test_limits_are_refused(client):
+    Image.new("1", (8000, 8000)).save(picture := io.BytesIO(), "PNG")
     soundfile.write(silence := io.BytesIO(), np.zeros(2000 * (limits.SOUND_SECONDS + 1), np.int16), 2000, format="FLAC")
     for path, request, status in [
         ("tag/predict", {"json": {"inputs": ["a"] * (limits.ITEMS + 1)}}, 422),
@@ -136,6 +157,9 @@ def test_limits_are_refused(client):
         ("tag/predict", {"content": iter([b" " * limits.JSON_BYTES, b" "])}, 413),
         ("translate/predict", {"json": {"inputs": ["1"], "beam": limits.BEAM + 1}}, 422),
         ("translate/predict", {"json": {"inputs": ["1" * 50] * 1000, "beam": 60}}, 422),
+        ("translate/predict", {"json": {"inputs": ["1" * 600], "attention": True}}, 422),
+        ("classify/predict", {"json": {"inputs": ["a " * 6000], "explain": True}}, 422),
+        ("caption/predict", {"files": [("files", ("a", picture.getvalue()))]}, 422),
         ("lm/sample", {"json": {"length": 10**6}}, 422),
         ("wake/predict", {"files": [("files", ("a", silence.getvalue()))]}, 422),
         ("wake/predict", {"files": [("files", ("a", b""))] * (limits.FILES + 1)}, 422),

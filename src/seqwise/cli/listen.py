@@ -24,7 +24,10 @@ def listen(
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
-    """Listen for a wake word: to the microphone, or to raw 16 kHz 16-bit samples on standard input."""
+    """Listen for a wake word: to the microphone, or to raw 16 kHz 16-bit samples on standard input.
+
+    For files, use `seqwise run`.
+    """
     listener = WakeWord.load(model, threads=threads).stream(threshold=threshold)
 
     def show(detections: list[Detection]) -> None:

@@ -52,6 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(notes)
     try:
+        _check_background(sys.argv[1:] if arguments is None else arguments)
         app(arguments)
         sys.stdout.flush()
     except CycloptsError as error:
@@ -70,6 +71,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename or 'The output'}: {error.strerror}.", 1)
     finally:
         logger.removeHandler(notes)
+
+
+def _check_background(arguments: Sequence[str]) -> None:
+    """A shell turns `--background noise/*` into one file of background, and recordings of the phrase of the rest."""
+    for flag, following in zip(arguments, arguments[2:], strict=False):
+        if flag == "--background" and not following.startswith("-"):
+            raise InputError(
+                f"{following}: this follows --background, which takes one file, folder or table. "
+                "If it is background, give its folder or repeat the flag. If not, put it before the flags."
+            )
 
 
 def _fail(message: str, status: int) -> None:

@@ -32,9 +32,9 @@ def sample(
 ) -> None:
     """Write text with an `lm` model, or a tune with a `music` model."""
     loaded = load(model, threads=threads)
-    if loaded.task not in ("lm", "music"):
+    if not hasattr(loaded, "sample"):
         raise InputError(f"{model}: a `{loaded.task}` model does not write by itself. Use `seqwise run`.")
-    if loaded.task == "music":
+    if loaded.reads == "roll":
         paths = _tune_paths(output, count, [model, *filter(None, [prefix])]) if output else []
         _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths)
         return

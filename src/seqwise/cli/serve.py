@@ -44,7 +44,7 @@ def serve(
     """Serve models: a JSON API and a page to try them, or with --wyoming, services for Home Assistant."""
     with needing_extra("serve", "Serving"):
         from seqwise.server.guard import is_loopback
-    if allow_host if wyoming else allow_client or language:
+    if (wyoming and allow_host) or (not wyoming and (allow_client or language)):
         raise InputError("--allow-client and --language go with --wyoming, and --allow-host goes without it.")
     if wyoming and not is_loopback(host) and not allow_client:
         raise InputError("Wyoming has no token. Beyond loopback, list who may connect: --allow-client 192.168.1.20.")
@@ -64,7 +64,10 @@ def serve(
 
     loaded = _loaded(models, threads, encoding)
     speech = {name: value for name, value in (("lm", lm), ("lm_weight", lm_weight)) if value is not None}
-    if speech and not [model.predict([], **speech) for model in loaded.values() if model.task == "transcribe"]:
+    transcribers = [model for model in loaded.values() if model.task == "transcribe"]
+    for model in transcribers:
+        model.predict([], **speech)  # A language model that does not fit is refused now, and one that does is loaded.
+    if speech and not transcribers:
         raise InputError("--lm helps a `transcribe` model, but none is served. Leave it out.")
     with _listening(host, (10400 if wyoming else 8000) if port is None else port) as listener:
         if wyoming:
@@ -114,7 +117,7 @@ def _serve_http(app: Any, listener: socket.socket) -> None:
         server_header=False,
         limit_concurrency=limits.CONNECTIONS,
         ws_max_size=limits.CHUNK_BYTES,
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=30,
     )
     _announce("http", listener)
     with contextlib.suppress(KeyboardInterrupt):

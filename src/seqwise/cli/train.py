@@ -47,7 +47,7 @@ def _add_command(task: Task) -> None:
         output: Annotated[Path, Parameter(alias="-o", help="The model file to write.")],
         dev: Annotated[list[Path] | None, Parameter(help="Files that choose the best weights.")] = None,
         from_model: Annotated[
-            Path | None, Parameter(name="--from", help="Start from this model, adding any new words and labels.")
+            Path | None, Parameter(name="--from", help="Go on from this model, adding whatever is new in the data.")
         ] = None,
         settings: Any = model_class.settings_class(),  # noqa: B008
     ) -> None:

@@ -10,29 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.data.containers import open_container
 from seqwise.data.sources import is_path
 from seqwise.errors import InputError, missing_file, needing_extra
 
 RATE = 16_000
 BLOCK_SECONDS = 20
 
-AUDIO_SUFFIXES = (
-    ".wav",
-    ".flac",
-    ".mp3",
-    ".ogg",
-    ".oga",
-    ".opus",
-    ".aif",
-    ".aiff",
-    ".m4a",
-    ".aac",
-    ".amr",
-    ".3gp",
-    ".wma",
-)
+_COMMON = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
+AUDIO_SUFFIXES = (*_COMMON, ".oga", ".aif", ".aiff", ".aac", ".amr", ".3gp", ".wma")
 
-_PLAIN_FORMATS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")  # as their files begin
+PLAIN_FORMATS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")  # as their files begin
 _LOWEST_RATE, _HIGHEST_RATE = 2000, 768_000
 
 log = logging.getLogger(__name__)
@@ -55,9 +43,8 @@ def name_of_sound(item: Any) -> str:
 def as_floats(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind not in "iu":
         return samples.astype(np.float32, copy=False)
-    limits = np.iinfo(
-        samples.dtype if samples.dtype.itemsize < 8 else np.int16
-    )  # A Python list has no depth of its own.
+    # A Python list has no depth of its own.
+    limits = np.iinfo(samples.dtype if samples.dtype.itemsize < 8 else np.int16)
     half = (limits.max - limits.min + 1) / 2
     return (samples.astype(np.float32) - (limits.min + half)) / np.float32(half)
 
@@ -83,7 +70,7 @@ def _in_file(path: Path) -> Blocks:
         import soundfile
     try:
         with path.open("rb", buffering=0) as stream:
-            is_plain = stream.read(4) in _PLAIN_FORMATS
+            is_plain = stream.read(4) in PLAIN_FORMATS
         with soundfile.SoundFile(path) if is_plain else contextlib.nullcontext() as file:
             if file is None or not file.frames:  # A recorder that was cut off leaves a length of 0.
                 blocks = _by_ffmpeg(path)
@@ -107,8 +94,7 @@ def _by_ffmpeg(path: Path) -> Blocks:
     with needing_extra("audio", "Reading sound"):
         import av
     try:
-        # Given a name, FFmpeg would also follow playlists and addresses.
-        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+        with open_container(path) as container:
             if not container.streams.audio:
                 raise _unreadable(path, "there is no sound in it")
             converter = av.AudioResampler("fltp", frame_size=BLOCK_SECONDS * RATE)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from seqwise.data.text import MAX_LINE, Source
+from seqwise.data.text import LONGEST_LINE, Source
 from seqwise.errors import InputError
 
 _SEPARATORS = "\t;,|"
@@ -66,7 +66,7 @@ def _needs_quotes(rows: list[Row], text: str) -> bool:
 
 
 def _rows(text: str, dialect: Dialect, path: Source) -> Iterator[Row]:
-    csv.field_size_limit(MAX_LINE)
+    csv.field_size_limit(LONGEST_LINE)
     reader = csv.reader(
         io.StringIO(text),
         delimiter=dialect.separator.replace("\n", "\0"),
@@ -107,7 +107,7 @@ def separator_of(text: str, is_name: Callable[[str], bool] = lambda _: False) ->
                 best = max(best, (is_named and count > 1, count / (len(rows) - has_title)))
         return best
 
-    csv.field_size_limit(MAX_LINE)
+    csv.field_size_limit(LONGEST_LINE)
     if is_name(text.lstrip()[:100].partition("\n")[0].strip('"')):
         return "\n"
     merits = {separator: merit(separator) for separator in _SEPARATORS}

@@ -19,9 +19,9 @@ MOST_PIXELS = 150_000_000
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF"]
 
 
-def check_image(path: Path) -> None:
+def check_image(path: Path, most: int = MOST_PIXELS) -> None:
     """Quickly, from its header."""
-    with _opened(path):
+    with _opened(path, most):
         pass
 
 
@@ -56,7 +56,7 @@ def _as_bytes(pixels: np.ndarray) -> np.ndarray:
 
 
 @contextlib.contextmanager
-def _opened(item: Any) -> Iterator[Any]:
+def _opened(item: Any, most: int = MOST_PIXELS) -> Iterator[Any]:
     with needing_extra("vision", "Reading pictures"):
         from PIL import Image
     name = item if is_path(item) else "A picture in memory"
@@ -65,11 +65,11 @@ def _opened(item: Any) -> Iterator[Any]:
             if is_path(item):
                 item = stack.enter_context(Image.open(item, formats=_FORMATS))
             image = item if isinstance(item, Image.Image) else Image.fromarray(_as_bytes(np.asarray(item)))
-            if image.width * image.height > MOST_PIXELS:
+            if image.width * image.height > most:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
-        raise InputError(f"{name}: the picture has over {MOST_PIXELS:,} pixels. Scale it down.") from None
+        raise InputError(f"{name}: the picture has over {most:,} pixels. Scale it down.") from None
     except FileNotFoundError:
         raise missing_file(name) from None
     except (OSError, SyntaxError, TypeError, ValueError) as error:

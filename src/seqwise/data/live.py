@@ -2,53 +2,60 @@
 
 import io
 import logging
-import wave
 from collections.abc import Iterator
+from itertools import chain
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from seqwise.data.audio import RATE, Blocks, mono
+from seqwise.data.audio import PLAIN_FORMATS, Blocks, mono
+from seqwise.data.containers import open_stream
 from seqwise.errors import InputError, needing_extra
 
 _CHUNK_SECONDS = 0.08
 _MOST_BYTES = 1 << 18  # at once, when sound is waiting
-_OTHER_FORMATS = (b"fLaC", b"OggS", b"FORM", b"ID3\x03", b"ID3\x04")
+_HEADERS = (*PLAIN_FORMATS, b"ID3\x03", b"ID3\x04")
 
 log = logging.getLogger(__name__)
 
 
 class Pcm:
-    """Turns 16-bit little-endian bytes into samples (T, channels), wherever the chunks are cut."""
+    """Turns 16-bit little-endian bytes into samples, wherever the chunks are cut."""
 
-    def __init__(self, channels: int = 1) -> None:
-        self._channels, self._rest = channels, b""
+    def __init__(self) -> None:
+        self._rest = b""
 
     def __call__(self, chunk: bytes) -> np.ndarray:
         chunk = self._rest + chunk
-        whole = len(chunk) - len(chunk) % (2 * self._channels)
-        self._rest = chunk[whole:]
-        return np.frombuffer(chunk, "<i2", whole // 2).reshape(-1, self._channels) * np.float32(2**-15)
+        self._rest = chunk[len(chunk) // 2 * 2 :]
+        return np.frombuffer(chunk, "<i2", len(chunk) // 2) * np.float32(2**-15)
 
 
 def from_pipe(stream: io.BufferedReader) -> Iterator[np.ndarray]:
-    """Raw 16-bit samples at 16 kHz; or a 16-bit WAV file, whose header gives its rate and channels."""
-    start, rate, channels = stream.peek(4)[:4], RATE, 1
-    if start in _OTHER_FORMATS:
-        raise InputError(
-            "Standard input is a compressed sound, but raw samples are needed. For a file, use `seqwise run`."
-        )
-    if start == b"RIFF":
-        try:
-            header = wave.open(stream)  # noqa: SIM115  It reads up to the samples. Recorders leave a false length.
-        except (wave.Error, EOFError, RuntimeError) as error:
-            raise InputError(
-                f"Standard input: this WAV header cannot be used ({error}). Send raw 16-bit samples."
-            ) from None
-        if header.getsampwidth() != 2:
-            raise InputError(f"Standard input: the samples have {8 * header.getsampwidth()} bits. Send 16-bit samples.")
-        rate, channels = header.getframerate(), header.getnchannels()
-    chunks = map(Pcm(channels), iter(lambda: stream.read1(_MOST_BYTES), b""))
-    return mono(((chunk, rate) for chunk in chunks), "Standard input")
+    """Raw 16-bit samples at 16 kHz; or WAV, FLAC or Ogg, whose headers say what they hold."""
+    if not (start := stream.read(4)):
+        raise InputError("Standard input is empty. Pipe sound to it, or give --microphone.")
+    if start.startswith(_HEADERS):
+        return mono(_decoded(start, stream), "Standard input")
+    log.info("Listening to standard input, as raw 16-bit samples at 16 kHz in one channel.")
+    return map(Pcm(), chain([start], iter(lambda: stream.read1(_MOST_BYTES), b"")))
+
+
+def _decoded(start: bytes, stream: io.BufferedReader) -> Blocks:
+    with needing_extra("audio", "Reading sound"):
+        import av
+    unread = [start]
+    source: Any = SimpleNamespace(read=lambda count: unread.pop() if unread else stream.read1(count))
+    try:
+        # A recorder that writes to a pipe cannot go back to put the true length in its header.
+        with open_stream(source, ignore_length="1", probesize="4096") as container:
+            converter = av.AudioResampler("fltp")
+            for frame in container.decode(audio=0):
+                yield from ((block.to_ndarray().T, block.rate) for block in converter.resample(frame))
+    except (av.FFmpegError, IndexError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"Standard input: this sound cannot be read ({reason}). Send raw 16-bit samples.") from None
 
 
 def from_microphone(name: str | None) -> Iterator[np.ndarray]:

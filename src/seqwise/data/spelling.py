@@ -34,6 +34,10 @@ def rows_in_any_case(vocabulary: Vocabulary, words: Sequence[str]) -> np.ndarray
     return rows
 
 
+def listed(labels: Sequence[str], most: int = 12) -> str:
+    return ", ".join(labels[:most]) + f" and {len(labels) - most} more" * (len(labels) > most)
+
+
 def label_spellings(
     counts: Counter[str], known: Iterable[str], key: Callable[[str], str] = str.casefold
 ) -> dict[str, str]:

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 class Marked(Protocol):
     @property
-    def split(self) -> str | None: ...
+    def split(self) -> str: ...
 
 
 Item = TypeVar("Item", bound=Marked)

@@ -15,8 +15,8 @@ from seqwise.errors import InputError
 
 Source = str | os.PathLike[str]
 
-MAX_LINE = 20_000_000  # characters, where a line is one item
-MAX_TEXT = 1_000_000_000  # characters, in a file that is read whole
+LONGEST_LINE = 20_000_000  # characters, where a line is one item
+LONGEST_TEXT = 1_000_000_000  # characters, in a file that is read whole
 
 _SAMPLE_BYTES = 4 << 20
 # Dozens of code pages look alike on a short file, so only those of English and Chinese are candidates.
@@ -84,9 +84,9 @@ def open_text(path: Source | None, encoding: str | None = None) -> Iterator[Text
 
 
 def lines_of(text: IO[str], name: Source) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
-        if len(line) > MAX_LINE:
-            raise InputError(f"{name}:{number}: the line has over {MAX_LINE:,} characters. Split it into lines.")
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE + 1), ""), 1):
+        if len(line) > LONGEST_LINE:
+            raise InputError(f"{name}:{number}: the line has over {LONGEST_LINE:,} characters. Split it into lines.")
         yield line.removesuffix("\n")
 
 
@@ -95,8 +95,8 @@ def read_text(path: Source, encoding: str | None = None) -> str:
     with open_text(path, encoding) as text:
         while piece := text.read(_SAMPLE_BYTES):
             pieces.append(piece)
-            if len(pieces) * _SAMPLE_BYTES > MAX_TEXT:
-                raise InputError(f"{path}: the file has over {MAX_TEXT:,} characters. Split it into several.")
+            if len(pieces) * _SAMPLE_BYTES > LONGEST_TEXT:
+                raise InputError(f"{path}: the file has over {LONGEST_TEXT:,} characters. Split it into several.")
     return "".join(pieces)
 
 

@@ -10,10 +10,10 @@ from typing import BinaryIO, Literal, NamedTuple, TextIO
 
 import numpy as np
 
-from seqwise.data.text import MAX_LINE, Source, decode, open_bytes
+from seqwise.data.text import LONGEST_LINE, Source, decode, open_bytes
 from seqwise.errors import InputError
 
-MAX_DIMENSIONS = 10_000
+MOST_DIMENSIONS = 10_000
 
 VectorFormat = Literal["word2vec", "word2vec-binary", "glove", "seqwise"]
 
@@ -90,9 +90,9 @@ def _is_binary(body: bytes) -> bool:
 
 
 def _check_size(path: Source, size: int) -> None:
-    if not 1 <= size <= MAX_DIMENSIONS:
+    if not 1 <= size <= MOST_DIMENSIONS:
         raise InputError(
-            f"{path}:1: found {size} dimensions, but vectors have 1 to {MAX_DIMENSIONS:,}. "
+            f"{path}:1: found {size} dimensions, but vectors have 1 to {MOST_DIMENSIONS:,}. "
             "Each line needs a word and its numbers, separated by spaces."
         )
 
@@ -100,7 +100,7 @@ def _check_size(path: Source, size: int) -> None:
 def _text_blocks(text: TextIO, path: Source) -> Iterator[Vectors]:
     from seqwise.kernels.numbers import parse_vectors
 
-    block = text.read(_BLOCK) + text.readline(MAX_LINE)
+    block = text.read(_BLOCK) + text.readline(LONGEST_LINE)
     lines_read, found, promised = 0, 0, None
     if header := _HEADER.match(block):
         promised, size, block, lines_read = int(header[1]), int(header[2]), block[header.end() :], header[0].count("\n")
@@ -126,7 +126,7 @@ def _text_blocks(text: TextIO, path: Source) -> Iterator[Vectors]:
         words = [data[start:end].decode().lstrip(" \t") for start, end in bounds[filled].tolist()]
         yield Vectors(words, matrix if len(words) == count else matrix[filled])
         lines_read, found = lines_read + count, found + len(words)
-        block = text.read(_BLOCK) + text.readline(MAX_LINE)
+        block = text.read(_BLOCK) + text.readline(LONGEST_LINE)
     if promised not in (None, found):
         raise InputError(f"{path}:1: the header promises {promised} words, but {found} follow. Is the file whole?")
 

@@ -20,7 +20,7 @@ _MOST_WORDS = 50_000
 _SAMPLE_LINES = 50_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DecoderCourse:
     settings: DecoderSettings
     sources: Callable[[np.ndarray, np.random.Generator], Ragged]  # what the encoder reads of these inputs, varied anew

@@ -90,9 +90,7 @@ def _earlier_export(folder: Path) -> list[Path]:
 
 
 def _checked(name: str, graph: bytes, call: Call) -> dict[str, np.ndarray]:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     inputs = {entry.name: array for entry, array in zip(session.get_inputs(), call.inputs, strict=True)}
     outputs = {entry.name: array for entry, array in zip(session.get_outputs(), call.outputs, strict=True)}
     for found, expected in zip(session.run(None, inputs), call.outputs, strict=True):

@@ -15,7 +15,7 @@ DESCRIPTIONS = tomllib.loads(files(__package__).joinpath("graphs.toml").read_tex
 def whole_graphs(bundle: Bundle) -> dict[str, onnx.ModelProto]:
     if bundle.task == "embed":
         return {"look_up": _look_up(bundle)}
-    return {name: _with_weights(bundle, name) for name in bundle.graphs}
+    return {name: _with_plain_casts(_with_weights(bundle, name)) for name in bundle.graphs}
 
 
 def described(task: str, name: str, model: onnx.ModelProto) -> dict[str, Any]:
@@ -64,6 +64,17 @@ def _with_weights(bundle: Bundle, name: str) -> onnx.ModelProto:
         if tensor.name in bundle.graphs[name].weights:
             weight = bundle.weights[tensor.name].astype(helper.tensor_dtype_to_np_dtype(tensor.data_type))
             tensor.CopyFrom(numpy_helper.from_array(weight, tensor.name))
+    return model
+
+
+def _with_plain_casts(model: onnx.ModelProto) -> onnx.ModelProto:
+    """ONNX Runtime warns of every CastLike, and some runtimes lack it."""
+    typed = onnx.shape_inference.infer_shapes(model).graph
+    types = {value.name: value.type.tensor_type.elem_type for value in (*typed.value_info, *typed.input)}
+    types |= {tensor.name: tensor.data_type for tensor in typed.initializer}
+    for node in model.graph.node:
+        if node.op_type == "CastLike" and (kind := types.get(node.input[1])):
+            node.CopyFrom(helper.make_node("Cast", node.input[:1], node.output, node.name, to=kind))
     return model
 
 

@@ -19,7 +19,7 @@ def calls_of(model: Any, scratch: Path) -> dict[str, Call]:
     try:
         with watching() as calls:
             model.predict(_inputs(model, scratch))
-            if model.task in ("lm", "music"):
+            if hasattr(model, "sample"):
                 model.sample(2, length=3, seed=0)
     finally:
         logging.disable(logging.NOTSET)

@@ -14,6 +14,7 @@ from seqwise.errors import InputError
 from seqwise.runtime.files import replace_atomically
 
 FORMAT_VERSION = 1
+LARGEST_FILE = 32_000_000_000  # bytes
 OPSET, IR_VERSION = 20, 10  # of the graphs
 
 _MANIFEST, _WEIGHTS = "seqwise.json", "weights.safetensors"
@@ -55,6 +56,8 @@ class Bundle:
     def load(cls, path: Source) -> "Bundle":
         if not is_bundle(path):
             raise InputError(f"{path}: this is not a Seqwise model. Give a file made by `seqwise train`.")
+        if Path(path).stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path}: the file has over {LARGEST_FILE:,} bytes, which no model has. Copy it again.")
         try:
             with zipfile.ZipFile(path) as archive:
                 if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):

@@ -1,5 +1,6 @@
 """The web application: every model's routes, the page, and how failures are told."""
 
+import re
 from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from importlib.resources import files
@@ -16,6 +17,7 @@ from seqwise.server.batching import BusyError
 from seqwise.server.guard import PAGE_PATHS, Guard
 from seqwise.server.routes import ModelRoutes
 
+_FLAG = re.compile(r"--(seed|top-k|top-p|temperature|alternatives|beam|explain)\b")
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -60,15 +62,19 @@ async def _page_file(request: Request) -> Response:
 
 
 async def _bad_input(request: Request, error: Exception) -> Response:
-    message = str(error) if isinstance(error, InputError) else _described(request, error)
+    message = _described(error) if isinstance(error, RequestValidationError) else _FLAG.sub(_as_field, str(error))
     return JSONResponse({"detail": message[:2000].encode(errors="replace").decode()}, 422)
 
 
-def _described(request: Request, error: Any) -> str:
+def _as_field(flag: re.Match[str]) -> str:
+    return f"`{flag[1].replace('-', '_')}`"
+
+
+def _described(error: RequestValidationError) -> str:
     """Without the input, which FastAPI would send back whole."""
-    faults = [f"{'.'.join(map(str, fault['loc'][1:])) or 'The body'}: {fault['msg']}." for fault in error.errors()[:3]]
-    is_typed = request.headers.get("content-type", "").startswith(("application/json", "multipart/"))
-    return " ".join(faults + ["Send `Content-Type: application/json`, or files as a form."] * (not is_typed))
+    faults = [(".".join(map(str, fault["loc"][1:])) or "body", fault["msg"]) for fault in error.errors()[:3]]
+    hints = {"body": " Send `Content-Type: application/json`.", "files": " Send a multipart form."}
+    return " ".join(f"{place}: {message}.{hints.get(place, '')}" for place, message in faults)
 
 
 async def _busy(request: Request, error: Exception) -> Response:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
@@ -10,9 +10,10 @@ from typing import Any
 
 from seqwise.errors import InputError
 
-_BATCH_SIZE = 20_000  # characters or steps. A short request waits for no more than this, or for one longer request.
+ALONE = 20_000  # The size of a full batch, in characters or their like.
 
 Work = Callable[..., list[Any]]  # a result for each item
+Leaving = Callable[[], Awaitable[Any]]  # returns when the client has gone
 
 
 class BusyError(Exception):
@@ -27,6 +28,14 @@ class _Request:
     size: int
     answer: asyncio.Future[list[Any]] = field(default_factory=asyncio.Future)
 
+    def settle(self, outcome: list[Any] | Exception) -> None:
+        if self.answer.done():
+            return
+        if isinstance(outcome, Exception):
+            self.answer.set_exception(outcome)
+        else:
+            self.answer.set_result(outcome)
+
 
 class Batcher:
     """One thread works for a model. No request is held back in the hope of company, so a lone one loses no time."""
@@ -36,14 +45,18 @@ class Batcher:
         self._thread, self._is_working = ThreadPoolExecutor(1), False
 
     async def __call__(
-        self, work: Work, items: list[Any], options: dict[str, Any], size: int = _BATCH_SIZE
+        self, work: Work, items: list[Any], options: dict[str, Any], size: int, has_left: Leaving | None = None
     ) -> list[Any]:
-        """`work(items, **options)`. Without a `size`, it is done alone."""
+        """`work(items, **options)`. A large request is dropped if its client leaves while it waits."""
         if len(self._waiting) >= self._most_waiting:
             raise BusyError
         self._waiting.append(request := _Request(work, items, options, size))
         if not self._is_working:
             self._start()
+        elif has_left and size >= ALONE:
+            leaving = asyncio.ensure_future(has_left())
+            leaving.add_done_callback(lambda _: request.settle(BusyError()))
+            request.answer.add_done_callback(lambda _: leaving.cancel())
         return await request.answer
 
     def _start(self) -> None:
@@ -55,20 +68,15 @@ class Batcher:
 
     def _finish(self, batch: list[_Request], outcomes: list[list[Any] | Exception]) -> None:
         for request, outcome in zip(batch, outcomes, strict=True):
-            if request.answer.cancelled():
-                continue
-            if isinstance(outcome, Exception):
-                request.answer.set_exception(outcome)
-            else:
-                request.answer.set_result(outcome)
+            request.settle(outcome)
         self._start()
 
     def _next_batch(self) -> list[_Request]:
         """The oldest request, and those that ask the same of the model."""
         batch, rest, size = list[_Request](), deque[_Request](), 0
-        for request in self._waiting:
+        for request in (request for request in self._waiting if not request.answer.done()):
             is_alike = not batch or (request.work, request.options) == (batch[0].work, batch[0].options)
-            if not batch or (is_alike and size + request.size <= _BATCH_SIZE):
+            if not batch or (is_alike and size + request.size <= ALONE):
                 batch.append(request)
                 size += request.size
             else:

@@ -7,11 +7,10 @@ from functools import partial
 from typing import Annotated, Any
 
 import orjson
-from fastapi import APIRouter, Form, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Form, Request, Response, WebSocket, WebSocketDisconnect
 
-from seqwise.errors import InputError
 from seqwise.server import limits, schemas
-from seqwise.server.batching import Batcher
+from seqwise.server.batching import ALONE, Batcher, Leaving
 from seqwise.server.uploads import predict_uploads
 from seqwise.training.results import plain
 
@@ -33,6 +32,7 @@ class ModelRoutes:
         is_json = model.reads in schemas.ITEMS
         self._batcher = Batcher(limits.WAITING if is_json else limits.WAITING_UPLOADS)
         self._predict = partial(model.predict if is_json else partial(predict_uploads, model), **fixed_options)
+        self._defaults = model.predict.__kwdefaults__ or {}
         request = schemas.predict_request(model)
         if is_json:
             self._post("predict", self.predict, request, schemas.result_of(model))
@@ -62,25 +62,21 @@ class ModelRoutes:
     async def info(self) -> Response:
         return answer(self.model.info())
 
-    async def predict(self, request: Any) -> list[Any]:
+    async def predict(self, request: Any, has_left: Leaving) -> list[Any]:
         options = _given(request)
         inputs = options.pop("inputs")
-        if (size := sum(map(len, inputs))) > limits.CHARACTERS:
-            raise InputError(f"The inputs' lengths add up to over {limits.CHARACTERS:,}. Send fewer at a time.")
-        width = max(options.get("beam", 5 if self.model.task == "translate" else 1), options.get("alternatives", 0))
-        if size * width > limits.BEAM_TIMES_SIZE:
-            raise InputError("The search is too wide for so much text. Send less at a time, or lower `beam`.")
-        return await self._batcher(self._predict, inputs, options, width * (size + len(inputs)))
+        cost = limits.cost_of(inputs, self._defaults | options)
+        return await self._batcher(self._predict, inputs, options, cost, has_left)
 
-    async def predict_files(self, request: Any) -> list[Any]:
+    async def predict_files(self, request: Any, has_left: Leaving) -> list[Any]:
         options = _given(request)
-        return await self._batcher(self._predict, options.pop("files"), options)
+        return await self._batcher(self._predict, options.pop("files"), options, ALONE, has_left)
 
-    async def sample(self, request: Any) -> list[Any]:
-        return await self._alone(partial(self.model.sample, **vars(request)))
+    async def sample(self, request: Any, has_left: Leaving) -> list[Any]:
+        return await self._alone(partial(self.model.sample, **vars(request)), has_left)
 
-    async def neighbours(self, find: Callable[..., list[Any]], request: Any) -> list[Any]:
-        return [neighbour._asdict() for neighbour in await self._alone(partial(find, **vars(request)))]
+    async def neighbours(self, find: Callable[..., list[Any]], request: Any, has_left: Leaving) -> list[Any]:
+        return [neighbour._asdict() for neighbour in await self._alone(partial(find, **vars(request)), has_left)]
 
     async def listen(self, socket: WebSocket) -> None:
         """Each binary message is 16-bit samples at 16 kHz, and is answered with the confidence and any detections."""
@@ -102,13 +98,14 @@ class ModelRoutes:
             await socket.close(1003)
         return None
 
-    async def _alone(self, work: Callable[[], list[Any]]) -> list[Any]:
-        (results,) = await self._batcher(lambda _: [work()], [None], {})
+    async def _alone(self, work: Callable[[], list[Any]], has_left: Leaving) -> list[Any]:
+        (results,) = await self._batcher(lambda _: [work()], [None], {}, ALONE, has_left)
         return results
 
-    def _post(self, name: str, handle: Callable[[Any], Any], request_type: Any, result_type: Any) -> None:
-        async def endpoint(request: request_type) -> Response:
-            return answer({"results": await handle(request)})
+    def _post(self, name: str, handle: Callable[..., Any], request_type: Any, result_type: Any) -> None:
+        async def endpoint(request: request_type, http: Request) -> Response:
+            # Once the body has been read, the only message left is that the client has gone.
+            return answer({"results": await handle(request, http.receive)})
 
         self.router.add_api_route(
             f"/{name}", endpoint, methods=["POST"], name=name, response_model=schemas.answer_of(result_type)

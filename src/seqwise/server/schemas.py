@@ -46,7 +46,7 @@ class SampleRequest(Request):
 
 
 class TextSampleRequest(SampleRequest):
-    prefix: str = ""
+    prefix: Annotated[str, Field(max_length=10 * limits.SAMPLE_LENGTH)] = ""
 
 
 class TuneSampleRequest(SampleRequest):

@@ -9,6 +9,8 @@ import numpy as np
 from fastapi import UploadFile
 
 from seqwise.data.audio import RATE, read_sound
+from seqwise.data.images import check_image
+from seqwise.data.video import measure_video
 from seqwise.errors import InputError
 from seqwise.server import limits
 from seqwise.training.model import Model
@@ -23,12 +25,27 @@ def predict_uploads(model: Model[Any], files: list[UploadFile], **options: Any) 
             with path.open("wb") as file:
                 shutil.copyfileobj(upload.file, file)
         try:
-            return model.predict(_samples(paths) if model.reads == "sound" else paths, **options)
+            return model.predict(
+                {"sound": _samples, "picture": _pictures, "video": _videos}[model.reads](paths), **options
+            )
         except InputError as error:
             raise InputError(str(error).replace(str(Path(folder, "File")), "File")) from None
 
 
-def _samples(paths: list[Path]) -> list[np.ndarray]:
+def _pictures(paths: list[Path]) -> list[Any]:
+    for path in paths:
+        check_image(path, limits.PIXELS)
+    return paths
+
+
+def _videos(paths: list[Path]) -> list[Any]:
+    frames, pixels = np.reshape(list(map(measure_video, paths)), (-1, 2)).T
+    if frames.sum() > limits.VIDEO_FRAMES or pixels.max(initial=0) > limits.VIDEO_PIXELS:
+        raise InputError(f"Send up to {limits.VIDEO_FRAMES:,} frames of video at a time, of up to 4K.")
+    return paths
+
+
+def _samples(paths: list[Path]) -> list[Any]:
     """A small file can hold days of silence, so the limit is on what it decodes to."""
     sounds, left = [], limits.SOUND_SECONDS * RATE
     for path in paths:

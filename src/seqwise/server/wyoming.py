@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
 from ipaddress import IPv4Network, IPv6Network, ip_address
@@ -14,7 +14,7 @@ from wyoming import info
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioChunkConverter, AudioStart, AudioStop
 from wyoming.error import Error
-from wyoming.event import Event, async_read_event, async_write_event
+from wyoming.event import async_read_event, async_write_event
 from wyoming.ping import Ping, Pong
 from wyoming.wake import Detect, Detection, NotDetected
 
@@ -22,6 +22,9 @@ from seqwise.data.audio import RATE
 from seqwise.errors import InputError
 from seqwise.server import limits
 from seqwise.server.batching import Batcher, BusyError
+
+_MESSAGES = {"audio-chunk": AudioChunk, "audio-start": AudioStart, "audio-stop": AudioStop, "ping": Ping}
+_MESSAGES |= {"detect": Detect, "transcribe": Transcribe, "describe": info.Describe}
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +59,8 @@ class Service:
             elif self._connections < limits.STREAMS:
                 self._connections += 1
                 try:
-                    with contextlib.suppress(OSError, EOFError):  # A client may vanish at any moment.
+                    # A client may vanish at any moment, and Ctrl-C cancels those that are left.
+                    with contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
                         await _Conversation(self, reader, writer).run()
                 finally:
                     self._connections -= 1
@@ -74,7 +78,7 @@ class Service:
             }
 
         wake = [
-            info.WakeModel(**about(name, languages=self.languages, phrase=model.summary()["phrase"] or name))
+            info.WakeModel(**about(name, languages=self.languages, phrase=model.summary().get("phrase", name)))
             for name, model in self.wake_words.items()
         ]
         speech = [info.AsrModel(**about(name, languages=self.languages)) for name in self.transcribers]
@@ -96,12 +100,15 @@ class _Conversation:
     async def run(self) -> None:
         source: Any = self
         try:
-            while event := await async_read_event(source):
-                await self._handle(event)
+            while True:
+                with _parsing():
+                    event = await async_read_event(source)
+                    message = event and _MESSAGES.get(event.type) and _MESSAGES[event.type].from_event(event)
+                if event is None:
+                    return
+                await self._handle(message)
         except (InputError, BusyError) as error:
             await self._send(Error(str(error) or "Too many requests are waiting. Try again shortly."))
-        except (KeyError, TypeError, AttributeError, RecursionError):  # The protocol's parser trusts its input.
-            await self._send(Error("This event is malformed."))
 
     async def readline(self) -> bytes:
         async with asyncio.timeout(limits.IDLE_SECONDS):
@@ -114,28 +121,25 @@ class _Conversation:
         async with asyncio.timeout(limits.IDLE_SECONDS):
             return await self.reader.readexactly(count)
 
-    async def _handle(self, event: Event) -> None:
+    async def _handle(self, message: Any) -> None:
         service = self.service
-        if AudioChunk.is_type(event.type):
-            await self._hear(AudioChunk.from_event(event))
-        elif AudioStart.is_type(event.type):
-            self._begin(event.data.get("timestamp") or 0)
-        elif AudioStop.is_type(event.type):
-            await self._end()
-        elif Detect.is_type(event.type):
-            self.names, self.transcriber = (
-                _chosen(Detect.from_event(event).names, service.wake_words, "wake word"),
-                None,
-            )
-            self._begin()
-        elif Transcribe.is_type(event.type):
-            name = Transcribe.from_event(event).name
-            self.transcriber = _chosen([name] if name else None, service.transcribers, "speech model")[0]
-            self._begin()
-        elif info.Describe.is_type(event.type):
-            await self._send(service.describe())
-        elif Ping.is_type(event.type):
-            await self._send(Pong(Ping.from_event(event).text))
+        match message:
+            case AudioChunk():
+                await self._hear(message)
+            case AudioStart(timestamp=timestamp):
+                self._begin(timestamp if isinstance(timestamp, int) else 0)
+            case AudioStop():
+                await self._end()
+            case Detect(names=names):
+                self.names, self.transcriber = _chosen(names, service.wake_words, "wake word"), None
+                self._begin()
+            case Transcribe(name=name):
+                self.transcriber = _chosen([name], service.transcribers, "speech model")[0]
+                self._begin()
+            case info.Describe():
+                await self._send(service.describe())
+            case Ping(text=text):
+                await self._send(Pong(text))
 
     def _begin(self, milliseconds: int = 0) -> None:
         self.listeners = {name: self.service.wake_words[name].stream() for name in self.names if not self.transcriber}
@@ -143,7 +147,8 @@ class _Conversation:
         self.started, self.has_detected = milliseconds, False
 
     async def _hear(self, chunk: AudioChunk) -> None:
-        is_usual = chunk.width in (1, 2, 3, 4) and chunk.channels in (1, 2) and 8000 <= chunk.rate <= 192_000
+        bounds = (chunk.width, 1, 4), (chunk.channels, 1, 2), (chunk.rate, 8000, 192_000)
+        is_usual = all(isinstance(value, int) and low <= value <= high for value, low, high in bounds)
         if not is_usual or len(chunk.audio) % (chunk.width * chunk.channels):
             raise InputError("Send whole frames of PCM, in one or two channels, at 8 to 192 kHz.")
         samples = self.converter.convert(chunk).audio
@@ -175,8 +180,17 @@ class _Conversation:
             await async_write_event(message.event(), self.writer)
 
 
-def _chosen(names: list[str] | None, served: Mapping[str, Any], kind: str) -> list[str]:
+@contextlib.contextmanager
+def _parsing() -> Iterator[None]:
+    """The protocol's parser trusts its input."""
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError("This event is malformed.") from None
+
+
+def _chosen(names: Any, served: Mapping[str, Any], kind: str) -> list[str]:
     """Home Assistant may still ask for a model that was renamed, and is then given them all."""
     if not served:
         raise InputError(f"No {kind} is served here.")
-    return [name for name in names or () if name in served] or list(served)
+    return [name for name in served if isinstance(names, list) and name in names] or list(served)

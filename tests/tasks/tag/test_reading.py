@@ -10,12 +10,15 @@ from seqeval.metrics.sequence_labeling import get_entities
 from toys import conll
 
 from seqwise import InputError
+from seqwise.data.splits import train_and_dev
 from seqwise.data.tokenizer import Tokenizer
 from seqwise.tasks.tag import corpus, scoring
 from seqwise.tasks.tag.columns import Columns, read_columns
 from seqwise.tasks.tag.corpus import Sentence
+from seqwise.tasks.tag.course import prepare
 from seqwise.tasks.tag.records import parse_record
 from seqwise.tasks.tag.scheme import Scheme, Span, States
+from seqwise.tasks.tag.settings import TagSettings
 from seqwise.tasks.tag.swapping import Swapper
 
 WORDS = ["Tom", "Sawyer", "Jr", "Emma", ",", "#fun", '"', "Oslo"]
@@ -135,7 +138,7 @@ def test_bad_input_is_named_with_its_place(write, content, message):
 
 def test_rows_marked_test_are_never_trained_on():
     records = [parse_record({"text": split, "entities": [], "split": split}, "") for split in ("train", "Val", "test")]
-    assert corpus.split_records(records, Scheme(), has_dev=False) == (records[:1], records[1:2])
+    assert train_and_dev(records, None, "", list) == (records[:1], records[1:2])
 
 
 def test_a_split_column_is_honoured_file_by_file(write):
@@ -205,3 +208,11 @@ def test_any_lines_are_columns_or_get_our_own_error(lines):
 def test_any_value_is_a_record_or_gets_our_own_error(value):
     with contextlib.suppress(InputError):
         assert len(parse_record(value, "here").example) == 2
+
+
+def test_only_the_dev_rows_of_a_split_file_choose_the_weights():
+    def marked(*splits):
+        return [{"tokens": [split], "tags": ["B-X"], "split": split} for split in splits]
+
+    course = prepare(marked("train"), marked("train", "dev", "test"), TagSettings(), None)
+    assert [sentence.words for sentence in course.dev] == [["dev"]]

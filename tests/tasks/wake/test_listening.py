@@ -77,11 +77,11 @@ def test_a_trigger_follows_a_rest(pattern):
     assert triggers(np.array(above, float), 0.5).tolist() == expected
 
 
-@given(st.lists(st.binary(max_size=9)), st.integers(1, 3))
-def test_bytes_become_the_same_samples_wherever_they_are_cut(chunks, channels):
-    whole, pcm = b"".join(chunks), Pcm(channels)
-    expected = np.frombuffer(whole[: len(whole) // (2 * channels) * 2 * channels], "<i2") / 32768
-    assert [sample for chunk in chunks for sample in pcm(chunk).ravel()] == expected.tolist()
+@given(st.lists(st.binary(max_size=9)))
+def test_bytes_become_the_same_samples_wherever_they_are_cut(chunks):
+    whole, pcm = b"".join(chunks), Pcm()
+    expected = np.frombuffer(whole[: len(whole) // 2 * 2], "<i2") / 32768
+    assert [sample for chunk in chunks for sample in pcm(chunk)] == expected.tolist()
 
 
 def wave(rate, subtype="PCM_16", form="WAV"):
@@ -95,17 +95,33 @@ def listen(path, content):
     return subprocess.run(command, input=content, capture_output=True)
 
 
-@pytest.mark.parametrize("content", [SHORTS.tobytes(), wave(44_100)], ids=["raw", "wav"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        SHORTS.tobytes(),
+        wave(44_100, "PCM_24", "WAVEX"),
+        wave(16_000, form="FLAC"),
+        wave(16_000)[:40] + bytes(4) + wave(16_000)[44:],
+    ],
+    ids=["raw", "wav", "flac", "no length"],
+)
 def test_listen_reads_standard_input(toy_model, model, content):
     found = [json.loads(line)["time"] for line in listen(toy_model("wake"), content).stdout.splitlines()]
     assert found == pytest.approx(times(model.predict([SOUND])[0].detections), abs=0.05)
 
 
-@pytest.mark.parametrize("content", [wave(16_000, "PCM_24"), wave(16_000, form="FLAC"), b"RIFFabc"], ids=range(3))
-def test_listen_refuses_other_sound(toy_model, content):
+@pytest.mark.parametrize("content", [b"", b"RIFFabc"])
+def test_listen_refuses_what_is_not_sound(toy_model, content):
     result = listen(toy_model("wake"), content)
     assert result.returncode == 2
     assert result.stderr.startswith(b"Standard input")
+
+
+def test_listen_answers_while_the_pipe_is_open(toy_model):
+    command = [sys.executable, "-m", "seqwise", "listen", toy_model("wake")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(wave(16_000)[: 4 * 16_000 * 2])
+        assert process.stdout.readline().startswith(b"1.")
 
 
 def test_a_microphone_is_read_at_its_own_rate(model, monkeypatch):

@@ -34,8 +34,10 @@ def test_the_utterance_is_found_despite_a_louder_click_and_noise():
     assert utterances(heard(sound)) == [pytest.approx((204, 263), abs=4)]
 
 
-def test_a_long_recording_holds_many_utterances():
-    starts = [start for start, _ in utterances(heard(spaced(*[WAKE_WORD] * 8)))]
+def test_a_long_recording_holds_many_utterances_near_and_far():
+    sound = spaced(*[WAKE_WORD] * 8)
+    sound[: 16_000 * 4] *= 15
+    starts = [start for start, _ in utterances(heard(sound))]
     assert starts == pytest.approx(104 + 172 * np.arange(8), abs=3)
 
 
@@ -88,7 +90,8 @@ def test_what_is_missing_or_on_the_wrong_side_is_refused(cli, tmp_path, write):
         ([data], "Give --background"),
         (["--background", noises[0]], "Give recordings"),
         ([data, "--background", data], "both a recording and --background"),
-        ([data, "--background", *noises], "lies among the background"),
+        (["--phrase", "hello", "--background", *noises], "this follows --background"),
+        (["--phrase", "привет"], "Give --language"),
         ([mixed, "--background", noises[0]], "has 2 texts"),
         (["--phrase", "o", "--voice", "none"], "three to five syllables"),
         (["--phrase", "hello", "--language", "klingonish"], "--language is"),

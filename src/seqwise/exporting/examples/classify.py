@@ -16,7 +16,7 @@ words, cues, vectors = (
 )
 
 steps = []
-for token in sys.argv[1:] or ["hello"]:
+for token in " ".join(sys.argv[1:]).split() or ["hello"]:
     word = unicodedata.normalize("NFKC", token).translate(str.maketrans("‘’“”", "''\"\""))
     key = word.lower()
     vector = vectors.get(word) or vectors.get(key) or vectors.get(word.title(), 0)

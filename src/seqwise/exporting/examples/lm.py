@@ -16,4 +16,4 @@ while len(tokens) < 50:
     if ids[0] == 1:
         break
     tokens.append(model["tokens"][ids[0] - 1])
-print(json.dumps(tokens))
+print(json.dumps(tokens, ensure_ascii=False))

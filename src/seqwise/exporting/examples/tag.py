@@ -13,7 +13,7 @@ import onnxruntime
 here = Path(__file__).parent
 model, moves = json.loads((here / "model.json").read_bytes()), np.load(here / "crf.transitions.npy")
 rows = {name: {entry: row for row, entry in enumerate(entries, 1)} for name, entries in model["lexicon"].items()}
-tokens = sys.argv[1:] or ["Hello"]
+tokens = " ".join(sys.argv[1:]).split() or ["Hello"]
 
 words = [unicodedata.normalize("NFKC", token).translate(str.maketrans("‘’“”", "''\"\"")) for token in tokens]
 keys, cues = [re.sub(r"\d", "0", word.lower()) for word in words], []

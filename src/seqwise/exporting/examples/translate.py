@@ -1,6 +1,6 @@
-"""Translate tokens greedily with ONNX Runtime alone: python example.py TOKEN...
+"""Translate greedily with ONNX Runtime alone: python example.py I love you.
 
-The tokens are those in source.tokens. For subwords, SentencePiece finds them with source.subwords.model.
+A model of subwords also needs SentencePiece. For one of words, put spaces around punctuation.
 """
 
 import json
@@ -14,7 +14,17 @@ here = Path(__file__).parent
 model, step = json.loads((here / "model.json").read_bytes()), onnxruntime.InferenceSession(here / "step.onnx")
 rows = {token: row for row, token in enumerate(model["source"]["tokens"], 1)}
 
-source = np.array([*(rows.get(token, 0) for token in sys.argv[1:]), 1], np.int64)
+text = " ".join(sys.argv[1:])
+pieces = text.split() if model["source"]["unit"] == "word" else list(text)
+if model["source"]["unit"] == "subword":
+    from sentencepiece import SentencePieceProcessor
+
+    pieces = SentencePieceProcessor(str(here / "source.subwords.model")).encode(text, out_type=str)
+    pieces = [part for piece in pieces for part in ([piece] if piece in rows else piece)]
+if unknown := [piece for piece in pieces if piece not in rows]:
+    print("Not known:", *unknown, file=sys.stderr)
+
+source = np.array([*(rows.get(piece, 0) for piece in pieces), 1], np.int64)
 encoder = onnxruntime.InferenceSession(here / "encode.onnx")
 (memory,) = encoder.run(None, {"steps": source, "lengths": np.array([len(source)], np.int64)})
 fixed = {"values": memory[None], "mask": np.ones((1, len(source)), bool)}
@@ -27,4 +37,4 @@ while len(tokens) < model["reach"][0] * len(source) + model["reach"][1]:
     if ids[0] == 1:
         break
     tokens.append(model["target"]["tokens"][ids[0] - 1])
-print(json.dumps(tokens))
+print(json.dumps(tokens, ensure_ascii=False))

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())
-with wave.open(sys.argv[1]) as file:
+with wave.open(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__)) as file:
     if (file.getnchannels(), file.getsampwidth(), file.getframerate()) != (1, 2, 16_000):
         sys.exit(__doc__)
     samples = np.pad(np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768, (0, 4800))

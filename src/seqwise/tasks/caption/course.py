@@ -1,7 +1,6 @@
 """Check all that a captioner will learn from, and work out each picture's features once."""
 
 import logging
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -90,16 +89,16 @@ def prepare(
             del bundle.scores["exact_match"]
         return bundle
 
-    course = DecoderCourse(
-        settings,
-        sources,
-        np.full(len(train), shape[0]),
-        targets,
-        np.array([len(picture.captions) for picture in train]),
-        len(units.vocabulary),
-        fingerprint(*digests, *targets, str([picture.captions for picture in dev])),
-        len(dev),
-        finish,
-        parent.weights if parent else {},
+    return DecoderCourse(
+        settings=settings,
+        sources=sources,
+        source_lengths=np.full(len(train), shape[0]),
+        targets=targets,
+        target_counts=np.array([len(picture.captions) for picture in train]),
+        vocabulary=len(units.vocabulary),
+        fingerprint=fingerprint(*digests, *targets, str([picture.captions for picture in dev])),
+        dev_size=len(dev),
+        finish=finish,
+        inherited=parent.weights if parent else {},
+        chosen_by="bleu",
     )
-    return replace(course, chosen_by="bleu")

@@ -2,16 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import identity_of, name_of
-from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, given_dev
+from seqwise.data.spelling import listed
+from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, given_dev, train_and_dev
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.columns import Columns
@@ -30,9 +29,8 @@ from seqwise.tasks.classify.video import USUAL_ENCODER, Video
 from seqwise.training.budget import Clock
 from seqwise.training.pretrained import choose_vectors
 
-_LEAST_DEV_WITH_NGRAMS = (
-    100  # Below this, cross-validating the n-gram path tells more than a dev split, and costs no data.
-)
+# Below this, cross-validating the n-gram path tells more than a dev split, and costs no data.
+_LEAST_DEV_WITH_NGRAMS = 100
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +64,8 @@ def prepare(
         raise InputError(f"{name}: every example is marked `dev` or `test`. Mark some as `train`.")
 
     front_end = start.front_end if start else _front_end(settings, [e for e in examples if e.split == "train"], clock)
-    train, dev = _split(usable(examples, front_end, name), _LEAST_DEV_WITH_NGRAMS if front_end.has_parts else LEAST_DEV)
+    least = _LEAST_DEV_WITH_NGRAMS if front_end.has_parts else LEAST_DEV
+    train, dev = train_and_dev(usable(examples, front_end, name), None, name, lambda train: _choose_dev(train, least))
     if settings.shuffled_negatives:
         train, dev = with_negatives(train, dev, name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
@@ -123,18 +122,13 @@ def _front_end(settings: ClassifySettings, examples: list[Example], clock: Clock
     return Dna.suiting(texts, settings.both_strands) if settings.kind == "dna" else Text.suiting(texts)
 
 
-def _split(examples: list[Example], least: int) -> tuple[list[Example], list[Example]]:
-    in_dev = np.array([example.split == "dev" for example in examples])
-    if not in_dev.any():
-        keys = [e.input.strip().lower() if isinstance(e.input, str) else identity_of(e.input) for e in examples]
-        in_dev = choose_dev(
-            keys, [example.labels[:1] for example in examples], [example.group for example in examples], least
-        )
-    return list(compress(examples, ~in_dev)), list(compress(examples, in_dev))
+def _choose_dev(examples: list[Example], least: int) -> np.ndarray:
+    keys = [e.input.strip().lower() if isinstance(e.input, str) else identity_of(e.input) for e in examples]
+    return choose_dev(keys, [e.labels[:1] for e in examples], [e.group for e in examples], least)
 
 
 def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:
-    names: Sequence[str] = labels.names
-    listed = ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)
     how = "any of the labels" if labels.several else "the ordered labels" if labels.ratings else "the labels"
-    log.info("Learning %s %s from %s examples of the kind `%s`.", how, listed, f"{count:,}", settings.kind)
+    log.info(
+        "Learning %s %s from %s examples of the kind `%s`.", how, listed(labels.names), f"{count:,}", settings.kind
+    )

@@ -60,7 +60,7 @@ class Series(FrontEnd):
 
     def encode(self, items: Sequence[np.ndarray]) -> Ragged:
         values, lengths = check_lengths(Ragged.of(items), self.unit)
-        scaled = np.nan_to_num((values - self.means) / self.deviations).clip(-_LARGEST, _LARGEST)
+        scaled = np.nan_to_num((values.clip(-1e100, 1e100) - self.means) / self.deviations).clip(-_LARGEST, _LARGEST)
         return Ragged(scaled.astype(np.float32), lengths)
 
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:

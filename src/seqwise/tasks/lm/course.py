@@ -23,7 +23,7 @@ from seqwise.tasks.lm.settings import LmSettings
 from seqwise.training.language import LanguageCourse, Tokens
 from seqwise.training.learner import fingerprint
 
-LONGEST_LINE = 10_000  # characters; training breaks longer ones
+LONGEST_PIECE = 10_000  # characters; training breaks longer ones
 UNKNOWN_WORD = "<unk>"  # what tokenised corpora call the words that their makers left out
 
 _TEMPERING_TOKENS = 4000
@@ -39,7 +39,7 @@ def prepare(
         settings = replace(settings.continuing(parent.settings), running_text=is_running)
 
     start = Preparation.restored(parent) if parent else None
-    corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_LINE)
+    corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_PIECE)
     sample, characters = survey(corpus, name_of(data))
     units = start.units if start else _units(sample, characters, settings)
     if start and units.tokenized and not is_tokenized(sample):

@@ -15,7 +15,7 @@ from seqwise.data.batches import chunks
 from seqwise.data.sources import Data, as_list, is_path, name_of
 from seqwise.data.spelling import visible
 from seqwise.data.spill import Spill
-from seqwise.data.text import MAX_LINE, suffix_of
+from seqwise.data.text import LONGEST_LINE, suffix_of
 from seqwise.data.units import END_TOKEN, warn_of_unknown
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
@@ -79,7 +79,7 @@ class LanguageModel(Model[Likelihood]):
     def examine(self, data: Data, *, encoding: str | None = None, text_column: str | None = None) -> Evaluation:
         """Perplexity counts each line's end, and an unknown word as one token. Bits also pay for spelling it."""
         data = as_list(data)
-        corpus = Corpus(data, encoding, text_column or self._usual_column(data), self.is_running, MAX_LINE)
+        corpus = Corpus(data, encoding, text_column or self._usual_column(data), self.is_running, LONGEST_LINE)
         if not (lines := corpus.lines("test", "dev", "train")):
             raise InputError(f"{name_of(data)}: there is no text here. Give some to score.")
         scored = self._scorer.score(lines)

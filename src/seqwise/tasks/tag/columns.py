@@ -65,7 +65,7 @@ def read_columns(lines: list[str], path: Source, chosen: Columns) -> list[Record
     return [
         Record(
             Tagged(_cells(rows, word, "word", path), _cells(rows, tag, "tag", path)),
-            None if split is None else parse_split(rows[0].cells[split], f"{path}:{rows[0].line}"),
+            "train" if split is None else parse_split(rows[0].cells[split], f"{path}:{rows[0].line}"),
         )
         for rows in sentences
     ]

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, compress, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from seqwise.data.sources import is_path, name_of
 from seqwise.data.spelling import label_spellings
 from seqwise.data.splits import choose_dev, marked_test
@@ -83,19 +85,13 @@ def tokenizer_of(records: list[Record]) -> Tokenizer:
     )
 
 
-def split_records(records: list[Record], scheme: Scheme, has_dev: bool) -> tuple[list[Record], list[Record]]:
-    """Training and dev records. Those marked `test` are in neither."""
-    train = [record for record in records if record.split in (None, "train")]
-    dev = [record for record in records if record.split == "dev"]
-    if has_dev or dev or not train:
-        return train, dev
+def choose_dev_records(train: list[Record], scheme: Scheme) -> np.ndarray:
+    """Stratified by each record's rarest label. None, if they would hold too few spans to score."""
     spans = [e.spans if isinstance(e, RawText) else scheme.spans(e.tags) for e, _ in train]
     counts = Counter(span.label for found in spans for span in found)
     rarest = [min((span.label for span in found), key=counts.__getitem__, default="") for found in spans]
     in_dev = choose_dev(["".join(record.example[0]) for record in train], rarest)
-    if sum(map(len, compress(spans, in_dev))) < _LEAST_DEV_SPANS:
-        return train, []
-    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
+    return in_dev & (sum(map(len, compress(spans, in_dev))) >= _LEAST_DEV_SPANS)
 
 
 def to_sentences(records: list[Record], scheme: Scheme, tokenizer: Tokenizer, *, to_learn: bool) -> list[Sentence]:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.sources import name_of
-from seqwise.data.splits import announce_dev
+from seqwise.data.spelling import listed
+from seqwise.data.splits import announce_dev, train_and_dev
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus
@@ -43,12 +44,10 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     start = _starting_point(records, parent, name)
     scheme, tokenizer = start.scheme, start.tokenizer
 
-    records, dev_records = corpus.split_records(records, scheme, has_dev=dev_data is not None)
-    if dev_data is not None:
-        dev_records = corpus.read_records(dev_data, settings.encoding, settings.columns({}))
-        corpus.check_scheme(dev_records, scheme, name_of(dev_data))
-    if not records:
-        raise InputError(f"{name}: every record is marked `dev` or `test`. Mark some as `train`.")
+    given = None if dev_data is None else corpus.read_records(dev_data, settings.encoding, settings.columns({}))
+    if given:
+        corpus.check_scheme(given, scheme, name_of(dev_data or []))
+    records, dev_records = train_and_dev(records, given, name, lambda train: corpus.choose_dev_records(train, scheme))
     train = _training_sentences(records, start)
     labels = start.labels + sorted({span.label for sentence in train for span in sentence.spans} - set(start.labels))
     _check_labels(labels, scheme, name)
@@ -56,8 +55,13 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
 
     counts = Counter(word for sentence in train for word in sentence.words)
     kind = "a label for each token" if scheme.kind == "tokens" else "spans"
-    listed = ", ".join(labels[:12]) + f" and {len(labels) - 12} more" * (len(labels) > 12)
-    log.info("Learning %s (%s) from %s sentences, %s tokens.", kind, listed, f"{len(records):,}", f"{counts.total():,}")
+    log.info(
+        "Learning %s (%s) from %s sentences, %s tokens.",
+        kind,
+        listed(labels),
+        f"{len(records):,}",
+        f"{counts.total():,}",
+    )
     announce_dev(len(dev), "sentences", is_given=dev_data is not None)
 
     lexicon = start.lexicon.extended([sentence.words for sentence in train])

@@ -23,7 +23,7 @@ from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 from seqwise.training.results import Result
 
-MAX_TOKENS = 2_000_000  # in one text
+MOST_TOKENS = 2_000_000  # in one text
 
 
 @dataclass
@@ -114,8 +114,8 @@ class Tagger(Model[Tagging]):
         return results
 
     def _find(self, sentences: Sequence[list[str]]) -> list[dict[Span, float]]:
-        if (longest := max(map(len, sentences))) > MAX_TOKENS:
-            raise InputError(f"A text has {longest:,} tokens, but the limit is {MAX_TOKENS:,}. Split it into lines.")
+        if (longest := max(map(len, sentences))) > MOST_TOKENS:
+            raise InputError(f"A text has {longest:,} tokens, but the limit is {MOST_TOKENS:,}. Split it into lines.")
         if not longest:
             return [{} for _ in sentences]
         return self._decode(self._preparation.lexicon.encode(sentences))

@@ -30,7 +30,7 @@ class RawText(NamedTuple):
 
 class Record(NamedTuple):
     example: Tagged | RawText
-    split: str | None = None
+    split: str = "train"
 
 
 def read_json(lines: list[str], path: Source) -> Iterator[Record]:
@@ -48,7 +48,7 @@ def parse_record(value: Any, place: str) -> Record:
     if not isinstance(value, Mapping):
         raise InputError(f"{place}: found {str(value)[:60]!r}, which is not an example. {_SHAPE}")
     fields = _lower_keys(value)
-    split = None if fields.get("split") is None else parse_split(str(fields["split"]), place)
+    split = "train" if fields.get("split") is None else parse_split(str(fields["split"]), place)
     lists: list[Any] = [[] if fields[key] is None else fields[key] for key in _SPAN_KEYS if key in fields]
     spans = max(filter(_is_list, lists), key=len, default=None)
     tags: Any = next((fields[key] for key in _TAG_KEYS if key in fields), None)

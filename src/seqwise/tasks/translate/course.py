@@ -73,16 +73,16 @@ def prepare(
 
     starts = starts_of(sources.lengths)
     course = DecoderCourse(
-        settings,
-        lambda chosen, _: sources.take(chosen, starts),
-        sources.lengths,
-        targets,
-        np.ones(len(train), int),
-        len(target_units.vocabulary),
-        fingerprint(*sources, *targets, str([pair[:2] for pair in dev]), str(preparation.saved()[0])),
-        len(dev),
-        finish,
-        parent.weights if parent else {},
+        settings=settings,
+        sources=lambda chosen, _: sources.take(chosen, starts),
+        source_lengths=sources.lengths,
+        targets=targets,
+        target_counts=np.ones(len(train), int),
+        vocabulary=len(target_units.vocabulary),
+        fingerprint=fingerprint(*sources, *targets, str([pair[:2] for pair in dev]), str(preparation.saved()[0])),
+        dev_size=len(dev),
+        finish=finish,
+        inherited=parent.weights if parent else {},
     )
     return course, preparation
 

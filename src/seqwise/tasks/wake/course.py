@@ -1,7 +1,7 @@
 """Read and check all that a wake word will learn from, before PyTorch is even imported."""
 
 import logging
-from itertools import islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from seqwise.training.recordings import spectrograms
 _SYNTHETIC_SHARE = 0.25  # of the other sound, for each kind of voice, beside 1 for the background
 _SENTENCE = 2 * FRAMES_A_SECOND  # A synthetic line that is shorter may be a sound-alike.
 _ADVISED_MINUTES = 20
+_MOST_REVIEWED, _MISSED_SHARE = 200, 0.15  # utterances of each kind, and how many may be missed
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +39,10 @@ class WakeCourse:
         self.settings, self.parent = settings.sized(is_continued=parent is not None), parent
         recordings, dev, background = clips = read_all(data, dev_data, settings, is_continued=parent is not None)
         speech = [] if settings.phrase is None else synthesise(settings, clock)
-        sounds = [clip.sound for part in clips for clip in part]
-        sounds += [sound for kind in speech for part in kind for sound in part]
-        frames, lengths = spectrograms(sounds, LONGEST_SOUND, settings.threads, settings.minutes, clock)
-        rest = zip(starts_of(lengths).tolist(), lengths.cumsum().tolist(), strict=True)
-        said, self._dev, around = ([Stretch(*next(rest), clip.name) for clip in part] for part in clips)
-        spoken = [[[Stretch(*ends) for ends in islice(rest, len(part))] for part in kind] for kind in speech]
+        named = [[(clip.sound, clip.name) for clip in part] for part in clips]
+        named += [[(sound, "") for sound in part] for kind in speech for part in kind]
+        frames, (said, self._dev, around, *synthetic) = _heard(named, settings, clock)
+        spoken = list(zip(synthetic[::2], synthetic[1::2], strict=True))
 
         kinds = [said, *(phrases for phrases, _ in spoken)]
         if parent:
@@ -60,11 +59,13 @@ class WakeCourse:
         if not any(_minutes(stretches) for stretches, _ in others):
             raise InputError("--background holds no sound. Give recordings of talk and noise without the phrase.")
 
-        self.stock, self._recorded = Stock.of(frames, takes, others), takes[0]
+        self.stock, self._background = Stock.of(frames, takes, others), learned
         self.has_new_takes, self.dev_size = bool(recordings or speech), len(dev)
         self.epochs = default_epochs(len(takes[0]), is_synthetic=bool(speech), is_continued=parent is not None)
         self.validation_seconds = 60 * (_minutes(self._held_out) + _minutes(self._dev))
-        self.fingerprint = fingerprint(frames[: lengths[: sum(map(len, clips))].sum()], str(settings.voice))
+        self.fingerprint = fingerprint(
+            frames[: max((one.end for one in (*said, *around)), default=0)], str(settings.voice)
+        )
         self._keepsakes = keepsakes.saved(frames, takes)
         self._announce([len(kind) for kind in takes[: 1 + len(speech)]], _minutes(learned))
 
@@ -72,8 +73,10 @@ class WakeCourse:
         bundle = Bundle("wake", self.settings.saved(), {}, weights | self._keepsakes, graphs)
         ear = Ear(bundle)
         if self.parent:
-            bundle.preparation = self.parent.preparation | {
-                "phrase": self.settings.phrase or self.parent.preparation["phrase"]
+            earlier = self.parent.preparation
+            bundle.preparation = {
+                "phrase": self.settings.phrase or earlier["phrase"],
+                "threshold": earlier["threshold"],
             }
         else:
             bundle.preparation = {
@@ -87,19 +90,26 @@ class WakeCourse:
         return bundle
 
     def review(self, bundle: Bundle) -> None:
-        """Say what the finished model makes of its own data, which shows sound that is on the wrong side."""
+        """Say what the finished model makes of its own data, which shows short training and sound on the wrong side."""
         ear, frames, threshold = Ear(bundle), self.stock.frames, bundle.preparation["threshold"]
-        heard = [take.around for take in self._recorded]
-        if missed := [
-            one.name
-            for one, odds in zip(heard, highest_odds(ear, frames, heard), strict=True)
-            if odds < log_odds(threshold)
-        ]:
+
+        def fires(ear: Ear, sounds: list[Stretch]) -> np.ndarray:
+            return highest_odds(ear, frames, sounds) >= log_odds(threshold)
+
+        heard = [take.around for kind in self.stock.takes for take in kind[:: 1 + len(kind) // _MOST_REVIEWED]]
+        missed = list(compress(heard, ~fires(ear, heard)))
+        if len(missed) > _MISSED_SHARE * len(heard):
+            advice = "Is the phrase said in --background?" if self.parent else "Training was too short: give it longer."
             log.warning(
-                "%d of the recorded utterances are not detected, as in %s. Do they say the phrase?",
-                len(missed),
-                missed[0],
+                "The model misses %d of %d utterances that it learned from. %s", len(missed), len(heard), advice
             )
+        elif names := [one.name for one in missed if one.name]:
+            log.warning(
+                "%d recorded utterances are not detected, as in %s. Do they say the phrase?", len(names), names[0]
+            )
+        if self.parent and self._background:
+            before, after = (fires(one, self._background).sum() for one in (Ear(self.parent), ear))
+            log.info("%d of the background's sounds set the model off before, and %d do now.", before, after)
         for one, odds in zip(self._held_out, highest_odds(ear, frames, self._held_out), strict=True):
             if is_too_like(odds) and one.name:
                 log.warning("%s: this background sets the model off. If the phrase is said in it, remove it.", one.name)
@@ -120,8 +130,18 @@ class WakeCourse:
             log.warning(
                 "Expect false accepts: --background should hold %d minutes of real talk, or more.", _ADVISED_MINUTES
             )
-        if not self._held_out and not self.parent:
-            log.warning("There is too little sound to hold some out, so the threshold is a guess.")
+        if _minutes(self._held_out) < 1 and not self.parent:
+            log.warning("There is too little sound to hold enough out, so the threshold is a guess.")
+
+
+def _heard(
+    parts: list[list[tuple[Any, str]]], settings: WakeSettings, clock: Clock
+) -> tuple[np.ndarray, list[list[Stretch]]]:
+    """The frames of all these named sounds, and where each part's are."""
+    sounds = [sound for part in parts for sound, _ in part]
+    frames, lengths = spectrograms(sounds, LONGEST_SOUND, settings.threads, settings.minutes, clock)
+    places = zip(starts_of(lengths).tolist(), lengths.cumsum().tolist(), strict=True)
+    return frames, [[Stretch(*next(places), name) for _, name in part] for part in parts]
 
 
 def _minutes(stretches: list[Stretch]) -> float:

@@ -89,7 +89,7 @@ class Listener:
             return []
         steps = triggers(odds, self._threshold, self._last_above - first).tolist()
         self._last_above = first + int(np.flatnonzero(odds >= self._threshold)[-1])
-        return [Detection(round(seconds_at(first + step), 3), chance_of(odds[step])) for step in steps]
+        return [Detection(round(seconds_at(first + step), 3), round(chance_of(odds[step]), 6)) for step in steps]
 
     def finish(self) -> list[Detection]:
         """At the end of the sound, for a phrase that was said in its last moment."""
@@ -106,6 +106,7 @@ class Listener:
         return odds[:, 0]
 
     def _samples(self, chunk: Any) -> np.ndarray:
+        chunk = np.empty(0, object) if isinstance(chunk, tuple) else chunk  # A rate beside the samples is refused.
         samples = self._pcm(bytes(chunk)) if isinstance(chunk, bytes | bytearray | memoryview) else np.asarray(chunk)
         kind = samples.dtype.kind
         # One bad number would stay in the state for ever.

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 from seqwise.training.recordings import spectrogram
 from seqwise.training.results import Result
+
+_MOST_NAMED = 10
 
 log = logging.getLogger(__name__)
 
@@ -80,23 +83,25 @@ class WakeWord(Model[Detections]):
         others = marked_test(read_clips(given, encoding, "Background"), "background sounds")
         if not said:
             raise InputError(f"{name_of(data)}: there are no recordings here. Give some of the phrase.")
-        check_apart(data, said, given, others)
-        if not others:
-            log.warning("Without --background, false accepts are not counted, and misses alone prove little.")
+        check_apart(said, others)
         recordings = map_batches(self._hear_recording, said, self.threads)
         heard = map_batches(self._hear, others, self.threads)
+        if not any(one.seconds for one in heard):
+            log.warning("With no sound in --background, false accepts are not counted. Misses alone prove little.")
+        for doubt in islice(filter(None, (one.doubt(level) for one in recordings)), _MOST_NAMED):
+            log.warning(doubt)
         return Evaluation(scores(recordings, heard, level), lambda: panels(recordings, heard, level))
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, text_column, SUFFIXES, "sound files")
 
     def summary(self) -> dict[str, Any]:
-        return {name: self.bundle.preparation[name] for name in ("phrase", "threshold", "held_out_minutes")}
+        return {name: value for name, value in self.bundle.preparation.items() if value is not None}
 
     def _threshold(self, given: float | None) -> float:
-        if given is not None and not 0 < given < 1:
-            raise InputError(f"--threshold is {given}. Give a number between 0 and 1.")
-        return given or self.threshold
+        if not 0 < (threshold := self.threshold if given is None else given) < 1:
+            raise InputError(f"--threshold is {threshold}. Give a number between 0 and 1.")
+        return threshold
 
     def _detect(self, threshold: float, sound: Any) -> Detections:
         if isinstance(sound, str) and not sound.strip():  # A blank line is an empty input.

@@ -1,5 +1,6 @@
 """Find the sounds in files, folders and tables."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,9 +47,19 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
         )
     recordings, background = read_recordings(data, encoding), read_clips(given, encoding, "Background")
     dev = [] if dev_data is None else given_dev(read_recordings(dev_data, encoding))
-    check_apart(data, [*recordings, *dev], given, background)
+    check_apart([*recordings, *dev], background)
     if recordings:
         recordings, dev = train_and_dev(recordings, dev or None, name_of(data), _choose)
+    if background and all(clip.split != "train" for clip in background):
+        raise InputError(f"{name_of(given)}: all of --background is marked `dev` or `test`. Mark some as `train`.")
+    if (
+        settings.phrase
+        and data
+        and is_path(data[0])
+        and re.fullmatch(r"\w+", str(data[0]))
+        and not Path(data[0]).exists()
+    ):
+        raise InputError(f"{data[0]}: No such file. If it is part of --phrase, put the phrase in quotation marks.")
     material = Material(recordings, dev, [clip for clip in background if clip.split != "test"])
     paths = [clip.sound for part in material for clip in part if is_path(clip.sound)]
     raise_faults([str(missing_file(path)) for path in paths if not Path(path).exists()])
@@ -71,7 +82,7 @@ def read_recordings(data: list[Any], encoding: str | None) -> list[Clip]:
     return clips
 
 
-def check_apart(data: list[Any], recordings: list[Clip], given: list[Any], background: list[Clip]) -> None:
+def check_apart(recordings: list[Clip], background: list[Clip]) -> None:
     """Sound on the wrong side would teach the opposite of what is wanted."""
     said = {Path(clip.sound).resolve() for clip in recordings if is_path(clip.sound)}
     for clip in background:
@@ -79,19 +90,10 @@ def check_apart(data: list[Any], recordings: list[Clip], given: list[Any], backg
             raise InputError(
                 f"{clip.name}: this is both a recording and --background. Keep the two in separate folders."
             )
-    # A shell turns `--background noise/*` into one background file, and recordings of the rest.
-    folders = {Path(item).parent for item in given if is_path(item) and Path(item).suffix.lower() in SUFFIXES}
-    named = [Path(item) for item in data if is_path(item)]
-    strays = [path for path in named if path.suffix.lower() in SUFFIXES and path.parent in folders]
-    if 0 < len(strays) < len(data):
-        raise InputError(
-            f"{strays[0]}: this is given as a recording, but lies among the background. --background takes one file, "
-            "folder or table: give the folder, or repeat the flag."
-        )
 
 
 def _choose(clips: list[Clip]) -> np.ndarray:
-    """Until there are hundreds of recordings, each is worth more to learn from."""
+    """The dev split. There is none until there are hundreds, since each is worth more to learn from."""
     return choose_dev([identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips])
 
 

@@ -18,6 +18,7 @@ _SPLICED = 0.3  # the share of the phrases that one voice begins and another end
 _SLIPPED = 0.5  # and in which one part is any other sound. That allows for accents.
 _PHRASE, _NEAR_MISS = 0.3, 0.2  # shares of the events
 _AFTER_PAUSE = 0.6  # the share of those two that surely follow a pause, as wake words mostly do
+_CHANGED = 3  # parts, at least, in a near miss
 _WITH_BED = 0.6  # the share of the scenes
 _AFTERMATH = 30  # frames after a phrase that are still in its scene
 
@@ -116,7 +117,7 @@ class Playwright:
     def _near_miss(self) -> list[Part]:
         """The phrase's own voices and microphones, saying something else."""
         draw, (before, *parts, after) = self.draw, self._phrase()
-        size = draw.randint(3, PARTS - 2)
+        size = draw.randint(_CHANGED, PARTS - 2)
         first = draw.choice([0, PARTS - size, draw.randint(0, PARTS - size)])
         head, body, tail = parts[:first], parts[first : first + size], parts[first + size :]
         match draw.randrange(6):

@@ -38,6 +38,15 @@ class Hearing:
             return [float(times[0] - spans[0, 1]) if len(times) else None]
         return [next((float(t - end) for t in times if start <= t <= end + _LATEST), None) for start, end in spans]
 
+    def doubt(self, threshold: float) -> str | None:
+        """Why the count of its misses may be wrong."""
+        if not self.utterances:
+            return f"{self.name}: no utterance stands out in it, but it counts as one."
+        found = sum(delay is not None for delay in self.delays(threshold))
+        if len(self.utterances) > 1 and (others := len(self.times(threshold)) - found):
+            return f"{self.name}: {others} detections match none of the {len(self.utterances)} utterances found in it."
+        return None
+
 
 def scores(recordings: Sequence[Hearing], background: Sequence[Hearing], threshold: float) -> dict[str, Any]:
     delays = [delay for recording in recordings for delay in recording.delays(threshold)]

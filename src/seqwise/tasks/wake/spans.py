@@ -12,7 +12,8 @@ _FADED = 6.0  # nats of power below the peak, or 26 dB, at which a word has ende
 _ABOVE_NOISE = 2.0
 _PAUSE = 30  # frames; the longest within a phrase
 _CLICK = 7  # frames; a sound as short as this is no part of it
-_REPEATED = 3.5  # nats; how much softer than the loudest a repetition may be
+_REPEATED = 8.0  # nats, or 35 dB: how much softer than the loudest a repetition may be
+_NEAR = 400  # frames
 
 Span = tuple[int, int]
 
@@ -32,10 +33,14 @@ def utterances(frames: np.ndarray) -> list[Span]:
     noise, found = np.quantile(loudness, 0.1), list[Span]()
     softest = max(steady.max() - _REPEATED, noise + 1)
     while steady[peak := int(steady.argmax())] >= softest:
+        first = max(0, peak - _NEAR)
         level = min(max(steady[peak] - _FADED, _noise_near(loudness, peak) + _ABOVE_NOISE), steady[peak] - 1.5)
-        start, end = _stretch(loudness, level, peak)
-        steady[start:end] = steady[peak] = -np.inf
-        if all(start >= other_end or end <= other_start for other_start, other_end in found):
+        start, end = (first + edge for edge in _stretch(loudness[first : peak + _NEAR], level, peak - first))
+        steady[max(0, min(start, peak) - _PAUSE) : max(end, peak) + _PAUSE] = -np.inf
+        softest = max(softest, noise + 2 * _ABOVE_NOISE)
+        # A breath or an echo is soft and has no clear ends, so its stretch runs into an utterance or is too short.
+        is_apart = all(start >= other_end or end <= other_start for other_start, other_end in found)
+        if is_apart and (not found or end - start > 0.6 * (found[0][1] - found[0][0])):
             found.append((start, end))
         if len(frames) <= ONE_UTTERANCE * FRAMES_A_SECOND:
             break

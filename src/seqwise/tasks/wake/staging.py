@@ -11,6 +11,7 @@ from seqwise.tasks.wake.stock import Stock
 
 _SIZE, _SHAPE = 4.0, 0.6  # in bands: how far a voice's formants move together, and apart
 _CONTRAST, _TIMBRE = 0.15, 0.3  # the size of changes to a voice's range of loudness, and to its bands' log gains
+_WOBBLE = 0.0  # how much each part strays from its voice, so that no utterance can be learned by heart
 _IN_ROOM = 0.3  # the share of the scenes
 _ECHO = 50  # frames
 _BANDS = np.arange(MELS)
@@ -30,6 +31,7 @@ def staged(script: Script, stock: Stock, random: np.random.Generator) -> np.ndar
 
     contrasts = np.exp(random.uniform(-1, 1, script.voices) * _CONTRAST)[voice]
     timbres = (_TIMBRE * curves(random, script.voices, 8))[voice] + (gain + peak * (1 - contrasts))[:, None]
+    timbres += _WOBBLE * _TIMBRE * curves(random, len(voice), 8)
     power = stock.frames[rows].astype(np.float32)
     power *= contrasts.astype(np.float32).repeat(counts)[:, None]
     power += timbres.astype(np.float32).repeat(counts, 0)
@@ -39,7 +41,12 @@ def staged(script: Script, stock: Stock, random: np.random.Generator) -> np.ndar
     places = np.stack([starts_of(counts), counts, scene * room + at, length, scene * room + ends], 1)
     heard = np.zeros((script.scenes * room, MELS), np.float32)
     restage(
-        np.exp(power, out=power), places, (_BANDS - sizes * _SHIFT)[voice], rooms, heard, np.empty(MELS, np.float32)
+        np.exp(power, out=power),
+        places,
+        _BANDS - (sizes[voice] + _WOBBLE * _SHAPE * curves(random, len(voice), 4)) * _SHIFT,
+        rooms,
+        heard,
+        np.empty(MELS, np.float32),
     )
 
     heard = heard.reshape(script.scenes, room, MELS)[:, : script.frames]

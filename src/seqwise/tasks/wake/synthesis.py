@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 import shutil
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from seqwise.errors import InputError
 from seqwise.runtime.threads import map_batches
 from seqwise.tasks.wake.lines import Lines, is_chinese
 from seqwise.tasks.wake.settings import WakeSettings
-from seqwise.tasks.wake.voices import Espeak, Piper, Voice, accents_of, fetch_voice, phonemes_of
+from seqwise.tasks.wake.voices import Espeak, Piper, Voice, accents_of, fetch_voice, phonemes_of, phonemised
 from seqwise.training.budget import Clock, preparing
 
 USUAL_VOICES = {
@@ -21,6 +22,7 @@ USUAL_VOICES = {
 
 _PHRASES, _OTHERS = 150, 250  # that a medium Piper voice says, given the minutes
 _ENOUGH_MINUTES = 5
+_OTHER_SCRIPT = "[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]"
 _ROUNDS = 25
 _FEWEST_PHONEMES, _MOST_PHONEMES = 3, 40
 
@@ -36,6 +38,8 @@ class Speech(NamedTuple):
 
 def synthesise(settings: WakeSettings, clock: Clock) -> list[Speech]:
     assert settings.phrase is not None
+    if settings.language is None and re.search(_OTHER_SCRIPT, settings.phrase):
+        raise InputError("--phrase is in neither Latin letters nor Chinese. Give --language, such as ru or ja.")
     language = settings.language or ("cmn" if is_chinese(settings.phrase) else "en")
     language = {"zh": "cmn", "zh-cn": "cmn"}.get(language.lower(), language.lower())
     accents = accents_of(language)
@@ -45,7 +49,10 @@ def synthesise(settings: WakeSettings, clock: Clock) -> list[Speech]:
             f"--phrase {settings.phrase[:60]!r} has {len(lines.sound)} sounds. "
             f"Give one with {_FEWEST_PHONEMES} to {_MOST_PHONEMES}; three to five syllables work best."
         )
-    log.info("The voices say /%s/. If that is wrong, respell --phrase, or give --language.", lines.sound)
+    log.info(
+        "The voices say /%s/. If that is wrong, respell --phrase, or give --language.",
+        "".join(phonemised(lines.phrase, accents[0])),
+    )
     with clock.compiling("Fetched the voices"):
         voices = _voices(settings, language)
 

@@ -37,7 +37,7 @@ def accents_of(language: str) -> list[str]:
 
 def phonemes_of(text: str, accent: str) -> str:
     """In the phonetic alphabet, without marks of stress or length."""
-    return "".join(sign for sign in _phonemised(text, accent) if unicodedata.category(sign) in ("Ll", "Lo"))
+    return "".join(sign for sign in phonemised(text, accent) if unicodedata.category(sign) in ("Ll", "Lo"))
 
 
 class Espeak:
@@ -93,7 +93,7 @@ class Piper:
             noise_scale=draw.uniform(0.4, 1.0),
             noise_w_scale=draw.uniform(0.4, 1.1),
         )
-        signs = [sign for sign in _phonemised(text, accent) if sign in voice.config.phoneme_id_map]
+        signs = [sign for sign in phonemised(text, accent) if sign in voice.config.phoneme_id_map]
         samples: Any = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(signs), manner)
         return _resampled(samples, voice.config.sample_rate)
 
@@ -120,7 +120,7 @@ def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
     return np.concatenate([np.zeros(0, np.float16), *read_sound((samples, rate))], dtype=np.float16)
 
 
-def _phonemised(text: str, accent: str) -> list[str]:
+def phonemised(text: str, accent: str) -> list[str]:
     with _PHONEMISING:
         phonemiser = _phonemiser()
         try:
