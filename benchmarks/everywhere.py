@@ -13,7 +13,7 @@ RUNS = {  # model: its inputs, and how many are ten times a usual test set
     "conll-1": ("english", 35_000),
     "sst": ("english", 22_000),
     "waimai": ("chinese", 12_000),
-    "wiki": ("english", 20_000),
+    "glove-6b": ("english", 20_000),
     "ptb-2.5": ("english", 10_000),
     "jsb": ("rolls", 770),
     "en-zh": ("english", 10_000),
@@ -57,7 +57,8 @@ def through_python(path, items):
 
     loading, model, each = median_seconds(lambda: seqwise.load(path), 3), seqwise.load(path), cycle(items[:20])
     one = median_seconds(lambda: model.predict([next(each)]), 21)
-    return f"{1000 * loading:.0f} ms | {1000 * one:.2f} ms | {len(items) / median_seconds(lambda: model.predict(items), 1):,.0f}"
+    many = median_seconds(lambda: model.predict(items), 1)
+    return f"{1000 * loading:.0f} ms | {1000 * one:.2f} ms | {len(items) / many:,.0f}"
 
 
 def through_http(model, kind, items):

@@ -181,29 +181,10 @@ def wyoming(options):
 
 def ranks(options):
     folder, model = options.data / "ptb", options.work / "ranks.seqwise"
-    train = [
-        "-m",
-        "seqwise",
-        "train",
-        "lm",
-        folder / "ptb.train.txt.gz",
-        "--dev",
-        folder / "ptb.valid.txt.gz",
-        "-o",
-        model,
-    ]
+    train = ["-m", "seqwise", "train", "lm", folder / "ptb.train.txt.gz", "--dev", folder / "ptb.valid.txt.gz"]
+    train += ["-o", model, "--epochs", 3, "--threads", 1, "--running-text"]
     for count in (1, 2):
-        result = run(
-            SEQWISE.with_name("torchrun"),
-            "--nproc-per-node",
-            count,
-            *train,
-            "--epochs",
-            3,
-            "--threads",
-            1,
-            "--running-text",
-        )
+        result = run(SEQWISE.with_name("torchrun"), "--nproc-per-node", count, *train)
         curve = json.loads(run(SEQWISE, "info", model, "--json").out)["curve"]
         pace = (curve[-1]["epoch"] - curve[0]["epoch"]) / (curve[-1]["seconds"] - curve[0]["seconds"])
         print(f"{count} ranks: {60 * pace:.2f} epochs a minute; {result.out.strip()}; {result.seconds:.0f} s in all")

@@ -61,7 +61,7 @@ def test_arrays_of_any_type_and_rate():
 def test_the_spectrogram_is_pytorchs():
     padded = torch.nn.functional.pad(torch.tensor(SOUND), (56, 56))  # It centres the window in the transform.
     power = torch.stft(padded, 512, 160, 400, torch.hann_window(400), center=False, return_complex=True).abs().T ** 2
-    expected = np.log(power.numpy() @ mels._FILTERS + mels.FLOOR)
+    expected = np.log(power.numpy() @ mels.FILTERS + mels.FLOOR)
     np.testing.assert_allclose(heard(SOUND)[:, 4:], expected[:, 4:], atol=0.02)  # Below that, ours has no offset.
 
 

@@ -43,10 +43,10 @@ def name_of_sound(item: Any) -> str:
 def as_floats(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind not in "iu":
         return samples.astype(np.float32, copy=False)
-    # A Python list has no depth of its own.
-    limits = np.iinfo(samples.dtype if samples.dtype.itemsize < 8 else np.int16)
-    half = (limits.max - limits.min + 1) / 2
-    return (samples.astype(np.float32) - (limits.min + half)) / np.float32(half)
+    size = samples.itemsize if samples.itemsize < 8 else 2  # A Python list has no depth of its own.
+    floats = samples.astype(np.float32)
+    floats *= 2.0 ** (1 - 8 * size)
+    return floats - 1 if samples.dtype.kind == "u" else floats
 
 
 def _in_memory(item: Any) -> Blocks:

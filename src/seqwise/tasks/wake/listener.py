@@ -18,6 +18,9 @@ WIDTH, STRIDE = 8, 4  # frames that a step reads, and that it moves on by
 REST = 15  # steps below the threshold, before the phrase can be heard again
 TRAILING = np.zeros(RATE * 3 // 10, np.float32)  # Silence after a recording, which may end with the phrase.
 
+# Each call of the network has a large fixed cost, so sound is gathered, unless the phrase may be about to end.
+_GATHERED, _STIRRED = RATE * 16 // 100, 0.002
+
 
 @dataclass
 class Detection(Result):
@@ -71,17 +74,22 @@ class Ear:
 
 
 class Listener:
-    """One stream. Call it with each chunk of 16 kHz samples, and it returns the detections in that chunk."""
+    """One stream. Call it with each chunk of 16 kHz samples, and it returns the new detections."""
 
     def __init__(self, ear: Ear, threshold: float) -> None:
         self._ear, self._threshold, self._spectrogram = ear, log_odds(threshold), Spectrogram()
         self._state, self._frames = ear.zero_state(1), np.zeros((0, MELS), np.float32)
-        self._pcm = Pcm()
+        self._pcm, self._waiting, self._count = Pcm(), list[np.ndarray](), 0
         self._steps, self._last_above = 0, -REST - 1
         self.confidence = 0.0  # the highest in the latest chunk, for a meter
 
     def __call__(self, chunk: np.ndarray | bytes) -> list[Detection]:
-        first, odds = self._steps, self.odds(chunk)
+        self._waiting.append(samples := self._samples(chunk))
+        self._count += len(samples)
+        if self._count < _GATHERED and self.confidence < _STIRRED:
+            return []
+        first, odds = self._steps, self.odds(np.concatenate(self._waiting))
+        self._waiting, self._count = [], 0
         if not len(odds):
             return []
         self.confidence = chance_of(highest := float(odds.max()))
@@ -95,9 +103,9 @@ class Listener:
         """At the end of the sound, for a phrase that was said in its last moment."""
         return self(TRAILING)
 
-    def odds(self, chunk: Any) -> np.ndarray:
-        """The log odds at each step that this chunk completes."""
-        frames = np.concatenate([self._frames, self._spectrogram(self._samples(chunk))])
+    def odds(self, samples: np.ndarray) -> np.ndarray:
+        """The log odds at each step that these samples complete."""
+        frames = np.concatenate([self._frames, self._spectrogram(samples)])
         windows = windows_of(frames[None])
         self._frames, self._steps = frames[STRIDE * windows.shape[1] :], self._steps + windows.shape[1]
         if not windows.size:
@@ -114,4 +122,4 @@ class Listener:
             kind in "iu" or (kind == "f" and np.abs(samples).max(initial=0) < 1e9)
         ):
             raise InputError("A chunk is one channel of finite samples at 16 kHz: an array, or 16-bit bytes.")
-        return as_floats(samples.ravel())
+        return as_floats(samples.flatten())  # A copy, since recorders reuse their buffers.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqwise.data.augmenting import curves, microphones, some_rooms, steady_noise
-from seqwise.data.batches import Ragged, starts_of
+from seqwise.data.batches import ranges, starts_of
 from seqwise.data.mels import FLOOR, MELS
 from seqwise.kernels.augmenting import restage
 from seqwise.tasks.wake.scenes import Script
@@ -11,7 +11,6 @@ from seqwise.tasks.wake.stock import Stock
 
 _SIZE, _SHAPE = 4.0, 0.6  # in bands: how far a voice's formants move together, and apart
 _CONTRAST, _TIMBRE = 0.15, 0.3  # the size of changes to a voice's range of loudness, and to its bands' log gains
-_WOBBLE = 0.0  # how much each part strays from its voice, so that no utterance can be learned by heart
 _IN_ROOM = 0.3  # the share of the scenes
 _ECHO = 50  # frames
 _BANDS = np.arange(MELS)
@@ -24,14 +23,11 @@ def staged(script: Script, stock: Stock, random: np.random.Generator) -> np.ndar
     scene, at, length, voice, gain = map(np.array, columns)
     start, end = np.array([part[:2] for part in parts]).T
     counts, room = np.abs(end - start), script.frames + int(length.max())  # The last pieces run over a scene's end.
-    rows = Ragged(np.empty(0), counts).places() * np.sign(end - start).repeat(counts) + (start - (end < start)).repeat(
-        counts
-    )
+    rows = np.abs(ranges(np.where(end < start, 1 - start, start), counts))  # Counting up from below 0 runs backwards.
     peak = np.array([part.peak for part in parts])
 
     contrasts = np.exp(random.uniform(-1, 1, script.voices) * _CONTRAST)[voice]
     timbres = (_TIMBRE * curves(random, script.voices, 8))[voice] + (gain + peak * (1 - contrasts))[:, None]
-    timbres += _WOBBLE * _TIMBRE * curves(random, len(voice), 8)
     power = stock.frames[rows].astype(np.float32)
     power *= contrasts.astype(np.float32).repeat(counts)[:, None]
     power += timbres.astype(np.float32).repeat(counts, 0)
@@ -40,19 +36,12 @@ def staged(script: Script, stock: Stock, random: np.random.Generator) -> np.ndar
     ends = np.minimum(at + length + _ECHO * (rooms[:, 0] > 0), room)
     places = np.stack([starts_of(counts), counts, scene * room + at, length, scene * room + ends], 1)
     heard = np.zeros((script.scenes * room, MELS), np.float32)
-    restage(
-        np.exp(power, out=power),
-        places,
-        _BANDS - (sizes[voice] + _WOBBLE * _SHAPE * curves(random, len(voice), 4)) * _SHIFT,
-        rooms,
-        heard,
-        np.empty(MELS, np.float32),
-    )
+    bands = (_BANDS - sizes * _SHIFT)[voice]
+    restage(np.exp(power, out=power), places, bands, rooms, heard, np.empty(MELS, np.float32))
 
     heard = heard.reshape(script.scenes, room, MELS)[:, : script.frames]
     levels = np.exp(-random.uniform(3, 14, script.scenes)) / MELS
     heard = heard + steady_noise(random, levels, np.full(script.scenes, script.frames)).reshape(heard.shape)
-    heard *= (microphones(random, script.scenes) * np.exp(random.uniform(-3, 7, (script.scenes, 1)), dtype=np.float32))[
-        :, None
-    ]
+    heard *= microphones(random, script.scenes)[:, None]
+    heard *= np.exp(random.uniform(-3, 7, (script.scenes, 1, 1)), dtype=np.float32)
     return np.log(heard + np.float32(FLOOR), out=heard)
