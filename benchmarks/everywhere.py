@@ -17,7 +17,7 @@ RUNS = {  # model: its inputs, and how many are ten times a usual test set
     "ptb-2.5": ("english", 10_000),
     "jsb": ("rolls", 770),
     "en-zh": ("english", 10_000),
-    "flickr": ("pictures", 250),
+    "flickr": ("pictures", 100),
     "an4": ("sounds", 1300),
     "alexa-100": ("sounds", 1300),
 }
@@ -84,15 +84,13 @@ def through_http(model, kind, items):
 
 def interfaces(options):
     print("| Model | Command: one | many a second; memory | Python: load | one | many | HTTP: one | 32 clients |")
-    for name in options.run or RUNS:
+    rows = []
+    for name in options.run or RUNS:  # The commands go first, since a child's peak memory starts from its parent's.
         (kind, count), model = RUNS[name], options.work / f"{name}.seqwise"
         items = list(islice(cycle(inputs_of(options, kind)), count))
-        parts = (
-            through_commands(options, model, kind, items),
-            through_python(model, items),
-            through_http(model, kind, items),
-        )
-        print(f"| {name} |", " | ".join(parts), "|")
+        rows.append((model, kind, items, through_commands(options, model, kind, items)))
+    for model, kind, items, commands in rows:
+        print(f"| {model.stem} | {commands} | {through_python(model, items)} | {through_http(model, kind, items)} |")
 
 
 if __name__ == "__main__":

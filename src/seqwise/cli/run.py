@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -33,6 +34,7 @@ from seqwise.data.text import read_lines
 from seqwise.errors import InputError
 from seqwise.runtime.files import check_output, replace_atomically
 from seqwise.tasks import load
+from seqwise.training.results import json_bytes
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +83,8 @@ def run(
                 "-o writes one table to an .xlsx, .csv or .tsv file. For other output, redirect it with >."
             )
         check_output(output, [model, *files])
+    if re.search("[\ud800-\udfff]", "".join(text or ())):
+        raise InputError("--text is not in this terminal's encoding. Give it in a file, with --encoding.")
     if columns and not files:
         raise InputError("Columns are read from a file. Name one; /dev/stdin is standard input.")
     if rank:
@@ -120,7 +124,8 @@ def _results(items: Iterable[Any], predict: Predict) -> Iterator[Any]:
 
 def _print_lines(batches: Iterable[list[Any]], predict: Predict, as_json: bool) -> None:
     for batch in batches:
-        print("\n".join(map(to_json if as_json else str, predict(batch))), flush=True)
+        results = predict(batch)
+        print(b"\n".join(map(json_bytes, results)).decode() if as_json else "\n".join(map(str, results)), flush=True)
 
 
 def _print_rankings(sources: list[Iterable[str]], rank: Predict, as_json: bool) -> None:

@@ -80,6 +80,7 @@ def _in_file(path: Path) -> Blocks:
                 return
             if re.search(r"(?m)^\s*data : [1-9]\d{0,8} \(should be|lacks an end-of-stream", file.extra_info):
                 log.warning("%s: the file is shorter than its header says, so its end may be missing.", path)
+            file.seekable = lambda: False  # Or it seeks after each read, which decodes Opus and FLAC a second time.
             while len(block := file.read(BLOCK_SECONDS * RATE, "float32", always_2d=True)):
                 yield block, file.samplerate
     except FileNotFoundError:

@@ -1,6 +1,7 @@
 """A frozen image encoder, which travels inside the models that use it."""
 
-from functools import cached_property
+import threading
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -14,16 +15,18 @@ class ImageEncoder:
 
     def __init__(self, graph: Graph, weights: dict[str, np.ndarray]) -> None:
         self.graphs, self.weights = {"see": graph}, {name: weights[name] for name in graph.weights}
+        self._session, self._opening = cache(self._open), threading.Lock()
 
     @classmethod
     def restored(cls, bundle: Bundle) -> Self:
         return cls(bundle.graphs["see"], bundle.weights)
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+    def __call__(self, pixels: np.ndarray, threads: int = 1) -> np.ndarray:
         """RGB bytes (B, size, size, 3) to features (B, rows, columns, C). Any number of threads may call at once."""
-        return self._session(np.ascontiguousarray(pixels))[0]
+        with self._opening:
+            session = self._session(threads)
+        return session(np.ascontiguousarray(pixels))[0]
 
-    @cached_property
-    def _session(self) -> Session:
+    def _open(self, threads: int) -> Session:
         weights = {name: w.astype(np.float32) if w.dtype == np.float16 else w for name, w in self.weights.items()}
-        return Session(Bundle("", {}, {}, weights, self.graphs), "see")
+        return Session(Bundle("", {}, {}, weights, self.graphs), "see", threads)

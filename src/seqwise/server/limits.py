@@ -32,3 +32,8 @@ def cost_of(inputs: Sequence[Sized], options: Mapping[str, Any]) -> int:
     if options.get("attention") and sum(length**2 for length in lengths) > _ATTENTION:
         raise InputError("`attention` is for a few sentences, of up to 500 characters. Send less at a time.")
     return factor * (sum(lengths) + len(lengths))
+
+
+def cost_of_files(files: Sequence[Any]) -> int:
+    """Such that a batch has up to eight files, or a megabyte."""
+    return sum(max(2500, file.size // 50) for file in files)

@@ -6,19 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Form, Request, Response, WebSocket, WebSocketDisconnect
 
 from seqwise.server import limits, schemas
 from seqwise.server.batching import ALONE, Batcher, Leaving
 from seqwise.server.uploads import predict_uploads
-from seqwise.training.results import plain
-
-
-def json_bytes(value: Any) -> bytes:
-    """A note is a named tuple, which orjson does not take for an array."""
-    options = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_SERIALIZE_NUMPY
-    return orjson.dumps(value, lambda part: list(part) if isinstance(part, tuple) else plain(part), options)
+from seqwise.training.results import json_bytes
 
 
 def answer(value: Any) -> Response:
@@ -70,7 +63,8 @@ class ModelRoutes:
 
     async def predict_files(self, request: Any, has_left: Leaving) -> list[Any]:
         options = _given(request)
-        return await self._batcher(self._predict, options.pop("files"), options, ALONE, has_left)
+        files = options.pop("files")
+        return await self._batcher(self._predict, files, options, limits.cost_of_files(files), has_left)
 
     async def sample(self, request: Any, has_left: Leaving) -> list[Any]:
         return await self._alone(partial(self.model.sample, **vars(request)), has_left)
