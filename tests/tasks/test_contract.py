@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from toys import TOYS, prepared
+from toys import TOYS, prepared, reviews, table
 
 import seqwise
 from seqwise.cli.output import to_json
@@ -102,6 +102,15 @@ def test_released_models_still_open(task, monkeypatch):
     for path in paths:
         saved = json.loads(path.with_suffix(".json").read_text("utf-8"))
         assert_alike(predictions(seqwise.load(path), saved["inputs"]), saved["outputs"])
+
+
+@every_task
+def test_too_little_data_is_said_plainly(task, tmp_path, caplog):
+    data, options = prepared(task.name, tmp_path)
+    if task.name == "classify":  # The other toys are small enough as they are.
+        data.write_text(table(reviews(15)), "utf-8")
+    task.model_class().train(data, **options | {"epochs": None, "steps": 2})
+    assert ("Expect false accepts" if task.name == "wake" else "too little for a useful model") in caplog.text
 
 
 def test_training_without_the_extra_gives_the_install_command(toy_model, tmp_path):

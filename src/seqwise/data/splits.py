@@ -120,6 +120,12 @@ def announce_dev(count: int, unit: str, is_given: bool) -> None:
         log.info("%s other %s are the dev split.", f"{count:,}", unit)
 
 
+def warn_if_little(count: float, least: int, unit: str) -> None:
+    """`least` is about where the task's models start to be of use on new inputs."""
+    if count < least:
+        log.warning("%s %s is too little for a useful model. Give %s or more.", f"{count:,.0f}", unit, f"{least:,}")
+
+
 def _linked(inputs: Sequence[Hashable], groups: Sequence[Hashable | None]) -> list[int]:
     """A number for each item, shared by all those that an equal input or a group links it to."""
     parents = list(range(len(inputs)))

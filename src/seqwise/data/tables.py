@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -117,6 +118,10 @@ class Table:
         texts = [text.strip().replace("\\", "/") for text in self.texts(column)]
         if "" in texts:
             raise InputError(f"{self.places[texts.index('')]}: the path is empty. Fill it in or remove the row.")
+        encoding = sys.getfilesystemencoding()
+        for text, place in zip(texts, self.places, strict=True):
+            if "\0" in text or text.encode(encoding, "ignore").decode(encoding) != text:
+                raise InputError(f"{place}: no file here can be named {text[:60]!r}. Mend it, or use a UTF-8 locale.")
         return [self.folder / text for text in texts]
 
     def text_column(

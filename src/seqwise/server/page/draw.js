@@ -35,7 +35,13 @@ export function marked(text, marks) {
   return answer(parts, characters.slice(at).join(""));
 }
 
-export const hueOf = (label) => [...label].reduce((hue, sign) => (hue * 37 + sign.codePointAt(0) * 11) % 360, 0);
+const hues = new Map();
+
+// Each new label turns on by the golden angle, which keeps any few of them far apart.
+export function hueOf(label) {
+  if (!hues.has(label)) hues.set(label, (340 + 137.5 * hues.size) % 360);
+  return hues.get(label);
+}
 
 export function heatMap({ input, output, weights }) {
   const head = make("tr", {}, make("th"), input.map((token) => make("th", {}, make("span", {}, token))));

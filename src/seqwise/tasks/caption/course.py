@@ -8,7 +8,7 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import identity_of, name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
 from seqwise.data.units import Units
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.decoding.scores import text_scores
@@ -57,6 +57,8 @@ def prepare(
     spill: Spill,
     clock: Clock,
 ) -> DecoderCourse:
+    if not parent:
+        warn_if_little(len(train), 300, "pictures")
     texts, places = zip(*((caption, picture.place) for picture in train for caption in picture.captions), strict=True)
     start = Units.restored(parent.preparation, parent.weights["subwords"]) if parent else None
     units, targets = learn_units(texts, places, settings, start)

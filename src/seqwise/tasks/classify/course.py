@@ -10,7 +10,7 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import identity_of, name_of
 from seqwise.data.spelling import listed
-from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, given_dev, train_and_dev
+from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, given_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.columns import Columns
@@ -71,6 +71,8 @@ def prepare(
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
     _announce(settings, labels, len(train))
     announce_dev(len(dev), "examples", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(len(train), 10 * len(labels.names), "examples")
 
     items = [example.input for example in train]
     vectors = parent.weights["reader.vectors"] if parent and settings.kind == "text" else np.zeros((1, 0), np.float32)

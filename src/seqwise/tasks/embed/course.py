@@ -12,6 +12,7 @@ import numpy as np
 
 from seqwise.data.corpus import Corpus, blocks_of_files, blocks_of_sentences, encode_corpus, files_in
 from seqwise.data.sources import is_path, name_of
+from seqwise.data.splits import warn_if_little
 from seqwise.data.word_rules import WordRules
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
@@ -104,5 +105,4 @@ def _report(corpus: Corpus, settings: EmbedSettings, name: str) -> None:
         settings.min_count,
         100 * corpus.counts.sum() / corpus.tokens,
     )
-    if corpus.tokens < 100_000:
-        log.warning("That is very little text. Useful vectors need a million words or more.")
+    warn_if_little(corpus.tokens, 100_000, "words")

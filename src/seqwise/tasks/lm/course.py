@@ -10,7 +10,7 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev
+from seqwise.data.splits import announce_dev, warn_if_little
 from seqwise.data.units import Unit, Units, is_tokenized
 from seqwise.data.vocabulary import UNKNOWN
 from seqwise.errors import InputError
@@ -65,6 +65,8 @@ def prepare(
         how,
     )
     announce_dev(len(dev), "lines", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(len(spill), 20_000, "tokens")
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
         facts, arrays = preparation.saved()

@@ -17,7 +17,7 @@ from seqwise.tasks.lm.reading import Corpus
 
 _SAMPLE = 3_000_000  # characters that choose the units
 _DEV_CHARACTERS = 50_000
-_LEAST_DEV_CHARACTERS = 1000
+_LEAST_DEV_CHARACTERS, _VARIED_CHARACTERS = 400, 5000
 _MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
 
 
@@ -51,7 +51,7 @@ def setting_aside(corpus: Corpus, characters: int, dev: list[str]) -> Iterator[l
         dev += [line for line, is_dev in zip(chunk, in_dev, strict=True) if is_dev]
         yield [line for line, is_dev in zip(chunk, in_dev, strict=True) if not is_dev]
     size = sum(map(len, dev))
-    is_varied = len(set(dev)) >= LEAST_DEV or sum(map(len, set(dev))) > 5 * _LEAST_DEV_CHARACTERS
+    is_varied = len(set(dev)) >= LEAST_DEV or sum(map(len, set(dev))) > _VARIED_CHARACTERS
     if size < _LEAST_DEV_CHARACTERS or not is_varied or size > characters / 2:
         yield dev.copy()
         dev.clear()

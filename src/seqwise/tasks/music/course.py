@@ -8,7 +8,7 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
 from seqwise.runtime.bundle import Bundle, Graph
 from seqwise.runtime.language import LanguageGraphs
 from seqwise.tasks.music import midi
@@ -50,6 +50,8 @@ def prepare(
         grid,
     )
     announce_dev(len(dev), "pieces", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(sum(piece.steps for piece in train), 2000, "steps")
     dev_tokens = Ragged.of([piece.tokens() for piece in dev]) if dev else Ragged(tokens[:0], tokens[:0])
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqwise.data.sources import name_of
 from seqwise.data.spelling import listed
-from seqwise.data.splits import announce_dev, train_and_dev
+from seqwise.data.splits import announce_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus
@@ -63,6 +63,8 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
         f"{counts.total():,}",
     )
     announce_dev(len(dev), "sentences", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(sum(len(sentence.spans) for sentence in train), 500, "labelled spans")
 
     lexicon = start.lexicon.extended([sentence.words for sentence in train])
     vectors = parent.weights["vectors"] if parent else np.zeros((1, 0), np.float32)

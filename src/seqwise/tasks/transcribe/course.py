@@ -11,7 +11,7 @@ from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.frames import windows
 from seqwise.data.mels import FRAMES_A_SECOND, SILENCE, levelled
 from seqwise.data.sources import identity_of, name_of
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
 from seqwise.data.units import Units
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.errors import InputError, raise_faults
@@ -64,6 +64,8 @@ def prepare(
         len(units.vocabulary) - 2,
     )
     announce_dev(len(dev), "clips", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(seconds, 300, "seconds of speech")
     longest = max(int(np.clip(1.5 * lengths.max(), 200, 3000)), parent.preparation["longest"] if parent else 0)
 
     def sources(chosen: np.ndarray, random: np.random.Generator) -> Ragged:

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqwise.data.batches import starts_of
 from seqwise.data.sources import name_of
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev
+from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.decoding.scores import text_scores
 from seqwise.decoding.writer import Reach, Writer
@@ -61,6 +61,8 @@ def prepare(
     )
     log.info("Learning %s pairs, from %s to %s.", f"{len(train):,}", *described)
     announce_dev(len(dev), "pairs", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(len(train), 2000, "pairs")
     dev_sources = preparation.encode(source_units.split([pair.source for pair in dev]), [pair.place for pair in dev])
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:

@@ -1,6 +1,7 @@
-"""Damaged files of every format that we parse: they are read, or get our own error, and nothing else comes out."""
+"""Every format that we parse: saved another way it gives the same, and damaged it gives at worst our own error."""
 
 import contextlib
+import gzip
 import json
 import random
 import re
@@ -47,7 +48,7 @@ def evaluating(name):
     def read(path):
         with contextlib.suppress(seqwise.InputError):
             model.predict(model.read_inputs(path).items)
-        model.evaluate(path)
+        return model.evaluate(path)
 
     return read
 
@@ -87,6 +88,41 @@ SAMPLES = {
 }
 
 
+SAVINGS = {
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "a byte-order mark and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "blank rows": lambda text: f"\n{text}\n\n\n".encode(),
+    "no last line end": lambda text: text.rstrip("\n").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+TABLE_SAVINGS = {
+    "semicolons": lambda text: re.sub("[,\t]", ";", text).encode(),
+    "a title": lambda text: f"Our data\n\n{text}".encode(),
+    "a header in capitals": lambda text: re.sub(r"\A.*", lambda header: header[0].upper(), text).encode(),
+    "quotation marks": lambda text: re.sub("[^,\t\n]+", r'"\g<0>"', text).encode(),
+}
+
+
+def reader_of(name):
+    return read if callable(read := SAMPLES[name][1]) else evaluating(read)
+
+
+@pytest.mark.parametrize("name", [name for name, (content, _) in SAMPLES.items() if isinstance(content, str)])
+def test_a_file_as_people_save_it(name, tmp_path):
+    (folder := tmp_path / "我的 data").mkdir()
+    (folder / "a.png").write_bytes(jpeg(picture("red")))
+    text, read, path = SAMPLES[name][0], reader_of(name), folder / name
+
+    def result(content):
+        path.write_bytes(content)
+        return re.sub(r"(place|name)='[^']*'", "", repr(read(path)))
+
+    has_header = name.endswith((".csv", ".tsv")) and name != "rated.tsv"
+    for how, save in (SAVINGS | TABLE_SAVINGS if has_header else SAVINGS).items():
+        assert result(save(text)) == result(text.encode()), how
+
+
 def damaged(content, draw):
     """With a few of its tokens dropped, doubled or replaced, and now and then cut short."""
     parts = [*re.findall(rb"(?s)\w{1,12}|.", content[:3000]), content[3000:]]
@@ -100,11 +136,8 @@ def damaged(content, draw):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_only_our_own_error_comes_out(name, write):
-    (content, read), draw = SAMPLES[name], random.Random(0)
-    content, read = (
-        content.encode() if isinstance(content, str) else content,
-        read if callable(read) else evaluating(read),
-    )
+    content, read, draw = SAMPLES[name][0], reader_of(name), random.Random(0)
+    content = content.encode() if isinstance(content, str) else content
     write(jpeg(picture("red")), "a.png")
     read(write(content, name))
     for _ in range(60):
