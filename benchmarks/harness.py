@@ -55,8 +55,8 @@ def unpacked(options, name):
         for path in (options.data / name).glob("*.tar.gz"):
             with tarfile.open(path) as archive:
                 archive.extractall(folder, filter="data")
-        for table in (options.data / name).glob("*.tsv"):
-            shutil.copy(table, folder)
+    for table in (options.data / name).glob("*.tsv"):
+        shutil.copyfile(table, folder / table.name)
     return folder
 
 

@@ -160,6 +160,7 @@ def test_limits_are_refused(client):
         ("translate/predict", {"json": {"inputs": ["1" * 600], "attention": True}}, 422),
         ("classify/predict", {"json": {"inputs": ["a " * 6000], "explain": True}}, 422),
         ("caption/predict", {"files": [("files", ("a", picture.getvalue()))]}, 422),
+        ("tag/predict", {"content": b"[" * 9999, "headers": {"content-type": "application/json"}}, 422),
         ("lm/sample", {"json": {"length": 10**6}}, 422),
         ("wake/predict", {"files": [("files", ("a", silence.getvalue()))]}, 422),
         ("wake/predict", {"files": [("files", ("a", b""))] * (limits.FILES + 1)}, 422),

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
+import orjson
 from fastapi import APIRouter, Form, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi.routing import APIRoute
 
 from seqwise.server import limits, schemas
 from seqwise.server.batching import ALONE, Batcher, Leaving
@@ -19,9 +21,25 @@ def answer(value: Any) -> Response:
     return Response(json_bytes(value), media_type="application/json")
 
 
+class _Request(Request):
+    async def json(self) -> Any:
+        """The standard library would follow nested brackets until the stack runs out."""
+        return orjson.loads(await self.body())
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle = super().get_route_handler()
+
+        async def handler(request: Request) -> Response:
+            return await handle(_Request(request.scope, request.receive))
+
+        return handler
+
+
 class ModelRoutes:
     def __init__(self, model: Any, fixed_options: dict[str, Any]) -> None:
-        self.model, self.router, self._streams = model, APIRouter(), 0
+        self.model, self.router, self._streams = model, APIRouter(route_class=_Route), 0
         is_json = model.reads in schemas.ITEMS
         self._batcher = Batcher(limits.WAITING if is_json else limits.WAITING_UPLOADS)
         self._predict = partial(model.predict if is_json else partial(predict_uploads, model), **fixed_options)
