@@ -1,4 +1,4 @@
-"""Every task with no flags, on 50 examples and on 500, taken from other data than its defaults were chosen on."""
+"""Every task with no flags, on 50 examples and on 500."""
 
 import argparse
 import json
