@@ -6,12 +6,13 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/seqwise demo
 
+# Two workers share the cores, so OpenMP's idle threads must sleep and not spin.
 test: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 	.ci/check-wheel
 
 # The other tools that benchmarks/ runs beside Seqwise.

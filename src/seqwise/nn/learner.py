@@ -67,8 +67,7 @@ class GradientLearner:
         assert self.settings.learning_rate is not None
         loss = self._backpropagate(index)
         warmth = min(1, (index + 1) / min(WARM_UP_STEPS, 2 * self.workload.steps_per_epoch))
-        # A joined batch is less noisy, and there are fewer of them.
-        rate = self.settings.learning_rate * self._ranks**0.5 * warmth * rate_factor(progress)
+        rate = self.settings.learning_rate * warmth * rate_factor(progress)
         if math.isfinite(loss.total) and self.optimizer.step(rate):
             return loss
         self.network.zero_grad()

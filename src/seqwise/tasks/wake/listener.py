@@ -19,7 +19,7 @@ REST = 15  # steps below the threshold, before the phrase can be heard again
 TRAILING = np.zeros(RATE * 3 // 10, np.float32)  # Silence after a recording, which may end with the phrase.
 
 # Each call of the network has a large fixed cost, so sound is gathered, unless the phrase may be about to end.
-_GATHERED, _STIRRED = RATE * 16 // 100, 0.002
+_GATHERED, _STIRRED = RATE * 16 // 100, 0.02
 
 
 @dataclass
