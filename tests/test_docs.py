@@ -35,6 +35,8 @@ def folder(tmp_path, monkeypatch):
 
 @every_page
 def test_python_runs(page, folder):
+    if page.name == "caption.md":
+        toys.tiny_encoder(Path())
     for example in re.findall(r"```python\n(.*?)```", TEXTS[page], re.DOTALL):
         exec(example, {})
 
