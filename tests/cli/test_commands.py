@@ -65,3 +65,12 @@ def test_demo(cli, tmp_path):
     out = cli("demo", "-o", tmp_path / "demo.seqwise", "--steps", 350).out
     assert "1979-05-03" in out
     assert 'class="heat"' in (tmp_path / "demo.html").read_text("utf-8")
+
+
+def test_several_tables_come_back_as_one(cli, toy_model, write):
+    first, second, other = (
+        write(f"{name},text\n1,good soup\n", f"{at}.csv") for at, name in enumerate(["id", "id", "no"])
+    )
+    lines = cli("run", toy_model("classify"), first, second, "--source-column", "text").out.splitlines()
+    assert [line.split(",")[2] for line in lines] == ["prediction", "pos", "pos"]
+    assert "columns differ" in cli("run", toy_model("classify"), first, other).err

@@ -107,3 +107,13 @@ def test_text_never_becomes_a_formula(write):
     assert table_writing.delimited(found, added) == "text,label,label_2\n'=1+1,-1,'@risk\n{=2},2,+1\n"
     again = read_table(write(table_writing.file_content(found, added, ".xlsx"), "out.xlsx"), None, NAMES)
     assert again.rows == [["=1+1", -1, "@risk"], ["{=2}", 2, "+1"]]
+
+
+@pytest.mark.parametrize("first", ["review_date\t2024-01-05", "review_date\tJan 5", "review_code\tA-17"])
+def test_a_known_word_in_a_name_does_not_make_a_column_text(write, first):
+    name, cell = first.split("\t")
+    found = read_table(write(table([(cell, "The soup was great")] * 3, (name, "body_copy"))), None, [name])
+    try:
+        assert found.text_column(None) == 1
+    except InputError as error:
+        assert (cell, "--text-column" in str(error)) == ("Jan 5", True)

@@ -52,3 +52,7 @@ def test_a_line_past_the_limit_is_refused(write, monkeypatch):
     monkeypatch.setattr(text, "LONGEST_LINE", 10)
     with pytest.raises(InputError, match=r"data\.txt:2"):
         list(read_lines(write("short\nmuch too long\n")))
+
+
+def test_a_short_gbk_file_is_not_taken_for_utf_16(write):
+    assert list(read_lines(write("很好吃\n太难吃了\n", encoding="gbk"))) == ["很好吃", "太难吃了"]

@@ -6,6 +6,7 @@ import re
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -49,7 +50,7 @@ def run(
     output: Annotated[
         Path | None, Parameter(alias="-o", help="Write a table's results to this .xlsx, .csv or .tsv.")
     ] = None,
-    text_column: TextColumn = None,
+    text_column: Annotated[TextColumn, Parameter(alias=("--source-column", "--path-column"))] = None,
     id_column: IdColumn = None,
     tokenized: Annotated[bool, Parameter(help="Split tokens at white space only.")] = False,
     explain: Annotated[bool, Parameter(help="Classifiers: show which words counted.")] = False,
@@ -101,6 +102,7 @@ def run(
     elif not files:
         lines = _warning_of_header(read_lines(None, encoding), "Standard input")
         _print_lines(chunks(lines, is_urgent=_input_has_paused), predict, as_json)
+    header = None  # of the first table that was printed
     for path in files:
         items, table = loaded.read_inputs(path, encoding=encoding, **columns)
         if output is not None:
@@ -115,7 +117,11 @@ def run(
             for row, result in zip(table.rows, _results(items, predict), strict=True):
                 print(to_json(table_writing.record(table.header, row, result.as_dict())))
         else:
-            print(table_writing.delimited(table, [result.cells() for result in _results(items, predict)]), end="")
+            if header not in (None, table.header):
+                raise InputError(f"{path}: its columns differ from the first table's. Run it apart, or give --json.")
+            shown = table if header is None else replace(table, has_header=False)
+            print(table_writing.delimited(shown, [result.cells() for result in _results(items, predict)]), end="")
+            header = table.header
 
 
 def _results(items: Iterable[Any], predict: Predict) -> Iterator[Any]:

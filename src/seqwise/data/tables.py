@@ -13,6 +13,7 @@ from seqwise.data.cells import as_text, count_filled, is_number, name_key
 from seqwise.data.delimited import Dialect, Row, split_rows
 from seqwise.data.headers import find_start
 from seqwise.data.json_lines import LOOKS_LIKE_JSON, json_records
+from seqwise.data.sources import is_path
 from seqwise.data.spreadsheets import SPREADSHEETS, read_sheet
 from seqwise.data.text import Source, read_text, suffix_of
 from seqwise.errors import InputError
@@ -35,6 +36,8 @@ TEXT_NAMES = (
 )
 TEXT_NAMES += ("文本", "评论", "内容", "句子", "正文", "评价")
 PATH_NAMES = ("path", "file", "filename", "file_name", "audio", "image", "video", "wav", "midi", "路径", "文件")
+
+_NOT_CONTENT = ("id", "date", "time", "timestamp", "url")  # as the last word of a column's name
 
 log = logging.getLogger(__name__)
 
@@ -139,7 +142,8 @@ class Table:
         plausible = [column for column in free if not all(map(is_number, self.texts(column)[:200]))]
         if named := [column for column in self.find(usual) if column in free]:
             return named[0]
-        named = self.named_like(names, plausible)
+        # A name that only holds a known word, such as `review_date`, does not make a column text.
+        named = self.named_like(names, [c for c in plausible if c in wordy or c in self.find(*names) or not wordy])
         column = self.choose(named or (plausible if len(free) == 1 else wordy), "text", "--text-column")
         if usual and not usual.isdecimal() and self.has_header:
             log.warning("%s: there is no column %r, so %r is read.", self.name, usual, self.header[column])
@@ -148,13 +152,18 @@ class Table:
     def named_like(self, names: Sequence[str], among: Collection[int]) -> list[int]:
         """The columns called by the first of these names; or else those with any of them as a word of their name."""
         words = {column: name_key(self.header[column]).split("_") for column in among}
-        like = [column for column in among if words[column][-1] != "id" and set(words[column]) & set(names)]
+        like = [column for column in among if words[column][-1] not in _NOT_CONTENT and set(words[column]) & set(names)]
         return [column for column in self.find(names[0]) if column in among] or like
 
     def has_words(self, column: int) -> bool:
         cells = {as_text(row[column]) for row in self.rows[:: 1 + len(self.rows) // 200]}
         wordy = [cell for cell in cells if re.search(r"[^\W\d]{2}", cell) and not re.fullmatch(r"[!-~]*\d[!-~]*", cell)]
         return len(wordy) > 0.3 * min(len(self.rows), 100)
+
+
+def tables_in(data: list[Any], encoding: str | None, names: list[str | None]) -> list[Table]:
+    """Those in memory, and then those in files."""
+    return [*tables_in_memory(data), *(read_table(path, encoding, names) for path in filter(is_path, data))]
 
 
 def tables_in_memory(data: list[Any]) -> list[Table]:
@@ -164,7 +173,7 @@ def tables_in_memory(data: list[Any]) -> list[Table]:
 
 
 def looks_like_header(line: str) -> bool:
-    cells = [name_key(cell) for cell in re.split(r"[\t,;]", line[:1000])]
+    cells = [name_key(cell) for cell in re.split(r"[\t,;|]", line[:1000])]
     return len(cells) > 1 and not set(cells).isdisjoint(TEXT_NAMES) and all(cell.count("_") < 3 for cell in cells)
 
 

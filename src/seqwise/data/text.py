@@ -20,7 +20,8 @@ LONGEST_TEXT = 1_000_000_000  # characters, in a file that is read whole
 
 _SAMPLE_BYTES = 4 << 20
 # Dozens of code pages look alike on a short file, so only those of English and Chinese are candidates.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "big5", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "big5", "cp1252"]
+_UNMARKED = ["utf_16_le", "utf_16_be"]  # Nearly any bytes pass for these, but real text has a zero in each line end.
 _DECOMPRESSOR = re.compile("isal|zlib|gzip|lzma|zstd")
 # A large file is judged by its start, cut after a space so that neither UTF-16 nor UTF-8 loses half a character.
 _WHOLE_CHARACTERS = re.compile(rb"(?s).{%d}(?:..)*?.[\0- ]" % (_SAMPLE_BYTES // 2))
@@ -53,7 +54,8 @@ def decode(stream: io.BufferedReader, name: Source, encoding: str | None) -> Ite
 
         sample = stream.peek()
         whole = _WHOLE_CHARACTERS.match(sample)
-        match = from_bytes(whole[0] if whole else sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        candidates = _ENCODINGS + _UNMARKED * (b"\0" in sample)
+        match = from_bytes(whole[0] if whole else sample, cp_isolation=candidates, preemptive_behaviour=False).best()
         if match is None:
             raise InputError(f"{name}: this is not text in an encoding that can be recognised. Give --encoding.")
         encoding = match.encoding

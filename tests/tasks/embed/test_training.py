@@ -8,7 +8,10 @@ from toys import RATED, names, topics
 
 import seqwise
 from seqwise import InputError, TrainingError, WordVectors
+from seqwise.tasks.embed.learner import learner_for
 from seqwise.tasks.embed.nplm import windows
+from seqwise.tasks.embed.settings import EmbedSettings
+from seqwise.training.budget import Clock
 
 SENTENCES = [line.split() for line in topics(1500).splitlines()]
 METHODS = [
@@ -117,3 +120,14 @@ def test_a_diverging_run_writes_no_model(tmp_path):
     with pytest.raises(TrainingError, match="--learning-rate"):
         WordVectors.train(SENTENCES, output=tmp_path / "m", learning_rate=1, window=8, sample=0, negative=50, epochs=3)
     assert not (tmp_path / "m").exists()
+
+
+def test_the_work_is_cut_alike_whatever_the_length_of_lines():
+    words = [word for sentence in SENTENCES for word in sentence]
+
+    def pieces(length):
+        lines = [words[at : at + length] for at in range(0, len(words), length)]
+        with learner_for(lines, None, EmbedSettings(dim=8, sample=0), None, Clock()) as learner:
+            return len(learner._starts)
+
+    assert pieces(len(words)) <= pieces(2) <= 2 * pieces(len(words))

@@ -114,3 +114,9 @@ def test_from_keeps_the_tag_column_and_learns_to_find_words(write, tmp_path):
     Tagger.train(write("武 B-A B-X\n松 O O\n"), tag_column=2, output=tmp_path / "parent", steps=1, hidden=32)
     child = Tagger.train(write("Emma B-B B-Y\nleft O O\n"), from_model=tmp_path / "parent", steps=1)
     assert (child.labels, child.predict(["Emma 武松"])[0].tokens) == (["A", "B"], ["Emma", "武", "松"])
+
+
+def test_what_follows_a_word_can_decide_its_tag():
+    examples = [("Teddy Roosevelt was a President", [(0, 15, "PER")]), ("Teddy bears are on sale", [])]
+    tagger = Tagger.train(examples * 10, **QUICK)
+    assert [result.tags[0] for result in tagger.predict([text for text, _ in examples])] == ["B-PER", "O"]

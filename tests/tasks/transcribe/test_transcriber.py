@@ -62,6 +62,8 @@ def test_a_language_model_of_any_unit_is_fused_exactly(model, unit):
 def test_error_rates():
     rates = error_rates(["The cat, sat.", "我 爱你。"], ["the bat sat down", "我你"])
     assert rates == {"wer": 3 / 6, "cer": 7 / 14, "substitutions": 1, "deletions": 1, "insertions": 1}
+    assert error_rates(["it’s ok", "他说《你好》…，3个", "¿qué?"], ["it's ok", "他说你好3个", "qué"])["cer"] == 0
+    assert error_rates(["it's 3.5 %"], ["its 35"])["wer"] == 1
 
 
 def test_faulty_clips_are_all_named_before_training(write, tmp_path):

@@ -11,7 +11,7 @@ from seqwise.data.images import check_image
 from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, read_table, tables_in_memory
+from seqwise.data.tables import Table, tables_in
 from seqwise.errors import InputError, check_each
 from seqwise.tasks.caption.settings import CaptionSettings
 
@@ -33,10 +33,7 @@ def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
         Picture(image, _listed(captions), place)
         for image, captions, place in pairs_in(data, "a picture and its captions")
     ]
-    for table in [
-        *tables_in_memory(data),
-        *(read_table(path, settings.encoding, names) for path in filter(is_path, data)),
-    ]:
+    for table in tables_in(data, settings.encoding, names):
         rows += _in_table(table, settings)
     pictures: dict[Any, Picture] = {}
     for row in rows:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from seqwise.data.text import Source
+from seqwise.data.text import LONGEST_LINE, Source
 from seqwise.errors import InputError
 
 SAMPLE_LINES = 2000
@@ -45,8 +45,10 @@ def _split_on_tabs(line: str) -> list[str]:
 
 
 def _splitter_for(delimiter: str) -> Callable[[str], list[str]]:
+    csv.field_size_limit(LONGEST_LINE)
+
     def split(line: str) -> list[str]:
-        cells = next(csv.reader([line.rstrip(delimiter + " ")[:100_000]], delimiter=delimiter, skipinitialspace=True))
+        cells = next(csv.reader([line.rstrip(delimiter + " ")], delimiter=delimiter, skipinitialspace=True))
         return [cell.strip(" ") for cell in cells]
 
     return split

@@ -9,7 +9,7 @@ from seqwise.data.cells import as_text
 from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, read_table, tables_in_memory
+from seqwise.data.tables import Table, tables_in
 from seqwise.errors import InputError, raise_faults
 from seqwise.tasks.transcribe.settings import TranscribeSettings
 
@@ -28,10 +28,7 @@ def read_clips(data: list[Any], settings: TranscribeSettings) -> list[Clip]:
     """An empty transcript means that nothing is said."""
     names = [settings.text_column, settings.group_column, *_TRANSCRIPT_NAMES, *tables.PATH_NAMES, "split", "speaker"]
     clips = [Clip(sound, as_text(text), place) for sound, text, place in pairs_in(data, "a sound and its transcript")]
-    for table in [
-        *tables_in_memory(data),
-        *(read_table(path, settings.encoding, names) for path in filter(is_path, data)),
-    ]:
+    for table in tables_in(data, settings.encoding, names):
         clips += _in_table(table, settings)
     clips = [clip._replace(text=" ".join(visible(clip.text).split())) for clip in clips]
     if not any(clip.text for clip in clips):

@@ -1,12 +1,15 @@
 """Word and character error rates, by jiwer, without regard to letter case or punctuation."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
+from seqwise.data.spelling import plain
 from seqwise.data.tokenizer import UNSPACED
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_UNSPOKEN = re.compile(r"[,.!?;:\"“”，。！？；：、](?!\d)")
+# A mark, unless it is inside a word (it's) or a number (3.5), or is said aloud.
+_MARK = re.compile(r"(?!(?<=\w)'\w|(?<=\d)[.,:/]\d|[%&#@])[^\w\s]")
 _NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
 
@@ -26,4 +29,5 @@ def error_rates(references: Sequence[str], outputs: Sequence[str]) -> dict[str, 
 
 
 def _as_spoken(text: str) -> str:
-    return _NEEDLESS_SPACE.sub("", " ".join(_UNSPOKEN.sub(" ", text.casefold()).split()))
+    text = _MARK.sub(lambda mark: " " if unicodedata.category(mark[0])[0] == "P" else mark[0], plain(text).casefold())
+    return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
