@@ -118,5 +118,5 @@ def test_from_keeps_the_tag_column_and_learns_to_find_words(write, tmp_path):
 
 def test_what_follows_a_word_can_decide_its_tag():
     examples = [("Teddy Roosevelt was a President", [(0, 15, "PER")]), ("Teddy bears are on sale", [])]
-    tagger = Tagger.train(examples * 10, **QUICK)
+    tagger = Tagger.train(examples * 10, steps=80, hidden=32)
     assert [result.tags[0] for result in tagger.predict([text for text, _ in examples])] == ["B-PER", "O"]
