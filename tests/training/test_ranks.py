@@ -28,7 +28,7 @@ BATCHES = [[[1, 2, 3], [3, 3, 4]], [[3, 5, 1], [6, 6, 6], [0, 1, 2]]]
 
 
 class Tiny(Lesson):
-    recipe = Recipe()
+    recipe = Recipe(muon=True)
 
     def __init__(self, batches):
         self.network = nn.ModuleList([nn.Embedding(9, 16), Recurrent("lstm", 16, 16), Dense(16, 1)])
@@ -47,9 +47,13 @@ class Tiny(Lesson):
 
 
 def gradients(batches):
-    with teaching(lambda: Tiny(batches), NetworkSettings(device="cpu"), Clock()) as learner:
+    """And the weights after a step."""
+    with teaching(lambda: Tiny(batches), NetworkSettings(device="cpu", learning_rate=0.1), Clock()) as learner:
         learner._backpropagate(0)
-        return np.concatenate([weight.grad.to_dense().ravel() for weight in learner.network.parameters()])
+        found = np.concatenate([weight.grad.to_dense().ravel() for weight in learner.network.parameters()])
+        learner.network.zero_grad()
+        learner.step(0, 0)
+        return np.stack([found, np.concatenate([weight.detach().ravel() for weight in learner.network.parameters()])])
 
 
 def each_rank(folder):
@@ -73,7 +77,9 @@ def test_gradients_equal_the_joined_batchs_and_every_task_learns(tmp_path):
     )
     for rank in (0, 1):
         found = np.load(tmp_path / f"gradients-{rank}.npy")
-        np.testing.assert_allclose(found, gradients([BATCHES[0] + BATCHES[1]]), atol=1e-5)
+        joined, weights = gradients([BATCHES[0] + BATCHES[1]])
+        np.testing.assert_allclose(found[0], joined, atol=1e-5)
+        np.testing.assert_allclose(found[1], weights, atol=3e-3)  # Muon rounds to bfloat16.
     for name in TOYS:
         assert not list((tmp_path / f"{name}-1").glob("model*"))
         curve = seqwise.load(tmp_path / f"{name}-0/model.seqwise").bundle.history["curve"]

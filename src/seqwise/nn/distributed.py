@@ -62,7 +62,7 @@ class Team:
             self.shared = DistributedDataParallel(_Dense(dense), gradient_as_bucket_view=True)
             for table in self.tables:
                 distributed.broadcast(table.data, 0)
-        self.dense = dense
+        self.dense, self._owners = dense, list[tuple[Tensor, int]]()
 
     def backpropagate(self, loss: Loss) -> tuple[float, int]:
         """The summed loss of all the ranks, and its number of items."""
@@ -86,6 +86,21 @@ class Team:
             [parameter.grad for parameter in self.dense if parameter.grad is not None], self.size * share
         )
         return totals, round(all_items)
+
+    def divide(self, matrices: dict[str, Tensor]) -> set[str]:
+        """Orthogonalising is a fifth of a step, so each matrix is updated by one rank. Returns those of the others."""
+        loads, others = [0] * self.size, set()
+        for name, matrix in sorted(matrices.items(), key=lambda item: (-item[1].numel(), item[0])):
+            owner = loads.index(min(loads))
+            loads[owner] += matrix.numel()
+            self._owners.append((matrix, owner))
+            others |= {name} if owner != distributed.get_rank() else set()
+        return others
+
+    def share_updates(self) -> None:
+        with _together():
+            for sending in [distributed.broadcast(matrix.data, owner, async_op=True) for matrix, owner in self._owners]:
+                sending.wait()
 
     def agree(self, progress: float, stops: bool) -> tuple[float, bool]:
         """The leader's progress, and whether any rank wants to stop."""

@@ -61,6 +61,9 @@ class GradientLearner:
         with clock.compiling():
             self._loss(0)[0].backward()
         self._team = Team(self.network) if self._ranks > 1 else None
+        if self._team:
+            hidden = {name: self.optimizer.parameters[name] for name in self.optimizer.hidden}
+            self.optimizer.left_to_others = self._team.divide(hidden)
         self.network.zero_grad()
 
     def step(self, index: int, progress: float) -> Loss:
@@ -69,6 +72,8 @@ class GradientLearner:
         warmth = min(1, (index + 1) / min(WARM_UP_STEPS, 2 * self.workload.steps_per_epoch))
         rate = self.settings.learning_rate * warmth * rate_factor(progress)
         if math.isfinite(loss.total) and self.optimizer.step(rate):
+            if self._team:
+                self._team.share_updates()
             return loss
         self.network.zero_grad()
         return Loss(math.nan, loss.items)

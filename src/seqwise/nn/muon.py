@@ -24,9 +24,13 @@ def hidden_matrices(network: nn.Module) -> set[str]:
     }
 
 
+def remember(mean: Tensor, gradient: Tensor) -> None:
+    mean.lerp_(gradient, 1 - MOMENTUM)
+
+
 def muon(weight: Tensor, mean: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
     """One step, scaled to the size of AdamW's, so that the two can share a learning rate."""
-    mean.lerp_(gradient, 1 - MOMENTUM)
+    remember(mean, gradient)
     ahead = gradient.lerp_(mean, MOMENTUM)
     # A recurrent layer's weights are (directions, H, G) or (D, directions, G): a matrix for each direction.
     axis = int(weight.shape[1] < weight.shape[0]) if weight.ndim == 3 else None

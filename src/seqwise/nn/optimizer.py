@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from seqwise.nn.muon import hidden_matrices, muon
+from seqwise.nn.muon import hidden_matrices, muon, remember
 from seqwise.training.settings import NetworkSettings
 
 BETAS = (0.9, 0.98)
@@ -43,6 +43,7 @@ class Optimizer:
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
         self.recipe, self.clip_norm, self.clip_value = recipe, clip_norm, clip_value
         self.hidden = hidden_matrices(network) if recipe.muon else set()
+        self.left_to_others: set[str] = set()  # hidden matrices that another rank updates
         self.state: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
             self.state[f"{name}/mean"] = torch.zeros_like(parameter)
@@ -68,6 +69,9 @@ class Optimizer:
 
     def _update(self, name: str, gradient: Tensor, rows: Tensor | None, rate: float) -> None:
         decay = self.recipe.weight_decay
+        if name in self.left_to_others:
+            remember(self.state[f"{name}/mean"], gradient)  # for the checkpoint
+            return
         if name in self.hidden:
             muon(self.parameters[name], self.state[f"{name}/mean"], gradient, rate, decay)
             return
