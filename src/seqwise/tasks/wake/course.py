@@ -120,12 +120,11 @@ class WakeCourse:
         log.info("`seqwise eval` counts misses and false accepts on new recordings and --background.")
 
     def _announce(self, counts: list[int], minutes: float) -> None:
-        log.info(
-            "Learning %s recorded and %s synthetic utterances, against %.1f minutes of background.",
-            f"{counts[0]:,}",
-            f"{sum(counts[1:]):,}",
-            minutes,
-        )
+        kinds = [
+            f"{count:,} {kind}" for count, kind in ((counts[0], "recorded"), (sum(counts[1:]), "synthetic")) if count
+        ]
+        what = " and ".join(kinds) or "the --from model's own"
+        log.info("Learning %s utterances, against %.1f minutes of background.", what, minutes)
         if minutes < _ADVISED_MINUTES and not self.parent:
             log.warning(
                 "Expect false accepts: --background should hold %d minutes of real talk, or more.", _ADVISED_MINUTES

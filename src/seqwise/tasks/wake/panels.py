@@ -19,12 +19,14 @@ def panels(recordings: Sequence[Hearing], background: Sequence[Hearing], thresho
     if not any(one.seconds for one in background):
         return [misses]
     sweep = [scores(recordings, background, level) for level in sorted({*_THRESHOLDS, threshold}, reverse=True)]
+    # Hundreds of false accepts an hour would squeeze the useful part of the chart against its axis.
+    usable = [point for point in sweep if point["false_accepts_per_hour"] <= 50 or point["threshold"] >= threshold]
     nearest = sorted((one for one in background if len(one.odds)), key=_highest, reverse=True)[:10]
     return [
         Chart(
             "Misses (%) against false accepts, as the threshold falls",
             "false accepts per hour",
-            [(point["false_accepts_per_hour"], 100 * point["miss_rate"]) for point in sweep],
+            [(point["false_accepts_per_hour"], 100 * point["miss_rate"]) for point in usable],
         ),
         Cases(
             "Thresholds",
