@@ -84,7 +84,9 @@ class Listener:
         self.confidence = 0.0  # the highest in the latest chunk, for a meter
 
     def __call__(self, chunk: np.ndarray | bytes) -> list[Detection]:
-        self._waiting.append(samples := self._samples(chunk))
+        if not len(samples := self._samples(chunk)):
+            return []
+        self._waiting.append(samples)
         self._count += len(samples)
         if self._count < _GATHERED and self.confidence < _STIRRED:
             return []

@@ -64,10 +64,9 @@ class Playwright:
             at = draw.randrange(40)
             while at < frames - 20:
                 kind = draw.random()
-                event = (
-                    self._phrase if kind < _PHRASE else self._near_miss if kind < _PHRASE + _NEAR_MISS else self._other
-                )
-                if kind < _PHRASE + _NEAR_MISS and draw.random() < _AFTER_PAUSE:
+                is_other = kind >= _PHRASE + _NEAR_MISS
+                event = self._other if is_other else self._phrase if kind < _PHRASE else self._near_miss
+                if not is_other and draw.random() < _AFTER_PAUSE:
                     at += draw.randint(20, 40)
                 at = self._stage(script, scene, at, event(), is_phrase=kind < _PHRASE)
                 at += draw.choice([-_MARGIN, 0, draw.randrange(70), draw.randrange(70)])
