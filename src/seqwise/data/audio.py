@@ -12,6 +12,7 @@ import numpy as np
 
 from seqwise.data.containers import open_container
 from seqwise.data.sources import is_path
+from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError, missing_file, needing_extra
 
 RATE = 16_000
@@ -19,6 +20,7 @@ BLOCK_SECONDS = 20
 
 _COMMON = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
 AUDIO_SUFFIXES = (*_COMMON, ".oga", ".aif", ".aiff", ".aac", ".amr", ".3gp", ".wma")
+SUFFIXES_WITH_SOUND = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)
 
 PLAIN_FORMATS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")  # as their files begin
 _LOWEST_RATE, _HIGHEST_RATE = 2000, 768_000

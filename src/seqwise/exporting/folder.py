@@ -43,10 +43,11 @@ def export(model: Any, folder: Source) -> list[Path]:
 
     facts, arrays = model.exported()
     for name, array in (arrays | {"mel_filters": FILTERS} if model.reads == "sound" else arrays).items():
-        np.save(buffer := io.BytesIO(), array)
-        content |= (
-            {f"{name}.model": array.tobytes()} if name.endswith("subwords") else {f"{name}.npy": buffer.getvalue()}
-        )
+        if name.endswith("subwords"):
+            content[f"{name}.model"] = array.tobytes()
+        else:
+            np.save(buffer := io.BytesIO(), array)
+            content[f"{name}.npy"] = buffer.getvalue()
     examples = files(__package__).joinpath("examples")
     own = examples.joinpath(f"{bundle.task}.py")
     is_fitting = own.is_file() and bundle.preparation.get("kind", "text") == "text"

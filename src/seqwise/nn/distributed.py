@@ -1,7 +1,6 @@
 """Share each step among the processes that `torchrun` started."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 
 import torch
@@ -27,10 +26,6 @@ def process_group(device: torch.device) -> Iterator[None]:
             distributed.destroy_process_group()
 
 
-def local_rank() -> int:
-    return int(os.environ.get("LOCAL_RANK", 0))
-
-
 class _Dense(nn.Module):
     """What DistributedDataParallel is shown of a network: a loss, and the weights that have dense gradients."""
 
@@ -51,18 +46,18 @@ class Team:
 
     def __init__(self, network: nn.Module) -> None:
         """`network` has the gradients of a trial step, which show which weights are tables."""
-        self.parameters = [parameter for parameter in network.parameters() if parameter.grad is not None]
-        self.tables = [
-            parameter for parameter in self.parameters if parameter.grad is not None and parameter.grad.is_sparse
+        used = [
+            (parameter, parameter.grad.is_sparse) for parameter in network.parameters() if parameter.grad is not None
         ]
-        dense = [parameter for parameter in self.parameters if all(parameter is not table for table in self.tables)]
+        self.tables = [parameter for parameter, is_sparse in used if is_sparse]
+        self.dense = [parameter for parameter, is_sparse in used if not is_sparse]
         network.zero_grad()
         self.size = distributed.get_world_size()
         with _together():
-            self.shared = DistributedDataParallel(_Dense(dense), gradient_as_bucket_view=True)
+            self.shared = DistributedDataParallel(_Dense(self.dense), gradient_as_bucket_view=True)
             for table in self.tables:
                 distributed.broadcast(table.data, 0)
-        self.dense, self._owners = dense, list[tuple[Tensor, int]]()
+        self._owners = list[tuple[Tensor, int]]()
 
     def backpropagate(self, loss: Loss) -> tuple[float, int]:
         """The summed loss of all the ranks, and its number of items."""

@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from seqwise.errors import InputError
 from seqwise.kernels import buffers
 from seqwise.kernels.simd import HAS_BFLOAT16
-from seqwise.nn.distributed import Team, local_rank, process_group
+from seqwise.nn.distributed import Team, process_group
 from seqwise.nn.optimizer import Optimizer, Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Clock, rate_factor
 from seqwise.training.learner import Loss, Workload
-from seqwise.training.ranks import rank, rank_count
+from seqwise.training.ranks import local_rank, rank, rank_count
 from seqwise.training.settings import NetworkSettings
 
 WARM_UP_STEPS = 50

@@ -79,8 +79,6 @@ class Guard:
         return None
 
     def _is_own(self, host: str) -> bool:
-        if host.rpartition(":")[0] == "127.0.0.1":
-            return True
         with contextlib.suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ipaddress.ip_address(name))

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.audio import AUDIO_SUFFIXES, name_of_sound, read_sound
+from seqwise.data.audio import SUFFIXES_WITH_SOUND, name_of_sound, read_sound
 from seqwise.data.batches import chunks_of
 from seqwise.data.mels import SILENCE, log_mels
 from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.splits import marked_test
 from seqwise.data.text import Source
-from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.threads import map_batches
@@ -81,7 +80,7 @@ class Transcriber(Model[Transcript]):
         )
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(path, encoding, text_column, (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES), "sound files")
+        return read_paths(path, encoding, text_column, SUFFIXES_WITH_SOUND, "sound files")
 
     def summary(self) -> dict[str, Any]:
         return {"decoder": self.bundle.settings["decoder"], "symbols": len(self._recogniser.units.vocabulary) - 2}

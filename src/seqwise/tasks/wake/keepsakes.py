@@ -13,15 +13,12 @@ from seqwise.tasks.wake.alignment import SHAPES
 from seqwise.tasks.wake.stock import Stretch, Take
 
 _MOST = 64
-_MARGIN = 12  # frames
 
 
 def saved(frames: np.ndarray, takes: list[list[Take]]) -> dict[str, np.ndarray]:
     spread = (kind[:: max(1, len(kind) // _MOST)] for kind in takes)
     chosen = islice(filter(None, chain.from_iterable(zip_longest(*spread))), _MOST)
-    kept = Ragged.of(
-        [frames[max(around.start, cuts[0] - _MARGIN) : min(around.end, cuts[-1] + _MARGIN)] for cuts, around in chosen]
-    )
+    kept = Ragged.of([frames[slice(*take.extent())] for take in chosen])
     return {"keepsakes": (kept.values @ np.linalg.pinv(SHAPES).T).astype(np.float16), "keepsake_lengths": kept.lengths}
 
 

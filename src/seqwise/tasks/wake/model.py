@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.audio import RATE, read_sound
+from seqwise.data.audio import RATE, SUFFIXES_WITH_SOUND, read_sound
 from seqwise.data.sources import Data, as_list, name_of
 from seqwise.data.splits import marked_test
 from seqwise.data.text import Source
@@ -19,7 +19,7 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.threads import map_batches
 from seqwise.tasks.wake.listener import TRAILING, Detection, Ear, Listener
 from seqwise.tasks.wake.panels import panels
-from seqwise.tasks.wake.reading import SUFFIXES, Clip, check_apart, read_clips, read_recordings
+from seqwise.tasks.wake.reading import Clip, check_apart, read_clips, read_recordings
 from seqwise.tasks.wake.scoring import Hearing, scores
 from seqwise.tasks.wake.settings import WakeSettings
 from seqwise.tasks.wake.spans import LONGEST_SOUND, utterances
@@ -93,7 +93,7 @@ class WakeWord(Model[Detections]):
         return Evaluation(scores(recordings, heard, level), lambda: panels(recordings, heard, level))
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(path, encoding, text_column, SUFFIXES, "sound files")
+        return read_paths(path, encoding, text_column, SUFFIXES_WITH_SOUND, "sound files")
 
     def summary(self) -> dict[str, Any]:
         return {name: value for name, value in self.bundle.preparation.items() if value is not None}

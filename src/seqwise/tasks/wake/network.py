@@ -1,4 +1,4 @@
-"""The wake word's network: filters over the spectrogram, then residual layers that read forwards only."""
+"""The wake word's network: filters over the spectrogram, then recurrent layers that read forwards only."""
 
 from torch import Tensor, nn
 

@@ -8,17 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqwise.data import tables
-from seqwise.data.audio import AUDIO_SUFFIXES
+from seqwise.data.audio import SUFFIXES_WITH_SOUND
 from seqwise.data.folders import files_of_kind
 from seqwise.data.sources import identity_of, is_path, name_of
 from seqwise.data.splits import choose_dev, given_dev, groups_in, splits_in, train_and_dev
 from seqwise.data.tables import read_table
-from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError, missing_file, raise_faults
 from seqwise.tasks.wake.settings import WakeSettings
 from seqwise.training.inputs import lists_paths
-
-SUFFIXES = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)
 
 
 class Clip(NamedTuple):
@@ -102,7 +99,8 @@ def _clips_in(item: Any, source: int, encoding: str | None, kind: str) -> Iterat
         yield Clip(item, f"{kind} {source + 1}", 0)
     elif Path(item).is_dir():
         yield from (
-            Clip(file, str(file), source, split) for file, split in files_of_kind(Path(item), SUFFIXES, "sounds")
+            Clip(file, str(file), source, split)
+            for file, split in files_of_kind(Path(item), SUFFIXES_WITH_SOUND, "sounds")
         )
     elif lists_paths(item):
         table = read_table(item, encoding, [*tables.PATH_NAMES, "split", "speaker", "text"])

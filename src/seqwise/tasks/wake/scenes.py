@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seqwise.tasks.wake.alignment import PARTS
-from seqwise.tasks.wake.stock import Stock, Take
+from seqwise.tasks.wake.stock import MARGIN, Stock, Take
 
 _PACE, _PART_PACE = 0.35, 0.35  # the most that the log of an event's length changes, and of each part's
-_MARGIN = 12  # frames around an utterance, for its breath and echo
 _SPLICED = 0.3  # the share of the phrases that one voice begins and another ends
 _SLIPPED = 0.5  # and in which one part is any other sound. That allows for accents.
 _PHRASE, _NEAR_MISS = 0.3, 0.2  # shares of the events
@@ -69,7 +68,7 @@ class Playwright:
                 if not is_other and draw.random() < _AFTER_PAUSE:
                     at += draw.randint(20, 40)
                 at = self._stage(script, scene, at, event(), is_phrase=kind < _PHRASE)
-                at += draw.choice([-_MARGIN, 0, draw.randrange(70), draw.randrange(70)])
+                at += draw.choice([-MARGIN, 0, draw.randrange(70), draw.randrange(70)])
             if draw.random() < _WITH_BED:
                 self._lay_bed(script, scene, -draw.uniform(1, 7))
         return script
@@ -140,11 +139,8 @@ class Playwright:
         return self.draw.choice(self.draw.choice(self.stock.takes))
 
     def _parts(self, take: Take) -> list[Part]:
-        cuts = [
-            max(take.around.start, take.cuts[0] - _MARGIN),
-            *take.cuts,
-            min(take.around.end, take.cuts[-1] + _MARGIN),
-        ]
+        first, last = take.extent()
+        cuts = [first, *take.cuts, last]
         peak = float(self.stock.loudness[cuts[0] : cuts[-1]].max())
         return [Part(start, end, peak, place % (PARTS + 1)) for place, (start, end) in enumerate(pairwise(cuts))]
 

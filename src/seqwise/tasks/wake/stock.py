@@ -8,6 +8,7 @@ import numpy as np
 from seqwise.data.batches import CHUNK_SIZE, ranges
 from seqwise.tasks.wake.spans import loudness_of
 
+MARGIN = 12  # frames around an utterance, for its breath and echo
 CELL = 25  # frames. Other sound is drawn, and remembered for its false triggers, by the cell.
 
 
@@ -24,6 +25,10 @@ class Take(NamedTuple):
 
     cuts: list[int]  # the frames at which its parts begin, and its end
     around: Stretch
+
+    def extent(self) -> tuple[int, int]:
+        """Its first frame and its end, with the margins that its recording allows."""
+        return max(self.around.start, self.cuts[0] - MARGIN), min(self.around.end, self.cuts[-1] + MARGIN)
 
 
 @dataclass
