@@ -67,10 +67,10 @@ def speed(options):
         middle = sorted((run(*command) for _ in range(9)), key=lambda result: result.seconds)[4]
         print(f"one sentence, {name}: {middle.seconds:.2f} s, {middle.megabytes:.0f} MB")
 
-    from seqwise.tasks.tag.columns import Columns
     from seqwise.tasks.tag.corpus import read_records
+    from seqwise.tasks.tag.settings import TagSettings
 
-    lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], None, Columns())]
+    lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], TagSettings())]
     words = sum(len(line.split()) for line in lines)
     for name, copies, end in (("ten times the test file", 10, "\n"), ("one line", 3, " "), ("the test file", 1, "\n")):
         text.write_text(end.join(lines * copies), "utf-8")

@@ -12,8 +12,8 @@ from harness import median_seconds, run
 from seqeval.metrics import f1_score
 
 from seqwise.tasks.tag import corpus
-from seqwise.tasks.tag.columns import Columns
 from seqwise.tasks.tag.scheme import Scheme
+from seqwise.tasks.tag.settings import TagSettings
 
 SPACY_STEPS = 3000
 SHAPES = str.maketrans(string.ascii_letters + string.digits, "x" * 26 + "X" * 26 + "0" * 10)
@@ -21,7 +21,7 @@ REPEATED = re.compile(r"(.)(?=\1)")
 
 
 def read(path):
-    records = corpus.read_records([path], None, Columns())
+    records = corpus.read_records([path], TagSettings())
     return [(words, Scheme().tags(Scheme().spans(tags), len(tags))) for (words, tags), _ in records]
 
 

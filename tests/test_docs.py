@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-import toys
+from manual_files import BY_PAGE
 
 from seqwise.cli.main import app
 
@@ -21,22 +21,25 @@ def commands_in(page):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """With toy data under the names that the manual uses."""
+def folder(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    labelled = "".join(f"__label__{label} {text}\n" for text, label in toys.reviews(60))
-    files = {"train.conll": toys.conll(toys.names(30)), "corpus.txt": toys.topics(200), "labelled.txt": labelled}
-    for name, text in files.items():
-        Path(name).write_text(text, "utf-8")
-    for name, word in (("recordings", toys.WAKE_WORD), ("talk", "cba"), ("false-triggers", "abcb")):
-        Path(name).mkdir()
-        toys.sound_files([toys.spaced(word)], Path(name))
+    for make in BY_PAGE.get(page.name, ()):
+        make()
+
+
+def briefly(command):
+    """With a few steps as the budget, and nothing to fetch."""
+    if command[0] != "train":
+        return command
+    if "--minutes" in command:
+        del command[(at := command.index("--minutes")) : at + 2]
+    command += [] if "--epochs" in command else ["--steps", "4"]
+    command += ["--encoder", "encoder"] if "caption" in command else []
+    return command + (["--voice", "none"] if "--phrase" in command else [])
 
 
 @every_page
 def test_python_runs(page, folder):
-    if page.name == "caption.md":
-        toys.tiny_encoder(Path())
     for example in re.findall(r"```python\n(.*?)```", TEXTS[page], re.DOTALL):
         exec(example, {})
 
@@ -47,11 +50,14 @@ def test_commands_and_flags_exist(page):
         app.parse_args(command)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/switching.md"])
-def test_commands_run(page, folder, cli):
-    assert commands_in(ROOT / page)
-    for command in commands_in(ROOT / page):
-        result = cli(*command, *["--steps", 20] * (command[:2] == ["train", "wake"]))
+@pytest.mark.parametrize("page", [page for page in TEXTS if page.name in BY_PAGE], ids=lambda page: page.name)
+def test_commands_run(page, folder, cli, monkeypatch):
+    """The commands of the other pages start servers or ranks, which have tests of their own."""
+    assert commands_in(page)
+    for command in commands_in(page):
+        with next(Path().glob("recordings/*"), page).open() as sound:  # for `listen`
+            monkeypatch.setattr("sys.stdin", sound)
+            result = cli(*briefly(command))
         assert result.status == 0, result.err
 
 

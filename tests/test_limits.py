@@ -1,6 +1,7 @@
 """Input past a stated limit is refused within 2 GB of memory and 20 seconds of CPU."""
 
 import gzip
+import json
 import os
 import struct
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from toys import fading_clip
 
 SAVED = Path(__file__).parent / "saved"
 CAPPED = """
@@ -53,6 +55,27 @@ def long_clip(path):
     path.write_text("path,text\nlong.flac,hello\n")
 
 
+def labelled(count, row):
+    return lambda path: path.write_text("".join(row.format(number) for number in range(count)))
+
+
+def series(steps):
+    channels = len(json.loads((SAVED / "classify-format-1-series.json").read_bytes())["inputs"][0][0])
+    return lambda path: path.write_text("@classLabel false\n@data\n" + ":".join(["0," * (steps - 1) + "0"] * channels))
+
+
+def long_piece(path):
+    import mido
+
+    notes = [mido.Message("note_on", note=60), mido.Message("note_off", note=60, time=2_000_000)]
+    mido.MidiFile(ticks_per_beat=1, tracks=[mido.MidiTrack(notes)]).save(path)
+
+
+def long_phrase(path):
+    soundfile.write(path, np.pad(np.sin(np.arange(56_000) / 3), 32_000), 16_000)
+    silence(1)(path.with_name("other.wav"))
+
+
 CASES = {
     "line.txt.gz": (endless_line, "run tag", "over 20,000,000 characters"),
     "table.csv.gz": (endless_line, "run classify", "over 1,000,000,000 characters"),
@@ -63,6 +86,20 @@ CASES = {
     "sound.flac": (silence(3700), "run classify-audio", "over 3,600 s"),
     "clips.csv": (long_clip, "train transcribe -o m", "over 120 s"),
     "picture.png": (vast_picture, "run caption", "over 150,000,000 pixels"),
+    "steps.ts": (series(2_000_001), "run classify-series", "the limit is 2,000,000"),
+    "spans.conll": (labelled(251, "a B-{0}\n\n"), "train tag -o m --dev spans.conll", "the limit is 250"),
+    "tags.conll": (labelled(1001, "a T{0}\n\n"), "train tag -o m --dev tags.conll", "the limit is 1,000"),
+    "classes.txt": (
+        labelled(5001, "__label__{0} a {0}\n" * 2),
+        "train classify -o m --dev classes.txt",
+        "the limit is 5,000",
+    ),
+    "piece.mid": (long_piece, "run music", "the limit is 1,000,000"),
+    "video.mp4": (lambda path: fading_clip(path, True, 3700, rate=1), "run classify-video", "the limit is 3,600"),
+    "phrase.wav": (long_phrase, "train wake --background other.wav -o m", "up to 3 s"),
+    "dim.txt": (lines(1, "a b"), "train embed -o m --dim 2049", "from 1 to 2048"),
+    "window.txt": (lines(1, "a b"), "train embed -o m --window 256", "from 1 to 255"),
+    "word.txt": (lines(3_000_000, "a"), "train embed -o m", "over 1,048,576 characters"),
     "words.vec": (lambda path: path.write_text("1 10001\na" + " 0" * 10_001), "info", "10,000"),
     "model.seqwise": (vast_model, "info", "over 32,000,000,000 bytes"),
 }

@@ -23,6 +23,7 @@ from seqwise.tasks.music.reading import as_piece
 from seqwise.tasks.transcribe.reading import read_clips
 from seqwise.tasks.transcribe.settings import TranscribeSettings
 from seqwise.tasks.wake.reading import read_recordings
+from seqwise.tasks.wake.settings import WakeSettings
 
 SAVED = Path(__file__).parent / "saved"
 PIECES = [
@@ -81,7 +82,10 @@ SAMPLES = {
         lambda path: read_pictures([path], CaptionSettings()),
     ),
     "clips.tsv": ("path\ttext\tspeaker\nclips.tsv\thi\tA\n", lambda path: read_clips([path], TranscribeSettings())),
-    "takes.csv": ("path,text,split\na.wav,hi,dev\nb.wav,Hi!,train\n", lambda path: read_recordings([path], None)),
+    "takes.csv": (
+        "path,text,split\na.wav,hi,dev\nb.wav,Hi!,train\n",
+        lambda path: read_recordings([path], WakeSettings()),
+    ),
     "beeps.flac": ((SAVED / "beeps.flac").read_bytes(), lambda path: list(read_sound(path))),
     "fade.mp4": ((SAVED / "fade.mp4").read_bytes(), lambda path: list(read_frames(path, 8, 8))),
     "model.seqwise": ((SAVED / "tag-format-1.seqwise").read_bytes(), lambda path: seqwise.load(path).predict(["a"])),

@@ -32,8 +32,12 @@ def check_each(check: Callable[[Any], object], items: Iterable[Any]) -> None:
 
 def raise_faults(faults: list[str]) -> None:
     if faults := list(dict.fromkeys(faults)):
-        more = [f"{len(faults) - _MOST_FAULTS:,} more files have faults."] * (len(faults) > _MOST_FAULTS)
-        raise InputError("\n".join(faults[:_MOST_FAULTS] + more))
+        raise InputError("\n".join(first_few(faults, _MOST_FAULTS, "more files have faults.")))
+
+
+def first_few(lines: list[str], most: int, rest: str) -> list[str]:
+    """Up to `most` lines, and then how many are left out."""
+    return lines if len(lines) <= most else [*lines[:most], f"{len(lines) - most:,} {rest}"]
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqwise import InputError
-from seqwise.data.corpus import BLOCK, blocks_of_files, encode_corpus, files_in
+from seqwise.data.corpus import BLOCK, blocks_of_files, encode_corpus
 from seqwise.data.word_rules import WordRules, is_segmented
 
 TEXT = "The café's CAFE\u0301, new_york 2x!\n\n我爱 北京𠮷"
@@ -63,9 +63,9 @@ def test_an_endless_word_is_refused():
 def test_folders_are_read_in_order_without_hidden_files(write, tmp_path):
     (tmp_path / "b").mkdir()
     with pytest.raises(InputError, match="no files"):
-        files_in([tmp_path])
+        list(blocks_of_files([tmp_path], None, None))
     write(gzip.compress(b"third"), "b/c.gz"), write("first second", "a.txt", "utf-16"), write(b"\0\xff", ".DS_Store")
-    assert lines_of(blocks_of_files(files_in([tmp_path]), None), WordRules()) == [["first", "second"], ["third"]]
+    assert lines_of(blocks_of_files([tmp_path], None, None), WordRules()) == [["first", "second"], ["third"]]
 
 
 def test_segmented_chinese_is_recognised():

@@ -10,6 +10,7 @@ from xlsxwriter import Workbook
 
 from seqwise import InputError
 from seqwise.data import table_writing
+from seqwise.data.roles import text_column
 from seqwise.data.tables import parse_table, read_table
 
 NAMES = ["text", "label"]
@@ -114,6 +115,6 @@ def test_a_known_word_in_a_name_does_not_make_a_column_text(write, first):
     name, cell = first.split("\t")
     found = read_table(write(table([(cell, "The soup was great")] * 3, (name, "body_copy"))), None, [name])
     try:
-        assert found.text_column(None) == 1
+        assert text_column(found, None) == 1
     except InputError as error:
         assert (cell, "--text-column" in str(error)) == ("Jan 5", True)

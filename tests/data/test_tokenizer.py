@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqwise.data.splits import choose_dev
-from seqwise.data.tokenizer import Tokenizer, starts_in
+from seqwise.data.tokenizer import Tokenizer, bounds_in
 
 
 def split(tokenizer, text):
@@ -45,7 +45,7 @@ def test_habits_follow_the_training_data(corpus, tokens):
 def test_nothing_but_white_space_is_lost(text, hyphens, clitics):
     tokens = Tokenizer(False, hyphens, clitics, ("an.",)).split(text)
     assert "".join(tokens) == "".join(text.split())
-    assert [text[at : at + len(token)] for at, token in zip(starts_in(text, tokens), tokens, strict=True)] == tokens
+    assert [text[start:end] for start, end in zip(*bounds_in(text, tokens), strict=True)] == tokens
 
 
 def test_the_dev_split_is_stratified_and_keeps_equal_inputs_together():

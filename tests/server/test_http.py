@@ -17,9 +17,9 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import seqwise
-from seqwise.cli.output import to_json
 from seqwise.server import limits
 from seqwise.server.batching import ALONE, Batcher, BusyError
+from seqwise.training.results import to_json
 
 TOKEN = "0123456789abcdef"
 

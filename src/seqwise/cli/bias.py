@@ -8,12 +8,13 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
-from seqwise.cli.output import brief, print_table, to_json
+from seqwise.cli.output import brief, print_table
 from seqwise.data.fields import split_fields
 from seqwise.runtime.threads import blas_threads
 from seqwise.tasks.embed.axis import GENDER, Axis, as_pair, read_associations, read_pairs, read_words
 from seqwise.tasks.embed.bias import Bias
 from seqwise.tasks.embed.model import WordVectors
+from seqwise.training.results import to_json
 
 
 @Parameter(name="*")

@@ -30,8 +30,8 @@ app = App(
 # Each command is imported only when it runs.
 app.command("seqwise.cli.train:app", name="train", help="Train a model.", sort_key=1)
 app.command("seqwise.cli.run:run", name="run", help="Apply a model.", sort_key=2)
-app.command("seqwise.cli.inspect:evaluate", name="eval", help="Score a model on labelled data.", sort_key=3)
-app.command("seqwise.cli.inspect:info", name="info", help="Describe a model.", sort_key=4)
+app.command("seqwise.cli.evaluate:evaluate", name="eval", help="Score a model on labelled data.", sort_key=3)
+app.command("seqwise.cli.info:info", name="info", help="Describe a model.", sort_key=4)
 app.command("seqwise.cli.sample:sample", name="sample", help="Let a model write text or music.", sort_key=5)
 app.command("seqwise.cli.vectors:app", name="vectors", help="Query, map, debias and convert word vectors.", sort_key=6)
 app.command("seqwise.cli.listen:listen", name="listen", help="Listen for a wake word.", sort_key=7)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,14 +16,7 @@ VectorsPath = Annotated[Path, Parameter(help="An `embed` model, or a word2vec or
 VectorsOutput = Annotated[
     Path, Parameter(alias="-o", help="The file to write: .vec or .txt for text, .bin for binary, or else a model.")
 ]
-TextColumn = Annotated[str | None, Parameter(help="A table's column of inputs, by name or number. Found by default.")]
 IdColumn = Annotated[str | None, Parameter(help="Time series: the column that says which series a row belongs to.")]
-Beam = Annotated[
-    int | None, Parameter(help="How many outputs the search keeps going, from 1 to 3,000. For text, 5 by default.")
-]
-Alpha = Annotated[
-    float | None, Parameter(help="Rank outputs by log probability over length to this power. 1 by default.")
-]
 Lm = Annotated[Path | None, Parameter(help="Speech: a language model that helps to choose the words.")]
 LmWeight = Annotated[float | None, Parameter(help="How much --lm counts beside the sound. 0.5 by default.")]
 Threshold = Annotated[
@@ -31,6 +25,20 @@ Threshold = Annotated[
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
 Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class SearchFlags:
+    """How `run` and `eval` come to an answer."""
+
+    beam: int | None = None
+    """How many outputs the search keeps going, from 1 to 3,000. For text, 5 by default."""
+    alpha: float | None = None
+    """Rank outputs by log probability over length to this power. 1 by default."""
+    lm: Lm = None
+    lm_weight: LmWeight = None
+    threshold: Threshold = None
 
 
 def accepted_by(method: Callable[..., Any], task: str, **options: Any) -> dict[str, Any]:

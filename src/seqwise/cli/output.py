@@ -1,17 +1,13 @@
 """Results, as JSON or as aligned text."""
 
-import json
 from collections.abc import Mapping, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from seqwise.training.results import plain
+from seqwise.training.results import to_json
 
 _FAULT = itemgetter("fault")
-
-
-to_json = json.JSONEncoder(ensure_ascii=False, default=plain).encode
 
 
 def show(result: Mapping[str, Any], as_json: bool) -> None:

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import Encoding, ModelPath, Threads
+from seqwise.cli.options import AsJson, Encoding, ModelPath, Threads
 from seqwise.errors import InputError
 from seqwise.runtime.files import check_output, replace_atomically
 from seqwise.search.sampling import Sampling
 from seqwise.tasks import load
-from seqwise.tasks.music.midi import TUNE_SUFFIXES
+from seqwise.tasks.music.tune import TUNE_SUFFIXES
+from seqwise.training.results import to_json
 
 
 def sample(
@@ -26,7 +27,8 @@ def sample(
     output: Annotated[
         Path | None, Parameter(alias="-o", help="The file to write. Music goes to .mid or .json, numbered if several.")
     ] = None,
-    sampling: Annotated[Sampling, Parameter(name="*")] = Sampling(),  # noqa: B008
+    sampling: Annotated[Sampling, Parameter(name="*")] = Sampling(),
+    as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
@@ -34,6 +36,11 @@ def sample(
     loaded = load(model, threads=threads)
     if not hasattr(loaded, "sample"):
         raise InputError(f"{model}: a `{loaded.task}` model does not write by itself. Use `seqwise run`.")
+    if as_json:
+        if output is not None:
+            raise InputError("--json is printed. Leave out -o, and redirect it with >.")
+        print(to_json({"results": loaded.sample(count, prefix=prefix or "", **vars(sampling))}))
+        return
     if loaded.reads == "roll":
         paths = _tune_paths(output, count, [model, *filter(None, [prefix])]) if output else []
         _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths)

@@ -44,15 +44,13 @@ def serve(
     """Serve models: a JSON API and a page to try them, or with --wyoming, services for Home Assistant."""
     with needing_extra("serve", "Serving"):
         from seqwise.server.guard import is_loopback
+
     if (wyoming and allow_host) or (not wyoming and (allow_client or language)):
         raise InputError("--allow-client and --language go with --wyoming, and --allow-host goes without it.")
     if wyoming and not is_loopback(host) and not allow_client:
         raise InputError("Wyoming has no token. Beyond loopback, list who may connect: --allow-client 192.168.1.20.")
-    if (
-        not wyoming
-        and (token is not None or allow_host or not is_loopback(host))
-        and len(token or "") < _SHORTEST_TOKEN
-    ):
+    needs_token = not wyoming and (token is not None or allow_host or not is_loopback(host))
+    if needs_token and len(token or "") < _SHORTEST_TOKEN:
         raise InputError(
             f"Serving to other machines needs a token of {_SHORTEST_TOKEN} characters or more. "
             "Set SEQWISE_TOKEN, or give --token."

@@ -7,14 +7,15 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
-from seqwise.cli.output import print_table, to_json
-from seqwise.data.vector_files import VectorFormat, format_of
+from seqwise.cli.output import print_table
+from seqwise.data.vector_writing import VectorFormat, format_of
 from seqwise.errors import InputError
 from seqwise.runtime.files import check_output, replace_atomically
 from seqwise.runtime.threads import available_cores
 from seqwise.tasks.embed.axis import read_words
 from seqwise.tasks.embed.model import WordVectors
 from seqwise.tasks.embed.space import Neighbour
+from seqwise.training.results import to_json
 
 app = App(name="vectors", help="Query, map, debias and convert word vectors.")
 app.command("seqwise.cli.bias:bias", name="bias", help="Measure bias along an axis, gender by default.")

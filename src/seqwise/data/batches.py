@@ -1,7 +1,8 @@
 """Sequences of different lengths, stored one after another, and their grouping into batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from operator import length_hint
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -30,7 +31,7 @@ class Ragged(NamedTuple):
 
     def places(self) -> np.ndarray:
         """(N,) where in its sequence each value is."""
-        return ranges(np.zeros_like(self.lengths), self.lengths)
+        return places_in(self.lengths)
 
     def take(self, chosen: np.ndarray, starts: np.ndarray | None = None) -> "Ragged":
         """Some of the sequences. A caller that takes many batches gives `starts`, to have them found only once."""
@@ -40,7 +41,7 @@ class Ragged(NamedTuple):
     def cut(self, longest: int) -> tuple["Ragged", np.ndarray]:
         """The same values as pieces of even lengths, up to `longest`, and how many pieces each sequence gave."""
         counts = -(-self.lengths // longest)
-        index, parts, whole = ranges(np.zeros_like(counts), counts), counts.repeat(counts), self.lengths.repeat(counts)
+        index, parts, whole = places_in(counts), counts.repeat(counts), self.lengths.repeat(counts)
         return Ragged(self.values, (index + 1) * whole // parts - index * whole // parts), counts
 
 
@@ -68,7 +69,7 @@ def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False)
     chunk, total = [], 0
     for item in items:
         chunk.append(item)
-        total += len(item) + 1 if isinstance(item, Sized) else _FILE_SIZE
+        total += length_hint(item, _FILE_SIZE) + 1
         if total >= CHUNK_SIZE or is_urgent():
             yield chunk
             chunk, total = [], 0
@@ -88,6 +89,11 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, joined."""
     return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
+
+
+def places_in(lengths: np.ndarray) -> np.ndarray:
+    """`arange(length)` for each, joined."""
+    return ranges(np.zeros_like(lengths), lengths)
 
 
 def shuffled_batches(lengths: np.ndarray, count: int, random: np.random.Generator) -> list[np.ndarray]:

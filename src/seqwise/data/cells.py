@@ -20,6 +20,11 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text.strip()) is not None
 
 
+def as_number(text: str) -> float:
+    """Of a text that `is_number`, which may have a decimal comma."""
+    return float(text.replace(",", "."))
+
+
 def count_filled(cells: list[Any]) -> int:
     return sum(bool(as_text(cell).strip()) for cell in cells)
 

@@ -4,13 +4,17 @@ import contextlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.batches import chunks
+from seqwise.data.folders import files_under
 from seqwise.data.spill import Spill
+from seqwise.data.table_texts import texts_in
+from seqwise.data.tables import is_table
 from seqwise.data.text import open_text
 from seqwise.data.word_rules import WordRules, is_segmented
 from seqwise.errors import InputError
@@ -34,30 +38,24 @@ class Corpus:
     rules: WordRules
 
 
-def files_in(paths: Iterable[Path]) -> list[Path]:
-    """Folders stand for all the files below them, in order of name, except hidden ones."""
-    files = []
+def blocks_of_files(paths: Iterable[Path], encoding: str | None, column: str | None) -> Iterator[str]:
+    """Folders stand for all the files below them, and tables for the texts of their `train` rows."""
     for path in paths:
-        if not path.is_dir():
-            files.append(path)
-            continue
-        visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
-        if not (found := sorted(filter(Path.is_file, visible))):
+        if not (files := files_under(path) if path.is_dir() else [path]):
             raise InputError(f"{path}: the folder has no files. Put the text in it, or name another.")
-        files += found
-    return files
-
-
-def blocks_of_files(files: Iterable[Path], encoding: str | None) -> Iterator[str]:
-    for file in files:
-        with open_text(file, encoding) as text:
-            while block := text.read(BLOCK):
-                yield block
-        yield "\n"
+        for file in files:
+            if column is not None or is_table(file):
+                yield from blocks_of_sentences(
+                    text for text, split in texts_in(file, encoding, column) if split == "train"
+                )
+                continue
+            with open_text(file, encoding) as text:
+                yield from iter(partial(text.read, BLOCK), "")
+            yield "\n"
 
 
 def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
-    """Each sentence is a list of words. A space inside a word becomes an underscore."""
+    """Each sentence is a line, or a list of words. A space inside a word becomes an underscore."""
     lines = (s if isinstance(s, str) else " ".join("_".join(str(word).split()) for word in s) for s in sentences)
     for chunk in chunks(lines):
         text = "\n".join(chunk) + "\n"

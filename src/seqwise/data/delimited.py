@@ -51,11 +51,16 @@ def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple
     literal_rows = list(_rows(text, literal, path)) if is_suspect else []
     if len({len(row.cells) for row in literal_rows}) == 1:
         return literal_rows, literal
-    return (
-        (rows, quoted)
-        if separator != "\t" or _needs_quotes(rows, text)
-        else (list(_rows(text, literal, path)), literal)
-    )
+    if separator == "\t" and not _needs_quotes(rows, text):
+        return list(_rows(text, literal, path)), literal
+    return rows, quoted
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    """Of one line by itself, without the spaces around them."""
+    csv.field_size_limit(LONGEST_LINE)
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip(" ") for cell in cells]
 
 
 def _needs_quotes(rows: list[Row], text: str) -> bool:

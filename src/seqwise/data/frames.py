@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqwise.data.batches import Ragged, ranges, starts_of
+from seqwise.data.batches import Ragged, places_in, ranges, starts_of
 
 
 def windows(frames: Ragged, width: int, stride: int) -> Ragged:
@@ -15,4 +15,4 @@ def windows(frames: Ragged, width: int, stride: int) -> Ragged:
     spaced = np.zeros((len(frames.values) + width * (len(starts) + 1), channels), np.float32)
     spaced[ranges(starts + (width - stride) // 2, frames.lengths)] = frames.values
     every = np.lib.stride_tricks.sliding_window_view(spaced.ravel(), width * channels)[::channels]
-    return Ragged(every[starts.repeat(counts) + stride * ranges(np.zeros_like(counts), counts)], counts)
+    return Ragged(every[starts.repeat(counts) + stride * places_in(counts)], counts)

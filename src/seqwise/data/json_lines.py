@@ -1,4 +1,4 @@
-"""Read JSON records: one a line, or all in one array."""
+"""Read JSON, and its records: one a line, or all in one array."""
 
 import json
 import re
@@ -9,6 +9,13 @@ from seqwise.data.text import Source
 from seqwise.errors import InputError
 
 LOOKS_LIKE_JSON = re.compile(r'[\s\[]*\{\s*"[^"]*"\s*:|\s*\[\s*"[^"]*"\s*[,\]]')
+
+
+def parse_json(text: str, path: Source, fault: str = "not valid JSON") -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is {fault} ({str(error)[:80]}). Mend it, or give another file.") from None
 
 
 def json_records(text: str, path: Source) -> Iterator[tuple[str, Any]]:

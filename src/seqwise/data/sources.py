@@ -3,20 +3,24 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeGuard
 
 import numpy as np
 
 from seqwise.data.text import Source
-from seqwise.errors import InputError
+from seqwise.errors import InputError, missing_file, raise_faults
 
 Data = Source | Iterable[Any]
 
 
 def is_path(item: object) -> TypeGuard[Source]:
     return isinstance(item, str | os.PathLike)
+
+
+def is_list(item: object) -> TypeGuard[Any]:
+    return (isinstance(item, Sequence | set) or getattr(item, "ndim", 0) > 0) and not isinstance(item, str)
 
 
 def as_list(data: Data) -> list[Any]:
@@ -26,6 +30,12 @@ def as_list(data: Data) -> list[Any]:
 def name_of(data: list[Any]) -> str:
     """What messages call the data."""
     return ", ".join(map(str, filter(is_path, data))) or "The examples"
+
+
+def check_files(placed: Iterable[tuple[Any, str]]) -> None:
+    """Name all the missing files at once, each after the row that lists it, if one does. Items in memory pass."""
+    missing = [(path, place) for path, place in placed if is_path(path) and not Path(path).exists()]
+    raise_faults([str(missing_file(path if place == str(path) else f"{place}: {path}")) for path, place in missing])
 
 
 def identity_of(item: Any) -> bytes | str:

@@ -20,6 +20,11 @@ def plain(word: str) -> str:
     return word.replace("\n", " ")
 
 
+def all_plain(words: list[str]) -> list[str]:
+    joined = "".join(words)
+    return words if joined.isascii() and "\n" not in joined else list(map(plain, words))
+
+
 def visible(text: str) -> str:
     """Without what only looks the same: accents apart from their letters, no-break spaces and byte-order marks."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "")

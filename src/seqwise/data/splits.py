@@ -24,12 +24,12 @@ _LARGEST_DEV_GROUP = 0.25  # as a share of all items
 log = logging.getLogger(__name__)
 
 
-class Marked(Protocol):
+class HasSplit(Protocol):
     @property
     def split(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=Marked)
+Item = TypeVar("Item", bound=HasSplit)
 
 
 def parse_split(name: str, place: str) -> str:
@@ -69,7 +69,7 @@ def given_dev(given: list[Item]) -> list[Item]:
 
 
 def train_and_dev(
-    items: list[Item], given: list[Item] | None, name: str, choose: Callable[[list[Item]], np.ndarray]
+    items: list[Item], given: list[Item] | None, name: str, choose: Callable[[list[Item]], np.ndarray] | None = None
 ) -> tuple[list[Item], list[Item]]:
     """Dev is what was `given` with --dev, or else what is marked so, or else what `choose` sets aside."""
     train, dev = ([item for item in items if item.split == split] for split in ("train", "dev"))
@@ -77,7 +77,7 @@ def train_and_dev(
         raise InputError(f"{name}: everything is marked `dev` or `test`. Mark some as `train`.")
     if given is not None:
         return train, given_dev(given)
-    if dev:
+    if dev or choose is None:
         return train, dev
     in_dev = choose(train)
     return list(compress(train, ~in_dev)), list(compress(train, in_dev))

@@ -31,9 +31,7 @@ def file_content(table: Table, added: Added, suffix: str) -> bytes:
     if suffix == ".xlsx":
         return xlsx(_joined(table, added), table.name)
     separator = "\t" if suffix == ".tsv" else ";" if getattr(table.layout, "separator", "") == ";" else ","
-    return delimited(table, added, separator).encode(
-        "utf-8-sig", "replace"
-    )  # Excel needs the mark for all but English.
+    return delimited(table, added, separator).encode("utf-8-sig", "replace")  # Excel needs the mark.
 
 
 def record(header: list[str], row: list[Any], result: Mapping[str, Any]) -> dict[str, Any]:

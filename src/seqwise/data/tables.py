@@ -1,15 +1,14 @@
 """The one way to read a table: delimited text, JSON records or a spreadsheet."""
 
 import logging
-import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from seqwise.data.cells import as_text, count_filled, is_number, name_key
+from seqwise.data.cells import as_text, count_filled, name_key
 from seqwise.data.delimited import Dialect, Row, split_rows
 from seqwise.data.headers import find_start
 from seqwise.data.json_lines import LOOKS_LIKE_JSON, json_records
@@ -18,26 +17,8 @@ from seqwise.data.spreadsheets import SPREADSHEETS, read_sheet
 from seqwise.data.text import Source, read_text, suffix_of
 from seqwise.errors import InputError
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", *SPREADSHEETS)
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", *SPREADSHEETS)
 
-TEXT_NAMES: tuple[str, ...]
-TEXT_NAMES = (
-    "text",
-    "review",
-    "sentence",
-    "content",
-    "comment",
-    "body",
-    "message",
-    "tweet",
-    "sequence",
-    "seq",
-    "feedback",
-)
-TEXT_NAMES += ("文本", "评论", "内容", "句子", "正文", "评价")
-PATH_NAMES = ("path", "file", "filename", "file_name", "audio", "image", "video", "wav", "midi", "路径", "文件")
-
-_NOT_CONTENT = ("id", "date", "time", "timestamp", "url")  # as the last word of a column's name
 
 log = logging.getLogger(__name__)
 
@@ -105,18 +86,6 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [as_text(row[column]) for row in self.rows]
 
-    def path_column(self, given: str | None = None) -> int:
-        """The column that names files: the one `given`, or else by its name, or by the endings in it."""
-        if given is not None:
-            return self.column(given, "--text-column")
-        named = self.find(PATH_NAMES[0]) or self.find(*PATH_NAMES)
-        ending = [
-            column for column, cell in enumerate(self.rows[0]) if re.search(r"\S\.[A-Za-z]\w{2,3}\s*$", as_text(cell))
-        ]
-        return self.choose(
-            [column for column in named if column in ending] or named or ending, "paths", "that column the name `path`"
-        )
-
     def paths(self, column: int) -> list[Path]:
         texts = [text.strip().replace("\\", "/") for text in self.texts(column)]
         if "" in texts:
@@ -127,41 +96,8 @@ class Table:
                 raise InputError(f"{place}: no file here can be named {text[:60]!r}. Mend it, or use a UTF-8 locale.")
         return [self.folder / text for text in texts]
 
-    def text_column(
-        self,
-        given: str | None,
-        usual: str | None = None,
-        taken: Collection[int] = (),
-        names: Sequence[str] = TEXT_NAMES,
-    ) -> int:
-        """The column of free text: the one `given`, or the `usual` one, or else by its name or by what it holds."""
-        if given is not None:
-            return self.column(given, "--text-column")
-        free = [column for column in range(len(self.header)) if column not in taken]
-        wordy = [column for column in free if self.has_words(column)]
-        plausible = [column for column in free if not all(map(is_number, self.texts(column)[:200]))]
-        if named := [column for column in self.find(usual) if column in free]:
-            return named[0]
-        # A name that only holds a known word, such as `review_date`, does not make a column text.
-        named = self.named_like(names, [c for c in plausible if c in wordy or c in self.find(*names) or not wordy])
-        column = self.choose(named or (plausible if len(free) == 1 else wordy), "text", "--text-column")
-        if usual and not usual.isdecimal() and self.has_header:
-            log.warning("%s: there is no column %r, so %r is read.", self.name, usual, self.header[column])
-        return column
 
-    def named_like(self, names: Sequence[str], among: Collection[int]) -> list[int]:
-        """The columns called by the first of these names; or else those with any of them as a word of their name."""
-        words = {column: name_key(self.header[column]).split("_") for column in among}
-        like = [column for column in among if words[column][-1] not in _NOT_CONTENT and set(words[column]) & set(names)]
-        return [column for column in self.find(names[0]) if column in among] or like
-
-    def has_words(self, column: int) -> bool:
-        cells = {as_text(row[column]) for row in self.rows[:: 1 + len(self.rows) // 200]}
-        wordy = [cell for cell in cells if re.search(r"[^\W\d]{2}", cell) and not re.fullmatch(r"[!-~]*\d[!-~]*", cell)]
-        return len(wordy) > 0.3 * min(len(self.rows), 100)
-
-
-def tables_in(data: list[Any], encoding: str | None, names: list[str | None]) -> list[Table]:
+def tables_in(data: list[Any], encoding: str | None, names: Collection[str | None]) -> list[Table]:
     """Those in memory, and then those in files."""
     return [*tables_in_memory(data), *(read_table(path, encoding, names) for path in filter(is_path, data))]
 
@@ -172,9 +108,9 @@ def tables_in_memory(data: list[Any]) -> list[Table]:
     return [Table.of_records("The examples", records)] if records else []
 
 
-def looks_like_header(line: str) -> bool:
-    cells = [name_key(cell) for cell in re.split(r"[\t,;|]", line[:1000])]
-    return len(cells) > 1 and not set(cells).isdisjoint(TEXT_NAMES) and all(cell.count("_") < 3 for cell in cells)
+def is_table(path: Source) -> bool:
+    """By its name, since any text can be read as a table of one column."""
+    return suffix_of(path) in _SUFFIXES
 
 
 def read_table(path: Source, encoding: str | None, names: Iterable[str | None]) -> Table:
@@ -194,7 +130,7 @@ def parse_table(text: str, path: Source, names: Iterable[str | None]) -> Table:
 
 
 def _keys(names: Iterable[str | None]) -> set[str]:
-    return {name_key(name) for name in names if name and not name.isdecimal()}
+    return {name_key(name) for name in (*names, "split") if name and not name.isdecimal()}
 
 
 def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["spreadsheet"], keys: set[str]) -> Table:
@@ -208,10 +144,8 @@ def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["sprea
     first, body = rows[start].cells, rows[start + has_header :]
     width = len(first) if has_header else Counter(len(row.cells) for row in body).most_common(1)[0][0]
     header = [as_text(cell).strip() for cell in first] if has_header else [str(n + 1) for n in range(width)]
-    if has_header:
-        body = [
-            row for row in body if row.cells[1:] != first[1:] or row.cells[0] != first[0]
-        ]  # Joined files repeat it.
+    if has_header:  # Joined files repeat it.
+        body = [row for row in body if row.cells != first]
     for line, cells in body:
         if len(cells) > width and count_filled(cells[width:]):
             raise InputError(

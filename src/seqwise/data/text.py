@@ -15,6 +15,7 @@ from seqwise.errors import InputError
 
 Source = str | os.PathLike[str]
 
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 LONGEST_LINE = 20_000_000  # characters, where a line is one item
 LONGEST_TEXT = 1_000_000_000  # characters, in a file that is read whole
 
@@ -104,7 +105,8 @@ def read_text(path: Source, encoding: str | None = None) -> str:
 
 def suffix_of(path: Source) -> str:
     """The ending that says what a file holds: `.csv` for `Reviews.CSV.gz`."""
-    return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", Path(path).name.lower())).suffix
+    name = Path(Path(path).name.lower())
+    return (Path(name.stem) if name.suffix in COMPRESSED else name).suffix
 
 
 def read_lines(path: Source | None, encoding: str | None = None) -> Iterator[str]:

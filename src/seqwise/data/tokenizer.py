@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 # Scripts written without spaces go by character: Thai, Lao, Chinese and Japanese.
 UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # Letters are defined by what they are not, because `\w` leaves out the combining marks of many scripts.
@@ -13,7 +15,7 @@ _SIGNS = (
     r"\x00-/:-@\[-^`{-\xa9\xab-\xb4\xb6-\xb9\xbb-\xbf\xd7\xf7\u060c\u061b\u061f\u0964\u0965\u2000-\u200b\u200e-\u2e7f"
     r"\ufe00-\ufe6f\ufeff-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uffff\U0001f000-\U0001ffff"
 )
-_LETTER = rf"[^{_SIGNS}{UNSPACED}]"
+_LETTER = rf"[^\s{_SIGNS}{UNSPACED}]"
 _CLITIC = r"(?i:['’](?:s|re|ve|ll|d|m))\b"
 
 
@@ -22,13 +24,12 @@ def is_unspaced(text: str) -> bool:
     return len(re.findall(f"[{UNSPACED}]", text)) > 0.2 * len(text)
 
 
-def starts_in(text: str, tokens: Iterable[str]) -> list[int]:
-    """Where each of a text's tokens starts."""
-    starts, at = [], 0
-    for token in tokens:
-        starts.append(at := text.find(token, at))
-        at += len(token)
-    return starts
+def bounds_in(text: str, tokens: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Where each token starts and ends. Between them, they hold all of the text but its white space."""
+    characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
+    places, lengths = np.flatnonzero(~np.strings.isspace(characters)), np.fromiter(map(len, tokens), np.int64)
+    starts = places[lengths.cumsum() - lengths]
+    return starts, starts + lengths
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Tokenizer:
         joiners += ["-"] * self.joins_hyphens
         known = "".join(f"{re.escape(word)}|" for word in self.abbreviations)
         choices = [
-            r"[A-Za-z]++(?![^ ])",  # The commonest case first, for speed.
+            r"(?:[A-Za-z0-9]++|[!-~])(?![^ ])",  # The commonest cases first, for speed.
             r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/]",
             r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
             rf"(?=\w{{1,20}}\.)(?:{known}(?:[A-Za-z]\.){{2,}}|[A-HJ-Z]\.(?= \w))",
@@ -75,4 +76,4 @@ class Tokenizer:
             rf"(?:(?<!\w)[#@])?(?:{_LETTER}|(?<=\w)(?:{'|'.join(joiners)})(?=[0-9A-Za-z\xc0-\u0dff]))++",
             r"\.{2,}|-{2,}|\S\ufe0f?",
         ]
-        return re.compile("|".join(choices))
+        return re.compile(rf"({'|'.join(choices)})\s*+")  # Or every choice would be tried at each space.

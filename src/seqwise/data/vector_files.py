@@ -1,12 +1,10 @@
-"""Read and write word vectors in word2vec's text and binary formats and GloVe's text format."""
+"""Read word vectors in word2vec's text and binary formats and GloVe's text format."""
 
-import contextlib
 import io
 import logging
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
@@ -15,13 +13,10 @@ from seqwise.errors import InputError
 
 MOST_DIMENSIONS = 10_000
 
-VectorFormat = Literal["word2vec", "word2vec-binary", "glove", "seqwise"]
 
 _BLOCK = 1 << 22
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,12})[ \t\r]*\n")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_SEPARATOR = re.compile(r"[\0- ]")
 _REFUSED = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which could run code when loaded. "
     "Save it from gensim with `save_word2vec_format`",
@@ -155,47 +150,3 @@ def _binary_blocks(stream: io.BufferedReader, path: Source, count: int, size: in
         log.warning(
             "%s: %d words are not valid %s. They are kept, with \ufffd for the damage.", path, damaged, encoding
         )
-
-
-def format_of(path: Source) -> VectorFormat:
-    """The format that a file's name implies."""
-    name = Path(Path(path).name.lower())
-    name = name.with_suffix("") if name.suffix in _COMPRESSED else name
-    if name.suffix == ".txt" and "glove" in name.stem:
-        return "glove"
-    return "word2vec" if name.suffix in (".txt", ".vec") else "word2vec-binary" if name.suffix == ".bin" else "seqwise"
-
-
-def write_vectors(file: BinaryIO, name: Source, vectors: Vectors, format: VectorFormat) -> None:
-    """Write every number exactly. The `name` says whether to compress."""
-    import orjson
-    from xopen import xopen
-
-    words, matrix = _writable(vectors.words, name), np.ascontiguousarray(vectors.matrix, "<f4")
-    with contextlib.ExitStack() as stack:
-        if (suffix := Path(name).suffix.lower()) in _COMPRESSED:
-            file = stack.enter_context(xopen(file, "wb", format=suffix[1:], threads=0))
-        if format != "glove":
-            file.write(b"%d %d\n" % matrix.shape)
-        for start in range(0, len(words), 4096):
-            block = matrix[start : start + 4096]
-            if format == "word2vec-binary":
-                rows = [row.tobytes() for row in block]
-            else:  # JSON's numbers are the shortest that read back the same, and orjson prints them fastest.
-                rows = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b",", b" ").split(b"] [")
-            file.write(b"".join(b"%s %s\n" % line for line in zip(words[start : start + 4096], rows, strict=True)))
-
-
-def _writable(words: list[str], name: Source) -> list[bytes]:
-    """Other tools end a word at its first space, so spaces become underscores."""
-    taken, result, changed = set(words), [], 0
-    for word in words:
-        if not word or _SEPARATOR.search(word):
-            word, changed = _SEPARATOR.sub("_", word) or "_", changed + 1
-            while word in taken:
-                word += "_"
-            taken.add(word)
-        result.append(word.encode(errors="replace"))
-    if changed:
-        log.warning("%s: %d words had spaces, which are written as underscores.", name, changed)
-    return result

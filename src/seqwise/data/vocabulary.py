@@ -1,8 +1,8 @@
 """Strings and their row numbers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import count, repeat
 
 import numpy as np
 
@@ -25,5 +25,12 @@ class Vocabulary:
 
     def extended(self, counts: Counter[str], min_count: int, most: int) -> "Vocabulary":
         """Add the commonest new strings. Existing rows keep their numbers, and so their weights."""
-        new = [entry for entry, count in counts.most_common() if count >= min_count and entry not in self.rows]
+        new = [entry for entry, seen in counts.most_common() if seen >= min_count and entry not in self.rows]
         return Vocabulary(self.entries + new[:most])
+
+
+def numbered(strings: Iterable[str]) -> tuple[list[str], np.ndarray]:
+    """The distinct strings in the order that they come, and which of them each string is."""
+    numbers = defaultdict[str, int](count().__next__)
+    places = np.fromiter(map(numbers.__getitem__, strings), np.int64)
+    return list(numbers), places

@@ -41,9 +41,8 @@ def is_segmented(text: str) -> bool | None:
     count = len(_unspaced().findall(text))
     if not count or count < min(2000, len(text) / 100):
         return None
-    return (
-        len(re.findall(f"[{UNSPACED}] +(?=[{UNSPACED}])", text)) > 0.25 * count
-    )  # Words average under two characters.
+    gaps = len(re.findall(f"[{UNSPACED}] +(?=[{UNSPACED}])", text))
+    return gaps > 0.25 * count  # Words average under two characters.
 
 
 def is_unspaced_word(word: str) -> bool:

@@ -63,6 +63,11 @@ def export(model: Any, folder: Source) -> list[Path]:
     }
     content[_DESCRIPTION] = json.dumps(description, ensure_ascii=False, indent=1).encode(errors="backslashreplace")
 
+    _write(folder, content, earlier)
+    return [folder / name for name in content]
+
+
+def _write(folder: Path, content: dict[str, bytes], earlier: list[Path]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -73,7 +78,6 @@ def export(model: Any, folder: Source) -> list[Path]:
     for path in earlier:
         if path.name not in content:
             path.unlink()
-    return [folder / name for name in content]
 
 
 def _earlier_export(folder: Path) -> list[Path]:
@@ -82,10 +86,8 @@ def _earlier_export(folder: Path) -> list[Path]:
         return []
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         found = list(folder.iterdir())
-        if not found or {path.name for path in found} <= {
-            _DESCRIPTION,
-            *json.loads((folder / _DESCRIPTION).read_bytes())["files"],
-        }:
+        own = [_DESCRIPTION, *json.loads((folder / _DESCRIPTION).read_bytes())["files"]] if found else []
+        if all(path.name in own for path in found):
             return found
     raise InputError(f"{folder}: this exists, and holds more than an earlier export. Name a new or empty folder.")
 

@@ -27,11 +27,8 @@ def restage(
     """
     bands = power.shape[1]
     for clip in range(len(places)):
-        frames, start, length = (
-            power[places[clip, 0] : places[clip, 0] + places[clip, 1]],
-            places[clip, 2],
-            places[clip, 3],
-        )
+        frames = power[places[clip, 0] : places[clip, 0] + places[clip, 1]]
+        start, length = places[clip, 2], places[clip, 3]
         pace, echo, decay = (len(frames) - 1) / max(length - 1, 1), rooms[clip, 0], rooms[clip, 1]
         tail[:] = 0
         for time in range(places[clip, 4] - start):

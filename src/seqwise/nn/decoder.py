@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seqwise.data.batches import Grid, Ragged
+from seqwise.data.batches import Grid, places_in
 from seqwise.decoding.settings import DecoderSettings
 from seqwise.nn.attention import Attention, Memory
 from seqwise.nn.layers import Dense, dropout
@@ -48,7 +48,7 @@ class Decoder(nn.Module):
             context = self._drop(self.attention(a, memory(owners.repeat(lengths)))[0])
             b = self.second.ragged(torch.cat([a, context], 1), torch.from_numpy(lengths))[0]
             return self._expect(a + b, context)
-        places, state, steps = Ragged(owners, lengths).places(), self.zero_state(len(lengths)).to(x.device), []
+        places, state, steps = places_in(lengths), self.zero_state(len(lengths)).to(x.device), []
         order, going = places.argsort(kind="stable"), np.arange(len(lengths))
         for time, inputs in enumerate(x[order].split(np.bincount(places).tolist())):
             kept = np.flatnonzero(lengths[going] > time)

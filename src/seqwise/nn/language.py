@@ -103,10 +103,8 @@ class LanguageLesson(Lesson):
 
     def batches(self, random: np.random.Generator) -> list[Batch]:
         size = len(self.course.tokens)
-        starts, seed = (
-            random.integers(size) + np.arange(self.streams) * size // self.streams,
-            int(random.integers(2**32)),
-        )
+        starts = random.integers(size) + np.arange(self.streams) * size // self.streams
+        seed = int(random.integers(2**32))
         return [(starts, place, seed) for place in range(self.workload.steps_per_epoch)]
 
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:

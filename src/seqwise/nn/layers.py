@@ -1,5 +1,6 @@
 """Everyday layers, in the forms that train fastest on a CPU and export to plain ONNX."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -121,7 +122,10 @@ class FeatureTable(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """(N, F) row numbers to (N, D)."""
         if not self.training:
-            return functional.embedding(features, self.weight).sum(1)
+            # ONNX Runtime adds a few tables much faster than it sums along a short axis.
+            return reduce(
+                torch.add, (functional.embedding(features[:, at], self.weight) for at in range(features.shape[1]))
+            )
         shown = torch.rand(features.shape, device=features.device) >= self.hiding[features]
         rows, places = features[shown].unique(return_inverse=True)
         counts = shown.sum(1)

@@ -45,6 +45,9 @@ class Lesson(ABC):
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         """The model with these weights, scored on the dev split."""
 
+    def review(self, model: Bundle) -> None:  # noqa: B027
+        """Say whatever is worth knowing about the finished model."""
+
 
 class GradientLearner:
     """Under `torchrun`, each rank takes its own run of an epoch's batches, and a step joins one from each."""
@@ -83,6 +86,9 @@ class GradientLearner:
 
     def snapshot(self) -> Bundle:
         return self.lesson.bundle({name: array.copy() for name, array in _arrays(self.network.state_dict()).items()})
+
+    def review(self, model: Bundle) -> None:
+        self.lesson.review(model)
 
     def state(self) -> dict[str, np.ndarray]:
         return _arrays(self._tensors())

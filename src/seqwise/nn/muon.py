@@ -33,10 +33,9 @@ def muon(weight: Tensor, mean: Tensor, gradient: Tensor, rate: float, decay: flo
     remember(mean, gradient)
     ahead = gradient.lerp_(mean, MOMENTUM)
     # A recurrent layer's weights are (directions, H, G) or (D, directions, G): a matrix for each direction.
-    axis = int(weight.shape[1] < weight.shape[0]) if weight.ndim == 3 else None
-    for matrix, update in (
-        [(weight, ahead)] if axis is None else zip(weight.unbind(axis), ahead.unbind(axis), strict=True)
-    ):
+    axis = int(weight.shape[1] < weight.shape[0])
+    parts = zip(weight.unbind(axis), ahead.unbind(axis), strict=True) if weight.ndim == 3 else [(weight, ahead)]
+    for matrix, update in parts:
         matrix.mul_(1 - rate * decay).add_(orthogonalise(update), alpha=-0.2 * rate * max(matrix.shape) ** 0.5)
 
 

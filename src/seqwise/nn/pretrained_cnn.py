@@ -15,10 +15,11 @@ from seqwise.nn.export import export
 from seqwise.runtime.vision import ImageEncoder
 from seqwise.training.budget import Clock
 
-_FILES = ["config.json", "preprocessor_config.json", "model.safetensors"]
+_CONFIG, _PREPROCESSOR, _WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _TIMM_DEPTHS = {"18": [2, 2, 2, 2], "34": [3, 4, 6, 3], "50": [3, 4, 6, 3], "101": [3, 4, 23, 3], "152": [3, 8, 36, 3]}
 _LARGEST_HALF = 6e4
+_MISFITS = (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError, safetensors.SafetensorError)
 
 
 class Features(nn.Module):
@@ -45,28 +46,10 @@ def load_encoder(name: str, clock: Clock) -> ImageEncoder:
     with clock.compiling("Fetched the encoder"):
         folder = _folder(name)
     try:
-        config = json.loads((folder / _FILES[0]).read_text("utf-8"))
-        if "pretrained_cfg" in config:
-            network = Features(
-                _timm_resnet(config, folder), config["pretrained_cfg"]["mean"], config["pretrained_cfg"]["std"]
-            )
-        else:
-            steps = json.loads((folder / _FILES[1]).read_text("utf-8")) if (folder / _FILES[1]).exists() else {}
-            cnn = transformers.AutoModel.from_pretrained(
-                folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-            )
-            network = Features(cnn, steps.get("image_mean", _IMAGENET[0]), steps.get("image_std", _IMAGENET[1]))
+        network = _network(folder).eval()
         with torch.no_grad():
-            network.eval()(example := torch.zeros(2, 96, 128, 3, dtype=torch.uint8))
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        RuntimeError,
-        TypeError,
-        AttributeError,
-        safetensors.SafetensorError,
-    ) as error:
+            network(example := torch.zeros(2, 96, 128, 3, dtype=torch.uint8))
+    except _MISFITS as error:
         raise InputError(
             f"{name}: this is not a convolutional network that can be used ({str(error).splitlines()[0][:120]}). "
             "Give one for transformers, such as microsoft/resnet-50, or a plain ResNet from timm."
@@ -74,13 +57,19 @@ def load_encoder(name: str, clock: Clock) -> ImageEncoder:
     with clock.compiling():
         graph = export(network, (example,), f"{network} {network.mean} {network.deviation} {transformers.__version__}")
     weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
-    return ImageEncoder(
-        graph,
-        {
-            key: w.astype(np.float16) if w.ndim > 1 and np.abs(w).max() < _LARGEST_HALF else w
-            for key, w in weights.items()
-        },
-    )
+    halves = {key: w.astype(np.float16) for key, w in weights.items() if w.ndim > 1 and np.abs(w).max() < _LARGEST_HALF}
+    return ImageEncoder(graph, weights | halves)
+
+
+def _network(folder: Path) -> Features:
+    from transformers import AutoModel
+
+    config = json.loads((folder / _CONFIG).read_text("utf-8"))
+    if timm := config.get("pretrained_cfg"):
+        return Features(_timm_resnet(config, folder), timm["mean"], timm["std"])
+    steps = json.loads((folder / _PREPROCESSOR).read_text("utf-8")) if (folder / _PREPROCESSOR).exists() else {}
+    cnn = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32)
+    return Features(cnn, steps.get("image_mean", _IMAGENET[0]), steps.get("image_std", _IMAGENET[1]))
 
 
 def _folder(name: str) -> Path:
@@ -89,7 +78,7 @@ def _folder(name: str) -> Path:
     if Path(name).is_dir():
         return Path(name)
     try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
+        return Path(snapshot_download(name, allow_patterns=[_CONFIG, _PREPROCESSOR, _WEIGHTS]))
     except Exception as error:  # The hub's client passes on its HTTP library's errors too.
         raise InputError(
             f"--encoder {name}: this is no folder, and it could not be fetched from the Hugging Face hub "
@@ -115,6 +104,6 @@ def _timm_resnet(config: dict[str, Any], folder: Path) -> nn.Module:
         key = key.replace("downsample.0", "shortcut.conv").replace("downsample.1", "shortcut.bn")
         return key.replace(".conv.", ".convolution.").replace(".bn.", ".normalization.")
 
-    weights = safetensors.torch.load_file(folder / _FILES[2])
+    weights = safetensors.torch.load_file(folder / _WEIGHTS)
     cnn.load_state_dict({renamed(key): tensor for key, tensor in weights.items() if not key.startswith("fc.")})
     return cnn

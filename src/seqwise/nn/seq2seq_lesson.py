@@ -44,9 +44,8 @@ class Seq2SeqLesson(Lesson):
         self.network = Seq2Seq(encoder, course)
         inherit_weights(self.network, course.inherited)
         steps = min(len(self.sizes), math.ceil(len(targets.values) / settings.batch_tokens))
-        self.recipe = Recipe.forgetting_in(
-            (3.5 if course.ctc_share == 0 else 25) * steps, settings, course.vocabulary, boldness=2
-        )
+        remembered = 25 if course.ctc_share else 3.5  # epochs. Sound is varied, and so is not learned by heart.
+        self.recipe = Recipe.forgetting_in(remembered * steps, settings, course.vocabulary, boldness=2)
         self.workload = Workload(
             unit="tokens",
             steps_per_epoch=steps,
@@ -74,17 +73,13 @@ class Seq2SeqLesson(Lesson):
         if decoder:
             candidates = decoder.tokens.draw(np.append(targets, END), random)
             inputs = candidates.embed(np.roll(targets, 1))  # Each target's END is the next one's first input.
-            expected = decoder.read(
-                inputs, lengths, np.arange(len(chosen)).repeat(counts), embedding(rows, memory), mask
-            )
-            total = total + (1 - course.ctc_share) * candidates.loss(
-                expected, targets, np.arange(len(lengths)).repeat(lengths), SMOOTHING
-            )
+            owners = np.arange(len(chosen)).repeat(counts)
+            expected = decoder.read(inputs, lengths, owners, embedding(rows, memory), mask)
+            writing = candidates.loss(expected, targets, np.arange(len(lengths)).repeat(lengths), SMOOTHING)
+            total = total + (1 - course.ctc_share) * writing
         if course.ctc_share:
-            scores, symbols = (
-                embedding(rows.T, self.network.spell(memory)),
-                torch.from_numpy(targets[targets != END]).to(device),
-            )
+            scores = embedding(rows.T, self.network.spell(memory))  # (S, B, V)
+            symbols = torch.from_numpy(targets[targets != END]).to(device)
             spelling = ctc_loss(scores, symbols, sources.lengths.tolist(), (lengths - 1).tolist(), BLANK, "sum")
             total = total + course.ctc_share * spelling
         return total, len(targets)

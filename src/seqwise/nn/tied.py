@@ -40,10 +40,8 @@ class TiedEmbedding(nn.Module):
         rows = np.flatnonzero(is_used)
         chances = 1 - (1 - drawn[rows]) * (1 - self.shares[rows]) ** len(ids)  # of being here, one way or the other
         device, padding = self.weight.device, -len(rows) % LANES
-        rows_there, rarity = (
-            torch.from_numpy(rows).to(device),
-            torch.tensor(-np.log(chances), dtype=torch.float32, device=device),
-        )
+        rows_there = torch.from_numpy(rows).to(device)
+        rarity = torch.tensor(-np.log(chances), dtype=torch.float32, device=device)
         weight = nn.functional.pad(embedding(rows_there, self.weight, sparse=True), (0, 0, 0, padding))
         bias = nn.functional.pad(self.bias.index_select(0, rows_there), (0, padding), value=_ABSENT)
         return Candidates(np.cumsum(is_used) - 1, weight, bias, nn.functional.pad(rarity, (0, padding)))

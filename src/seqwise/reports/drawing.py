@@ -161,10 +161,8 @@ def _chart(chart: Chart) -> Html:
     points = np.array([point for point in chart.points if np.isfinite(point).all()], float).reshape(-1, 2)
     if not len(points):
         return Html()
-    x_ticks, y_ticks = (
-        _ticks(min(0, points[:, 0].min()), points[:, 0].max()),
-        _ticks(points[:, 1].min(), points[:, 1].max()),
-    )
+    x_ticks = _ticks(min(0, points[:, 0].min()), points[:, 0].max())
+    y_ticks = _ticks(points[:, 1].min(), points[:, 1].max())
 
     def across(x: float) -> float:
         return round(float(np.interp(x, x_ticks[[0, -1]], [_LEFT, _WIDTH - _MARGIN])), 1)

@@ -42,10 +42,8 @@ def picture(words: Sequence[str], places: np.ndarray) -> bytes:
         from matplotlib.figure import Figure
 
     figure = Figure((16, 16), dpi=125)
-    renderer, axes = (
-        FigureCanvasAgg(figure).get_renderer(),
-        figure.add_axes((0, 0, 1, 1), xlim=(-0.03, 1.07), ylim=(-0.05, 1.05)),
-    )
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.03, 1.07), ylim=(-0.05, 1.05))
     axes.set_axis_off()
     axes.scatter(places[:, 0], places[:, 1], s=6, color="#3b6fb6", alpha=0.5, linewidths=0)
     labelled = words[:3000]
@@ -71,9 +69,8 @@ def _fonts_for(text: str) -> list[str]:
     letters = {character for character in text if character.isalpha()}
     families, missing = ["DejaVu Sans"], letters - characters(font_manager.findfont("DejaVu Sans"))
     # Matplotlib's own list of fonts is cached, and would miss one installed since.
-    for path in (
-        sorted(font_manager.findSystemFonts(), key=lambda path: ("Regular" not in path, path)) if missing else ()
-    ):
+    installed = font_manager.findSystemFonts() if missing else []
+    for path in sorted(installed, key=lambda path: ("Regular" not in path, path)):
         try:
             if found := missing & characters(path):
                 font_manager.fontManager.addfont(path)

@@ -8,7 +8,7 @@ import numpy as np
 from seqwise.data.batches import Grid, Ragged
 from seqwise.data.vocabulary import END
 from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.session import Session
+from seqwise.runtime.session import Session, zero_state
 
 
 class DecoderState(NamedTuple):
@@ -21,9 +21,8 @@ class DecoderState(NamedTuple):
 class DecoderGraphs:
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         """`threads` work together on each call."""
-        settings, self._session = bundle.settings, cache(partial(Session, bundle, threads=threads))
-        parts = (1 if settings["stepwise"] else 2) * (1 + (settings["cell"] == "lstm"))
-        self._zeros = np.zeros((1, parts, settings["hidden"]), np.float32)
+        self._session = cache(partial(Session, bundle, threads=threads))
+        self._zeros = zero_state(bundle, 1 if bundle.settings["stepwise"] else 2)
 
     def start(self, sources: Ragged) -> DecoderState:
         """With one output for each source."""

@@ -9,7 +9,7 @@ import numpy as np
 from seqwise.data.batches import Ragged, ranges, sorted_batches, starts_of
 from seqwise.data.vocabulary import END
 from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.session import Session
+from seqwise.runtime.session import Session, zero_state
 from seqwise.runtime.threads import Job, run_all, threads_together
 
 _OUTPUT_WEIGHTS = ("projection.weight", "projection.bias", "tokens.bias")
@@ -87,7 +87,4 @@ class LanguageGraphs:
         return found
 
     def _zeros(self, count: int) -> np.ndarray:
-        settings = self.bundle.settings
-        return np.zeros(
-            (count, settings["layers"] * (1 + (settings["cell"] == "lstm")), settings["hidden"]), np.float32
-        )
+        return zero_state(self.bundle, self.bundle.settings["layers"], count)

@@ -54,3 +54,9 @@ class Session:
         for calls in _watchers:
             calls[self._name] = Call(*([array.copy() for array in part] for part in (inputs, outputs)))
         return outputs
+
+
+def zero_state(bundle: Bundle, layers: int, count: int = 1) -> np.ndarray:
+    """(count, parts, H), as `Recurrent.pack` lays it out."""
+    parts = layers * (2 if bundle.settings["cell"] == "lstm" else 1)
+    return np.zeros((count, parts, bundle.settings["hidden"]), np.float32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqwise.data.batches import Ragged
+from seqwise.data.batches import places_in
 from seqwise.data.vocabulary import END, UNKNOWN
 from seqwise.errors import InputError
 from seqwise.search.stepping import State, Stepper
@@ -89,7 +89,7 @@ def _best_extensions(
     peaks = scores[:, :usable].reshape(len(scores), _LANES, -1).max(2) if usable > 4 * _LANES else scores
     inputs, groups, counts = np.unique(owners, return_inverse=True, return_counts=True)
     table = np.full((len(inputs), max(counts.max(), widths.max() // peaks.shape[1] + 1), peaks.shape[1]), -np.inf)
-    table[groups, Ragged(groups, counts).places()] = peaks + totals[:, None]
+    table[groups, places_in(counts)] = peaks + totals[:, None]
     floors = np.sort(table.reshape(len(inputs), -1))[np.arange(len(inputs)), -widths[inputs]]
     margins = np.maximum(floors[groups] - totals - 1e-3, -1e30).astype(scores.dtype)
     rows, ids = np.divmod(np.flatnonzero(scores >= margins[:, None]), scores.shape[1])

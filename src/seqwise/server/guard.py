@@ -47,9 +47,8 @@ class Guard:
                 raise too_large
             return message
 
-        refusal = self._refusal(scope, headers) or (
-            too_large if int(headers.get(b"content-length", 0)) > most else None
-        )
+        is_too_large = int(headers.get(b"content-length", 0)) > most
+        refusal = self._refusal(scope, headers) or (too_large if is_too_large else None)
         if refusal is None:
             await self._app(scope, counted, send)
         elif scope["type"] == "websocket":
@@ -68,10 +67,8 @@ class Guard:
         if self._token and scope["path"] not in ("/health", *PAGE_PATHS):
             scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
             if scope["type"] == "websocket" and not scheme:  # A browser cannot add a header there.
-                scheme, given = (
-                    b"bearer",
-                    parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0].encode(),
-                )
+                query = parse_qs(scope["query_string"].decode("latin-1"))
+                scheme, given = b"bearer", query.get("token", [""])[0].encode()
             if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), self._token):
                 return HTTPException(
                     401, "Send the header `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}

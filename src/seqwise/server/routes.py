@@ -13,12 +13,12 @@ from fastapi.routing import APIRoute
 from seqwise.server import limits, schemas
 from seqwise.server.batching import ALONE, Batcher, Leaving
 from seqwise.server.uploads import predict_uploads
-from seqwise.training.results import json_bytes
+from seqwise.training.results import to_json
 
 
 def answer(value: Any) -> Response:
     """Types are declared for OpenAPI. Checking our own results against them would cost more than predicting."""
-    return Response(json_bytes(value), media_type="application/json")
+    return Response(to_json(value), media_type="application/json")
 
 
 class _Request(Request):
@@ -44,15 +44,12 @@ class ModelRoutes:
         self._batcher = Batcher(limits.WAITING if is_json else limits.WAITING_UPLOADS)
         self._predict = partial(model.predict if is_json else partial(predict_uploads, model), **fixed_options)
         self._defaults = model.predict.__kwdefaults__ or {}
-        request = schemas.predict_request(model)
+        request, result = schemas.predict_request(model), schemas.result_of(model)
         if is_json:
-            self._post("predict", self.predict, request, schemas.result_of(model))
+            self._post("predict", self.predict, request, result)
         else:
             self._post(
-                "predict",
-                self.predict_files,
-                Annotated[request, Form(media_type="multipart/form-data")],
-                schemas.result_of(model),
+                "predict", self.predict_files, Annotated[request, Form(media_type="multipart/form-data")], result
             )
         match model.task:
             case "lm":
@@ -60,12 +57,8 @@ class ModelRoutes:
             case "music":
                 self._post("sample", self.sample, schemas.TuneSampleRequest, schemas.Tune)
             case "embed":
-                self._post(
-                    "similar", partial(self.neighbours, model.similar), schemas.SimilarRequest, schemas.Neighbour
-                )
-                self._post(
-                    "analogy", partial(self.neighbours, model.analogy), schemas.AnalogyRequest, schemas.Neighbour
-                )
+                for name, query in (("similar", schemas.SimilarRequest), ("analogy", schemas.AnalogyRequest)):
+                    self._post(name, partial(self.neighbours, getattr(model, name)), query, schemas.Neighbour)
             case "wake":
                 self.router.add_api_websocket_route("/listen", self.listen)
         self.router.add_api_route("", self.info, response_model=dict[str, Any])
@@ -99,9 +92,7 @@ class ModelRoutes:
             await socket.accept()
             while (chunk := (await asyncio.wait_for(socket.receive(), limits.IDLE_SECONDS)).get("bytes")) is not None:
                 detections = listener(chunk)
-                await socket.send_text(
-                    json_bytes({"confidence": listener.confidence, "detections": detections}).decode()
-                )
+                await socket.send_text(to_json({"confidence": listener.confidence, "detections": detections}))
         except (WebSocketDisconnect, TimeoutError):
             pass
         finally:

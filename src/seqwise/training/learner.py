@@ -51,6 +51,10 @@ class Learner(Protocol):
     def snapshot(self) -> Bundle:
         """The model as it is now, with its dev scores if there is a dev split."""
 
+    def review(self, model: Bundle) -> None:
+        """Say whatever is worth knowing about the finished model."""
+        return
+
     def state(self) -> dict[str, np.ndarray]: ...
 
     def restore(self, state: dict[str, np.ndarray]) -> None: ...

@@ -210,6 +210,8 @@ class Loop:
             with self._explaining_failure(self.checkpoint):
                 save(model, self.checkpoint.output)
             self.checkpoint.remove()
+        if self.leads:
+            self.learner.review(model)
         return model
 
     @staticmethod

@@ -95,6 +95,7 @@ class Model(ABC, Generic[Answer]):
                 raise InputError("To resume, give the `output` path of the interrupted run.")
             settings = settings.inheriting(cls._own(checkpoint.load()[0], checkpoint.path).settings, "the checkpoint")
         parent = None if from_model is None else cls.load(from_model).bundle
+        settings = settings.continuing(parent) if parent else settings
         # NumPy's own threads would spin on the cores that the kernels need.
         with blas_threads(1), cls._learner(data, dev, settings, parent, clock) as learner:
             loop = Loop(learner, settings, checkpoint, clock)
@@ -131,6 +132,12 @@ class Model(ABC, Generic[Answer]):
         if bundle.task != cls.task:
             raise InputError(f"{path}: this is a `{bundle.task}` model, but a `{cls.task}` model is needed.")
         return bundle
+
+    def _settings_to_read(self, encoding: str | None, **columns: str | None) -> Any:
+        """For scoring. A column that is not given is the one that training was given."""
+        trained = self.bundle.settings
+        columns = {name: trained.get(name) if given is None else given for name, given in columns.items()}
+        return self.settings_class(encoding=encoding, **columns)  # type: ignore[arg-type]
 
     @staticmethod
     def _numbered(inputs: Iterable[Any]) -> Iterator[tuple[int, Any]]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -26,9 +27,10 @@ class PretrainedSettings(NetworkSettings):
     vector_words: int = setting(100_000, 0)
     """Keep the vectors of this many frequent words, besides those in the training data."""
 
-    def check_vectors(self, parent: Bundle | None) -> None:
-        if self.vectors and parent:
+    def continuing(self, parent: Bundle) -> Self:
+        if self.vectors:
             raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
+        return super().continuing(parent)
 
 
 def choose_vectors(counts: Counter[str], settings: PretrainedSettings) -> tuple[Vocabulary, np.ndarray]:

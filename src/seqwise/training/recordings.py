@@ -22,9 +22,14 @@ def spectrogram(item: Any, longest: float) -> np.ndarray:
     parts, count = [np.zeros((0, MELS), np.float32)], 0
     for frames in log_mels(read_sound(item)):
         parts.append(frames)
-        if (count := count + len(frames)) > longest * FRAMES_A_SECOND:
-            raise InputError(f"{name_of_sound(item)}: it lasts over {longest:,} s. Cut it into shorter clips.")
+        count += len(frames)
+        check_duration(item, count / FRAMES_A_SECOND, longest)
     return np.concatenate(parts)
+
+
+def check_duration(item: Any, seconds: float, longest: float) -> None:
+    if seconds > longest:
+        raise InputError(f"{name_of_sound(item)}: it lasts over {longest:,} s. Cut it into shorter clips.")
 
 
 def spectrograms(

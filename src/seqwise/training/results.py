@@ -1,11 +1,13 @@
 """What the results of all tasks have in common."""
 
 import dataclasses
+import json
 from typing import Any
 
 import orjson
 
 _OPTIONAL = "optional"
+_JSON_OPTIONS = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_SERIALIZE_NUMPY
 
 
 def optional() -> Any:
@@ -24,14 +26,15 @@ class Result:
         return {name: v for name, v in vars(self).items() if v is not None or _OPTIONAL not in fields[name].metadata}
 
 
-def plain(value: Any) -> Any:
-    """For JSON. Results and their parts are objects; a spreadsheet's dates are text."""
-    return (
-        value.as_dict() if isinstance(value, Result) else vars(value) if dataclasses.is_dataclass(value) else str(value)
-    )
+def to_json(value: Any) -> str:
+    try:
+        return orjson.dumps(value, _as_builtin, _JSON_OPTIONS).decode()
+    except orjson.JSONEncodeError:  # A user's own record may hold a huge number, or half of a surrogate pair.
+        return json.dumps(value, default=_as_builtin, separators=(",", ":"))
 
 
-def json_bytes(value: Any) -> bytes:
-    """For results, in a tenth of the standard library's time. A note is a named tuple, which orjson leaves to us."""
-    options = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_SERIALIZE_NUMPY
-    return orjson.dumps(value, lambda part: list(part) if isinstance(part, tuple) else plain(part), options)
+def _as_builtin(value: Any) -> Any:
+    """Results and their parts are objects, a named tuple is a list, and a spreadsheet's dates are text."""
+    if dataclasses.is_dataclass(value):
+        return value.as_dict() if isinstance(value, Result) else vars(value)
+    return list(value) if isinstance(value, tuple) else str(value)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from seqwise.data.sources import as_list, is_path
 from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle
 
 
 def setting(default: Any, low: float | None = None, high: float = math.inf, *, saved: bool = True) -> Any:
@@ -57,6 +58,14 @@ class Settings:
         fields = [field for field in dataclasses.fields(self) if "Path" in str(field.type)]
         return [Path(path) for field in fields for path in as_list(getattr(self, field.name) or []) if is_path(path)]
 
+    def column_names(self) -> list[str]:
+        """Those that flags gave."""
+        return [value for name, value in vars(self).items() if name.endswith("_column") and value is not None]
+
+    def continuing(self, parent: Bundle) -> Self:
+        """With whatever must stay as it is in the model given with `--from`."""
+        return self
+
     def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
         """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""
         for field in dataclasses.fields(self):
@@ -95,9 +104,26 @@ class NetworkSettings(Settings):
     device: str = setting("auto", saved=False)
     """cpu, cuda or cuda:N. By default, CUDA if there is a GPU."""
 
-    def continuing(self, earlier: Mapping[str, Any]) -> Self:
-        """With the architecture of the model given with `--from`."""
-        return self.inheriting({name: earlier[name] for name in self.architecture}, "the --from model")
+    def continuing(self, parent: Bundle) -> Self:
+        return self.inheriting({name: parent.settings[name] for name in self.architecture}, "the --from model")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextColumnSettings(Settings):
+    text_column: str | None = None
+    """The name or number of a table's column of text. Found by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupColumnSettings(Settings):
+    group_column: str | None = None
+    """Rows with the same value here stay on one side of the dev split. `speaker` by default, or `none`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathColumnSettings(GroupColumnSettings):
+    path_column: str | None = None
+    """The name or number of a table's column of files. Found by default."""
 
 
 def rounded_size(size: float) -> int:
@@ -110,6 +136,8 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind = field.type if typing.get_origin(field.type) is Literal else kind
     if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
         raise InputError(f"{flag(field.name)} is {value!r}. Choose one of: {', '.join(typing.get_args(kind))}.")
+    if field.name.endswith("_column"):  # A number is as good as its digits.
+        return str(value)
     if kind not in (int, float):
         return value
     low, high = field.metadata["low"], field.metadata["high"]

@@ -9,7 +9,7 @@ from sklearn import metrics
 from toys import BAD, FILLERS, GOOD, reviews, table
 
 import seqwise
-from seqwise import Classifier, InputError
+from seqwise import Classifier, InputError, WordVectors
 from seqwise.data.tables import read_table
 
 QUICK = {"hidden": 16, "epochs": 4}
@@ -144,3 +144,14 @@ def test_a_table_comes_back_with_predictions(toy_model, write, cli, tmp_path):
     assert not cli("run", model, path, "-o", tmp_path / "out.xlsx").status
     assert read_table(tmp_path / "out.xlsx", None, ["id"]).texts(3) == ["pos", "", "neg"]
     assert "also an input" in cli("run", model, path, "-o", path).err
+
+
+def test_a_word_that_only_the_vectors_know_still_counts(tmp_path):
+    random = np.random.default_rng(0)
+    words = ["".join(letters) for letters in random.choice(list("bdgkaeiou"), (600, 8))]
+    labels = ["pos", "neg"] * 300
+    matrix = random.normal(0, 0.3, (600, 8)) + np.tile([[1], [-1]], (300, 1))
+    WordVectors.from_arrays(words, matrix).save(tmp_path / "words.vec")
+    examples = [(f"it was {word}", label) for word, label in zip(words, labels, strict=True)]
+    model = Classifier.train(examples[:500], vectors=tmp_path / "words.vec", epochs=4, hidden=16)
+    assert model.evaluate(examples[500:])["accuracy"] > 0.9

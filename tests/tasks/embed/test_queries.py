@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import seqwise
 from seqwise import InputError, WordVectors
-from seqwise.tasks.embed.scoring import Exam
+from seqwise.tasks.embed.exam import Exam
 
 WORDS = [*(f"w{number}" for number in range(40)), *(f"W{number}" for number in range(0, 40, 4)), "北京", "\u00a0"]
 MATRIX = np.random.default_rng(0).normal(size=(len(WORDS), 3)).astype(np.float32)

@@ -13,7 +13,7 @@ from seqwise import InputError
 from seqwise.data.splits import train_and_dev
 from seqwise.data.tokenizer import Tokenizer
 from seqwise.tasks.tag import corpus, scoring
-from seqwise.tasks.tag.columns import Columns, read_columns
+from seqwise.tasks.tag.columns import read_columns
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.course import prepare
 from seqwise.tasks.tag.records import parse_record
@@ -31,7 +31,7 @@ any_tags = st.lists(st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "B-b-c", "
 
 
 def read(*data, column=None, to_learn=True):
-    records = corpus.read_records(list(data), None, Columns(tag=column))
+    records = corpus.read_records(list(data), TagSettings(tag_column=column))
     scheme = corpus.scheme_of(records, "")
     return corpus.respell_labels(corpus.to_sentences(records, scheme, Tokenizer(), to_learn=to_learn), [], scheme)
 
@@ -143,8 +143,8 @@ def test_rows_marked_test_are_never_trained_on():
 
 def test_a_split_column_is_honoured_file_by_file(write):
     marked, plain = write("word,tag,split\na,B-X,train\n\nb,B-X,test\n"), write("c B-X", "plain")
-    assert [record.split for record in corpus.read_records([marked], None, Columns())] == ["train", "test"]
-    tested = corpus.read_records([marked, plain], None, Columns(), to_test=True)
+    assert [record.split for record in corpus.read_records([marked], TagSettings())] == ["train", "test"]
+    tested = corpus.read_records([marked, plain], TagSettings(), to_test=True)
     assert [record.example.words for record in tested] == [["b"], ["c"]]
 
 
@@ -191,7 +191,7 @@ def test_scores_agree_with_seqeval():
 @given(st.lists(st.text('a1O#-.,;\t "', max_size=8)))
 def test_any_lines_are_columns_or_get_our_own_error(lines):
     with contextlib.suppress(InputError):
-        for (words, tags), _ in read_columns(lines, "f", Columns()):
+        for (words, tags), _ in read_columns(lines, "f", TagSettings()):
             assert len(words) == len(tags)
             assert all(words + tags)
 
@@ -216,3 +216,16 @@ def test_only_the_dev_rows_of_a_split_file_choose_the_weights():
 
     course = prepare(marked("train"), marked("train", "dev", "test"), TagSettings(), None)
     assert [sentence.words for sentence in course.dev] == [["dev"]]
+
+
+def test_columns_go_by_name_too(write):
+    path = write("Wort,Fein Art,Grob\nder,ART,DET\nHund,NN,NOUN\n\nein,ART,DET\n")
+    assert [record.example for record in corpus.read_records([path], TagSettings(tag_column="fein art"))] == [
+        (["der", "Hund"], ["ART", "NN"]),
+        (["ein"], ["ART"]),
+    ]
+    conllu = write("1\tDogs\tdog\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n2\tran\trun\tVERB\tVBD\t_\t0\troot\t_\t_\n")
+    ((example, _),) = corpus.read_records([conllu], TagSettings(word_column="lemma", tag_column="XPOS"))
+    assert example == (["dog", "run"], ["NNS", "VBD"])
+    with pytest.raises(InputError, match="--tag-column is 'ner', but there is no such column"):
+        corpus.read_records([conllu], TagSettings(tag_column="ner"))

@@ -17,7 +17,7 @@ from seqwise.data.units import Units
 from seqwise.decoding import diagnosis
 from seqwise.decoding.scores import text_scores
 from seqwise.decoding.writer import Output, Reach, Writer
-from seqwise.errors import InputError, needing_extra
+from seqwise.errors import needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.vision import ImageEncoder
 from seqwise.search.beam import Search
@@ -65,11 +65,12 @@ class Captioner(Model[Output]):
         *,
         encoding: str | None = None,
         text_column: str | None = None,
+        path_column: str | None = None,
         beam: int = 5,
         alpha: float = 1.0,
     ) -> Evaluation:
         """BLEU and chrF in lower case, with each of a picture's captions as a reference."""
-        settings = CaptionSettings(encoding=encoding, text_column=text_column or self.bundle.settings["text_column"])
+        settings = self._settings_to_read(encoding, text_column=text_column, path_column=path_column)
         pictures, search = marked_test(read_pictures(as_list(data), settings), "pictures"), Search(beam, alpha)
         written: list[str] = []
         mistakes: list[dict[str, Any]] = []
@@ -94,7 +95,9 @@ class Captioner(Model[Output]):
         return Evaluation(scores | diagnosis.verdict(mistakes, search), panels)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(path, encoding, text_column, IMAGE_SUFFIXES, "pictures")
+        return read_paths(
+            path, encoding, text_column, self.bundle.settings.get("path_column"), IMAGE_SUFFIXES, "pictures"
+        )
 
     def summary(self) -> dict[str, Any]:
         return {"unit": self._writer.units.unit, "vocabulary": len(self._writer.units.vocabulary)}
@@ -109,9 +112,6 @@ class Captioner(Model[Output]):
     ) -> Iterator[Learner]:
         from seqwise.tasks.caption.course import prepare, split_pictures
 
-        if parent and settings.encoder:
-            raise InputError("--from keeps the model's architecture, and with it its encoder. Leave out --encoder.")
-        settings = settings.continuing(parent.settings) if parent else settings
         parts = split_pictures(data, dev, settings)
         with needing_extra("train", "Training a captioner"):
             from seqwise.nn.pretrained_cnn import load_encoder

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqwise.data import tables
 from seqwise.data.cells import as_text, name_key
 from seqwise.data.images import check_image
+from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, path_column, text_column
 from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
@@ -15,7 +15,7 @@ from seqwise.data.tables import Table, tables_in
 from seqwise.errors import InputError, check_each
 from seqwise.tasks.caption.settings import CaptionSettings
 
-_CAPTION_NAMES = ("caption", "captions", "description", "描述", *tables.TEXT_NAMES)
+_CAPTION_NAMES = ("caption", "captions", "description", "描述", *TEXT_NAMES)
 
 
 class Picture(NamedTuple):
@@ -28,7 +28,7 @@ class Picture(NamedTuple):
 
 def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
     """Each picture once, with all its captions."""
-    names = [settings.text_column, *_CAPTION_NAMES, *tables.PATH_NAMES, "split"]
+    names = [*settings.column_names(), *_CAPTION_NAMES, *PATH_NAMES]
     rows = [
         Picture(image, _listed(captions), place)
         for image, captions, place in pairs_in(data, "a picture and its captions")
@@ -37,9 +37,8 @@ def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
         rows += _in_table(table, settings)
     pictures: dict[Any, Picture] = {}
     for row in rows:
-        if not (captions := [" ".join(visible(as_text(caption)).split()) for caption in row.captions]) or not all(
-            captions
-        ):
+        captions = [" ".join(visible(as_text(caption)).split()) for caption in row.captions]
+        if not captions or not all(captions):
             raise InputError(f"{row.place}: the caption is empty. Fill it in or remove the row.")
         key = Path(row.image).resolve() if is_path(row.image) else id(row.image)
         first = pictures.setdefault(key, row._replace(captions=[]))
@@ -55,14 +54,22 @@ def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
 
 
 def _in_table(table: Table, settings: CaptionSettings) -> Iterator[Picture]:
-    paths = table.path_column()
+    paths = path_column(table, settings.path_column)
     numbered = [column for column, name in enumerate(table.header) if re.fullmatch(r"caption_?\d*", name_key(name))]
     if settings.text_column or not numbered:
-        numbered = [table.text_column(settings.text_column, None, [paths, *table.find("split")], _CAPTION_NAMES)]
+        numbered = [
+            text_column(
+                table,
+                settings.text_column,
+                None,
+                [paths, *table.find("split", "speaker", settings.group_column)],
+                _CAPTION_NAMES,
+            )
+        ]
     captions = (
         [text for column in numbered for text in _listed(row[column]) if as_text(text).strip()] for row in table.rows
     )
-    groups = groups_in(table, settings.group_column or "none")
+    groups = groups_in(table, settings.group_column)
     return map(Picture, table.paths(paths), captions, table.places, splits_in(table), groups)
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from seqwise.data import tables
 from seqwise.data.cells import as_text
+from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, has_words, named_like, path_column, text_column
 from seqwise.data.splits import groups_in, splits_in
 from seqwise.data.tables import Table
 from seqwise.errors import InputError
@@ -15,20 +15,13 @@ from seqwise.tasks.classify.long_table import LongTable, holds_numbers, time_col
 from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.training.inputs import Inputs
 
-LABEL_NAMES: tuple[str, ...]
-LABEL_NAMES = ("label", "labels", "标签", "class", "category", "sentiment", "rating", "stars", "star", "score")
-LABEL_NAMES += ("target", "intent", "topic", "tags", "activity", "polarity", "类别", "分类", "情感", "评分")
+LABEL_NAMES = (
+    *("label", "labels", "标签", "class", "category", "sentiment", "rating", "stars", "star", "score", "target"),
+    *("intent", "topic", "tags", "activity", "polarity", "类别", "分类", "情感", "评分"),
+)
 ID_NAMES = (
-    "series_id",
-    "series",
-    "sequence_id",
-    "sample_id",
-    "case_id",
-    "recording",
-    "instance",
-    "id",
-    "编号",
-    "sequence",
+    *("series_id", "series", "sequence_id", "sample_id", "case_id"),
+    *("recording", "instance", "id", "编号", "sequence"),
 )
 
 log = logging.getLogger(__name__)
@@ -43,26 +36,19 @@ class Columns:
     reads_test: bool = True
 
     def names(self) -> list[str | None]:
-        flags, usual = self.flags, [self.usual.get(role) for role in ("text", "label", "id")]
-        given = [flags.text_column, flags.label_column, flags.id_column, flags.group_column]
-        return [*given, *usual, *tables.TEXT_NAMES, *tables.PATH_NAMES, *LABEL_NAMES, *ID_NAMES, "split"]
+        usual = [self.usual.get(role) for role in ("text", "path", "label", "id")]
+        return [*self.flags.column_names(), *usual, *TEXT_NAMES, *PATH_NAMES, *LABEL_NAMES, *ID_NAMES]
 
     def examples(self, table: Table) -> list[Example]:
         label, before = self._label_column(table), dict(self.usual)
         self._remember(table, "label", label)
         splits, groups = splits_in(table), groups_in(table, self.flags.group_column)
-        details = [
+        labels = [
             # Training never looks at test rows, which may well be waiting for their labels.
-            (
-                ()
-                if split == "test" and not self.reads_test
-                else labels_in(row[label], place, self.flags.label_separator),
-                place,
-                split,
-                group,
-            )
-            for row, place, split, group in zip(table.rows, table.places, splits, groups, strict=True)
+            labels_in(row[label], place, self.flags.label_separator) if self.reads_test or split != "test" else ()
+            for row, place, split in zip(table.rows, table.places, splits, strict=True)
         ]
+        details = list(zip(labels, table.places, splits, groups, strict=True))
         if (paths := self._path_column(table)) is not None:
             self._remember(table, "path", paths)
             examples = [Example(path, *rest) for path, rest in zip(table.paths(paths), details, strict=True)]
@@ -95,11 +81,11 @@ class Columns:
 
     def _path_column(self, table: Table) -> int | None:
         """The column that names recordings, if the inputs are those."""
-        if self.flags.kind in MEDIA:
-            return table.path_column(self.flags.text_column)
+        if self.flags.kind in MEDIA or self.flags.path_column:
+            return path_column(table, self.flags.path_column or self.flags.text_column, self.usual.get("path"))
         given = self.flags.text_column and [table.column(self.flags.text_column, "--text-column")]
         found = [column for column in given or range(len(table.header)) if media_kind(table.rows[0][column])]
-        return table.choose(found, "paths", "--text-column") if found and not self.flags.kind else None
+        return table.choose(found, "paths", "--path-column") if found and not self.flags.kind else None
 
     def _label_column(self, table: Table) -> int:
         flags = self.flags
@@ -116,7 +102,7 @@ class Columns:
         for names in ([self.usual.get("label")], LABEL_NAMES[:3], [] if paths is None else ["text"]):
             if named := [column for column in table.find(*names) if column in free]:
                 return table.choose(named, "label", "--label-column")
-        if named := table.named_like(LABEL_NAMES, free):
+        if named := named_like(table, LABEL_NAMES, free):
             return table.choose(named, "label", "--label-column")
         free = [column for column in free if column not in [*table.find(*ID_NAMES), *time_columns(table)]]
         if len(table.header) == 1:
@@ -128,7 +114,7 @@ class Columns:
         return table.choose(repeating if len(free) > 1 else free, "label", "--label-column")
 
     def _text_column(self, table: Table, labels: list[int]) -> int:
-        column = table.text_column(self.flags.text_column, self.usual.get("text"), [*labels, *self._aside(table)])
+        column = text_column(table, self.flags.text_column, self.usual.get("text"), [*labels, *self._aside(table)])
         if column in labels and self.flags.label_column:
             raise InputError(f"{table.name}: --text-column and --label-column name the same column. Change one.")
         self._remember(table, "text", column)
@@ -151,7 +137,10 @@ class Columns:
         others = {*labels, *ids, *times, *self._aside(table), *table.find(*ID_NAMES[:-1])}
         free = [column for column in range(len(table.header)) if column not in others]
         numeric = [column for column in free if holds_numbers(table, column)]
-        worded = [*filter(table.has_words, free), *set(table.find(*tables.TEXT_NAMES)) - {*numeric, *ids}]
+        worded = [
+            *(column for column in free if has_words(table, column)),
+            *set(table.find(*TEXT_NAMES)) - {*numeric, *ids},
+        ]
         if not is_certain and (worded or not numeric):
             return None
         id_column = table.choose(ids, "id of each series", "--id-column")

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import identity_of, name_of
 from seqwise.data.spelling import listed
-from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, given_dev, train_and_dev, warn_if_little
+from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.columns import Columns
@@ -50,22 +51,16 @@ def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
 ) -> Course:
     name, start = name_of(data), parent and Preparation.restored(parent, settings.threads)
-    settings.check_vectors(parent)
-    settings = settings.continuing(parent.settings) if parent else settings
     columns = Columns(settings, dict(start.columns) if start else {}, reads_test=False)
     examples = read_examples(data, columns)
     settings = _with_kind(settings, examples)
     labels = start.labels if start else Labels([])
-    if dev_data is not None:
-        marked = given_dev(read_examples(dev_data, replace(columns, reads_test=True)))
-        examples = [e for e in examples if e.split == "train"] + [e._replace(split="dev") for e in marked]
-    examples = labels.respelled([example for example in examples if example.split != "test"])
-    if not any(example.split == "train" for example in examples):
-        raise InputError(f"{name}: every example is marked `dev` or `test`. Mark some as `train`.")
-
-    front_end = start.front_end if start else _front_end(settings, [e for e in examples if e.split == "train"], clock)
+    given = None if dev_data is None else read_examples(dev_data, replace(columns, reads_test=True))
+    train, dev = train_and_dev(examples, given, name)
+    front_end = start.front_end if start else _front_end(settings, train, clock)
+    examples = usable(labels.respelled([*train, *(example._replace(split="dev") for example in dev)]), front_end, name)
     least = _LEAST_DEV_WITH_NGRAMS if front_end.has_parts else LEAST_DEV
-    train, dev = train_and_dev(usable(examples, front_end, name), None, name, lambda train: _choose_dev(train, least))
+    train, dev = train_and_dev(examples, None, name, partial(_choose_dev, least=least))
     if settings.shuffled_negatives:
         train, dev = with_negatives(train, dev, name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)

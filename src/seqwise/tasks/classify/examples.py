@@ -2,16 +2,13 @@
 
 import logging
 import re
-from collections.abc import Sequence
 from itertools import compress
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from seqwise.data.audio import AUDIO_SUFFIXES
 from seqwise.data.cells import as_text
-from seqwise.data.sources import is_path
+from seqwise.data.sources import is_list, is_path
 from seqwise.data.text import suffix_of
 from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError
@@ -48,12 +45,9 @@ def media_kind(item: Any) -> str | None:
 
 def labels_in(cell: Any, place: str, separator: str | None = None) -> tuple[str, ...]:
     """A cell's label, or its several labels. Only an empty list means that none applies."""
-    if isinstance(cell, str) and _WRITTEN_LIST.fullmatch(
-        cell.strip()
-    ):  # as JSON or a data frame writes one into a cell
+    if isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell.strip()):  # as a data frame writes one into a cell
         cell = [double or single or bare for double, single, bare in _ITEM.findall(cell)]
-    is_list = isinstance(cell, Sequence | np.ndarray | set) and not isinstance(cell, str)
-    parts = cell if is_list else as_text(cell).split(separator) if separator else [cell]
+    parts = cell if is_list(cell) else as_text(cell).split(separator) if separator else [cell]
     if any(isinstance(part, dict | list) for part in parts):
         raise InputError(f"{place}: the label is {str(cell)[:60]}. Give a name, a number or a list of them.")
     labels = tuple(dict.fromkeys(filter(None, (" ".join(as_text(part).split()) for part in parts))))

@@ -42,9 +42,8 @@ def lay_groundwork(course: Course) -> Groundwork:
     # plentiful, or so clear that n-grams learn it too.
     skill = 1 - guessed[targets].sum() / (targets @ np.log(labels.shares)).sum()
     trust = float(np.clip(max(len(course.targets) / 3000, skill / 2), 0.02, 0.4))
-    blend = Blend(trust, *(1 - trust / 2) * np.array(alone[1:]))._replace(
-        ngrams=(1 - trust / 2) * max(alone.ngrams, 0.5)
-    )
+    others = np.array(alone._replace(ngrams=max(alone.ngrams, 0.5))[1:])
+    blend = Blend(trust, *(1 - trust / 2) * others)
     return Groundwork(fitter.fit(), blend, _spread(labels.ratings, targets.argmax(1), guessed.argmax(1)))
 
 
@@ -55,10 +54,8 @@ def _spread(ratings: list[float] | None, true: np.ndarray, guessed: np.ndarray) 
     ranks = np.argsort(ratings).argsort()
     distances = np.abs(ranks[:, None] - ranks)
     by_chance = np.outer(*(np.bincount(side, minlength=len(ranks)) for side in (true, guessed))) * (distances > 0)
-    if (
-        not distances[true, guessed].sum() * by_chance.sum()
-        < 0.95 * (true != guessed).sum() * (by_chance * distances).sum()
-    ):
+    off_by, mistakes = distances[true, guessed].sum(), (true != guessed).sum()
+    if off_by * by_chance.sum() >= 0.95 * mistakes * (by_chance * distances).sum():
         return None
     shares = NEIGHBOUR ** np.square(distances)
     return (shares / shares.sum(1, keepdims=True)).astype(np.float32)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from seqwise.data.cells import as_number
 from seqwise.data.spelling import label_spellings
 from seqwise.errors import InputError
 from seqwise.tasks.classify.examples import Example
@@ -110,7 +111,7 @@ def _key(label: str) -> str:
 
 def _rating(label: str) -> float | None:
     if match := _RATING.fullmatch(_key(label).replace("\ufe0f", "")):
-        return float(match[1].replace(",", ".") if match[1] else len(match[0].rstrip("☆")))
+        return as_number(match[1]) if match[1] else float(len(match[0].rstrip("☆")))
     return None
 
 

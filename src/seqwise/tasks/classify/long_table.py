@@ -8,7 +8,7 @@ from datetime import datetime, time
 
 import numpy as np
 
-from seqwise.data.cells import is_number, name_key
+from seqwise.data.cells import as_number, is_number, name_key
 from seqwise.data.tables import Table
 from seqwise.errors import InputError
 from seqwise.tasks.classify.series_files import MISSING, numbers_in
@@ -80,7 +80,7 @@ class LongTable:
 def _moment(text: str) -> float:
     text = text.strip()
     if is_number(text):
-        return float(text.replace(",", "."))
+        return as_number(text)
     if text[2:3] == ":":
         return datetime.combine(datetime(2000, 1, 1), time.fromisoformat(text)).timestamp()
     return datetime.fromisoformat(text).timestamp()

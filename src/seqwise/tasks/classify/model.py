@@ -93,13 +93,18 @@ class Classifier(Model[Classification]):
         *,
         encoding: str | None = None,
         text_column: str | None = None,
+        path_column: str | None = None,
         label_column: str | None = None,
         id_column: str | None = None,
     ) -> Evaluation:
         """Scores overall and `per_label`. Where examples are marked with a `split`, the test ones count."""
         data = as_list(data)
         columns = self._columns(
-            encoding=encoding, text_column=text_column, label_column=label_column, id_column=id_column
+            encoding=encoding,
+            text_column=text_column,
+            path_column=path_column,
+            label_column=label_column,
+            id_column=id_column,
         )
         examples = usable(reading.read_examples(data, columns, to_test=True), self._front_end, name_of(data))
         examples = self._labels.respelled(examples)

@@ -23,9 +23,8 @@ class NgramFitter:
         hashes = hashes if start is None else np.union1d(hashes, start.hashes)
         self.start = NgramPath(hashes, np.zeros((len(hashes) + 1, targets.shape[1]), np.float32))
         if start is not None:
-            self.start.weights[np.append(hashes.searchsorted(start.hashes), -1), : start.weights.shape[1]] = (
-                start.weights
-            )
+            rows = np.append(hashes.searchsorted(start.hashes), -1)
+            self.start.weights[rows, : start.weights.shape[1]] = start.weights
         bags = [self.start.bags(front_end.ngrams(chunk), len(chunk.lengths)) for chunk in chunks]
         self.bags = Ragged(*map(np.concatenate, zip(*bags, strict=True)))
 
@@ -34,11 +33,8 @@ class NgramFitter:
         bags, targets = (self.bags, self.targets) if chosen is None else (self.bags.take(chosen), self.targets[chosen])
         weights, count = self.start.weights.copy(), len(targets)
         if len(bags.values):
-            freedom, ends, signs = (
-                self._freedom(bags, targets),
-                np.cumsum(bags.lengths),
-                2 * targets.astype(np.int8) - 1,
-            )
+            freedom = self._freedom(bags, targets)
+            ends, signs = np.cumsum(bags.lengths), 2 * targets.astype(np.int8) - 1
             duals, scratch = np.zeros(targets.shape, np.float32), np.empty((2, targets.shape[1]), np.float32)
             slack, random = float(np.clip(1.25 * (count / 5000) ** 0.4, 0.25, 2)), np.random.default_rng(0)
             for _ in range(int(np.clip(_WORK / len(bags.values) / (8 + targets.shape[1]), 3, 8))):

@@ -37,10 +37,8 @@ def panels(examples: Sequence[Example], probabilities: np.ndarray, scorer: Score
         for row, cell in zip(shown, _inputs([examples[row] for row in shown], answers[shown], scorer), strict=True)
     ]
     note = f"{len(shown)} of {len(wrong):,}. A sure mistake is often a wrong label."
-    note += (
-        " Orange parts spoke for the likeliest label, and blue ones against it."
-        * scorer.preparation.front_end.has_parts
-    )
+    if scorer.preparation.front_end.has_parts:
+        note += " Orange parts spoke for the likeliest label, and blue ones against it."
     return [Confusion.of(pairs, labels.names), Cases("Most confident mistakes", note, rows)]
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from seqwise.data import tables
 from seqwise.data.folders import files_under
 from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.splits import marked_test
 from seqwise.data.spreadsheets import SPREADSHEETS
-from seqwise.data.tables import Table, parse_table, read_table, tables_in_memory
+from seqwise.data.tables import Table, is_table, parse_table, read_table, tables_in_memory
 from seqwise.data.text import read_lines, read_text, suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.classify import lines, series_files
@@ -33,14 +32,13 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
     """What a file or folder holds, with or without labels."""
     flags = columns.flags
     if flags.kind in MEDIA:
-        return read_paths(
-            path, flags.encoding, flags.text_column, (*MEDIA[flags.kind], *MEDIA["video"]), f"{flags.kind} files"
-        )
+        suffixes, usual = (*MEDIA[flags.kind], *MEDIA["video"]), columns.usual.get("path")
+        return read_paths(path, flags.encoding, flags.text_column, usual, suffixes, f"{flags.kind} files")
     if path.is_dir():
         files = files_under(path)
         listing = Table.listing(str(path), "path", list(map(str, files)))
         return Inputs((read_text(file, flags.encoding) for file in files), listing)
-    if suffix_of(path) in tables.SUFFIXES or flags.text_column or flags.id_column:
+    if is_table(path) or flags.text_column or flags.id_column:
         return columns.inputs(read_table(path, flags.encoding, columns.names()))
     if flags.kind == "text" and suffix_of(path) not in (".fa", ".fasta", ".faa"):
         return Inputs(map(lines.without_labels, read_lines(path, flags.encoding)))
@@ -83,7 +81,7 @@ def _read(path: Path, columns: Columns) -> list[Example]:
         return _labelled(series_files.read_ts(text, path), are_positives=False)
     if lines.is_fasttext(text):
         return list(lines.read_fasttext(text, path))
-    if not (suffix_of(path) in tables.SUFFIXES or flags.label_column) and lines.starts_with_labels(text):
+    if not (is_table(path) or flags.label_column) and lines.starts_with_labels(text):
         return list(lines.read_label_first(text, path))
     return columns.examples(parse_table(text, path, columns.names()))
 

@@ -45,8 +45,5 @@ class Scorer:
         starts, batches = starts_of(pieces.lengths), sorted_batches(pieces.lengths, _BATCH_STEPS, 256)
         summaries = np.concatenate([self.summarise(*pieces.take(chosen, starts))[0] for chosen in batches])
         summaries = summaries[np.concatenate(batches).argsort()]
-        return (
-            np.maximum.reduceat(summaries, starts_of(counts)[::copies])
-            if len(starts) > len(batch.lengths)
-            else summaries
-        )
+        is_cut = len(starts) > len(batch.lengths)
+        return np.maximum.reduceat(summaries, starts_of(counts)[::copies]) if is_cut else summaries

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqwise.data.cells import is_number
+from seqwise.data.cells import as_number, is_number
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.classify.examples import Example
@@ -58,4 +58,4 @@ def _number(cell: str, place: str) -> float:
         return np.nan
     if not is_number(cell):
         raise InputError(f"{place}: found {cell[:30]!r} where a number should be. Mend it, or leave it empty.")
-    return float(cell.replace(",", "."))
+    return as_number(cell)

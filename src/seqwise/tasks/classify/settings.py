@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from seqwise.training.pretrained import PretrainedSettings
-from seqwise.training.settings import setting
+from seqwise.training.settings import PathColumnSettings, TextColumnSettings, setting
 
 LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
 
@@ -12,19 +12,15 @@ Kind = Literal["text", "dna", "series", "audio", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifySettings(PretrainedSettings):
+class ClassifySettings(TextColumnSettings, PathColumnSettings, PretrainedSettings):
     architecture = (*PretrainedSettings.architecture, "kind", "both_strands")
 
-    text_column: str | None = None
-    """The name or number of the column of texts, sequences or paths. Found by default."""
     label_column: str | None = None
     """The name or number of the column of labels. Found by default."""
     id_column: str | None = None
     """In a table with a row for each time step, the column that says which series a row belongs to."""
     time_column: str | None = None
     """In such a table, the column that orders each series' rows, or `none`. Found by its name by default."""
-    group_column: str | None = None
-    """Rows with the same value here stay on one side of the dev split. `speaker` by default, or `none`."""
     label_separator: str | None = None
     """What separates several labels in one cell."""
     order: str | None = None

@@ -40,6 +40,5 @@ class Sound(FrontEnd):
 
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
         clips = Ragged(batch.values.astype(np.float32), batch.lengths)
-        return windows(
-            levelled(clips) if random is None else masked(levelled(varied(clips, random)), random), WIDTH, STRIDE
-        ), 1
+        clips = levelled(clips) if random is None else masked(levelled(varied(clips, random)), random)
+        return windows(clips, WIDTH, STRIDE), 1

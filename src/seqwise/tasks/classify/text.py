@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from seqwise.data.batches import Ragged
-from seqwise.data.spelling import plain, rows_in_any_case
-from seqwise.data.tokenizer import Tokenizer, starts_in
-from seqwise.data.vocabulary import Vocabulary
+from seqwise.data.spelling import all_plain, plain, rows_in_any_case
+from seqwise.data.tokenizer import Tokenizer, bounds_in
+from seqwise.data.vocabulary import Vocabulary, numbered
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.front_end import FrontEnd, check_lengths, check_text
 from seqwise.tasks.classify.ngrams import hashed_ngrams
@@ -73,15 +73,15 @@ class Text(FrontEnd):
     def encode(self, items: Sequence[str]) -> Ragged:
         """Each distinct token is looked at once."""
         texts = list(map(self._tokenizer.split, items))
-        distinct = Vocabulary(dict.fromkeys(chain.from_iterable(texts)))
-        spellings = list(map(plain, distinct.entries))
+        distinct, tokens = numbered(chain.from_iterable(texts))
+        spellings = all_plain(distinct)
         keys = list(map(str.lower, spellings))
         columns = [
             self.words.lookup(keys),
             *map(self.cues.lookup, _cues(keys)),
             rows_in_any_case(self.vectors, spellings),
         ]
-        rows = np.stack(columns, 1, dtype=np.int32).take(distinct.lookup(chain.from_iterable(texts)) - 1, 0)
+        rows = np.stack(columns, 1, dtype=np.int32).take(tokens, 0)
         return check_lengths(Ragged(rows, np.fromiter(map(len, texts), np.int64)), self.unit)
 
     def ngrams(self, batch: Ragged) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -89,8 +89,8 @@ class Text(FrontEnd):
         return [*hashed_ngrams(words, range(1, self.longest_ngram + 1)), *hashed_ngrams(stems, [1], salt=1)]
 
     def parts(self, item: str) -> list[tuple[int, int]]:
-        tokens = self._tokenizer.split(item)
-        return [(start, start + len(token)) for start, token in zip(starts_in(item, tokens), tokens, strict=True)]
+        starts, ends = bounds_in(item, self._tokenizer.split(item))
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
 def _cues(words: list[str]) -> tuple[list[str], list[str]]:

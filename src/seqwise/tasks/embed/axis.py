@@ -1,12 +1,12 @@
 """An axis of bias, such as gender or age, and the word lists that describe it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from seqwise.data.fields import split_fields
-from seqwise.data.text import Source, read_lines
+from seqwise.data.json_lines import parse_json
+from seqwise.data.text import Source, read_text
 from seqwise.errors import InputError
 from seqwise.tasks.embed import gender
 
@@ -49,7 +49,7 @@ def as_pair(words: Sequence[str], place: str) -> Pair:
 
 
 def read_associations(path: Source, encoding: str | None = None) -> dict[str, Association]:
-    tests = _parse_json("\n".join(read_lines(path, encoding)), path)
+    tests = parse_json(read_text(path, encoding), path)
     found: dict[str, Association] = {}
     for number, test in enumerate(tests if isinstance(tests, list) else [tests], 1):
         parts: list[Any] = [test.get(key) for key in _SETS] if isinstance(test, dict) else [None]
@@ -63,19 +63,15 @@ def read_associations(path: Source, encoding: str | None = None) -> dict[str, As
 
 def _read_rows(path: Source, encoding: str | None) -> list[tuple[str, list[str]]]:
     """A JSON array of words or of arrays, or else a line of words each. Numbers in the arrays are ignored."""
-    lines = list(read_lines(path, encoding))
-    if (text := "\n".join(lines)).lstrip().startswith("["):
-        items = (item if isinstance(item, list) else [item] for item in _parse_json(text, path))
+    if (text := read_text(path, encoding)).lstrip().startswith("["):
+        items = (item if isinstance(item, list) else [item] for item in parse_json(text, path))
         rows = [(f"{path}: item {n}", [w for w in item if isinstance(w, str)]) for n, item in enumerate(items, 1)]
     else:
-        rows = [(f"{path}:{n}", split_fields(line)) for n, line in enumerate(lines, 1) if not line.startswith("#")]
+        rows = [
+            (f"{path}:{n}", split_fields(line))
+            for n, line in enumerate(text.split("\n"), 1)
+            if not line.startswith("#")
+        ]
     if not (rows := [(place, row) for place, row in rows if row]):
         raise InputError(f"{path}: there are no words here. Give a word or a pair on each line, or a JSON array.")
     return rows
-
-
-def _parse_json(text: str, path: Source) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: this is not valid JSON ({error}). Mend the file.") from None

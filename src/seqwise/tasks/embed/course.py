@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.corpus import Corpus, blocks_of_files, blocks_of_sentences, encode_corpus, files_in
+from seqwise.data.corpus import Corpus, blocks_of_files, blocks_of_sentences, encode_corpus
 from seqwise.data.sources import is_path, name_of
 from seqwise.data.splits import warn_if_little
 from seqwise.data.word_rules import WordRules
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.embed.exam import Exam
 from seqwise.tasks.embed.inheritance import Inheritance
-from seqwise.tasks.embed.scoring import Exam
+from seqwise.tasks.embed.scoring import score
 from seqwise.tasks.embed.settings import EmbedSettings, default_epochs
 from seqwise.tasks.embed.space import Space
 from seqwise.training.learner import Workload, fingerprint
@@ -54,7 +55,7 @@ class Course:
         preparation = {"words": space.words, "rules": asdict(self.corpus.rules)}
         bundle = Bundle("embed", self.settings.saved(), preparation, {"vectors": space.matrix})
         if self.exam:
-            scores = self.exam.score(space, threads=self.settings.threads)
+            scores = score(self.exam, space, threads=self.settings.threads)
             bundle.scores = {name: scores[name] for name in ("accuracy", "spearman", "coverage") if name in scores}
         return bundle
 
@@ -62,10 +63,8 @@ class Course:
 @contextlib.contextmanager
 def prepare(data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None) -> Iterator[Course]:
     exam = None if dev is None else Exam.read(dev, settings.encoding)
-    if parent:
-        settings = _inherit(settings, parent)
     if all(map(is_path, data)):
-        blocks = blocks_of_files(files_in(map(Path, data)), settings.encoding)
+        blocks = blocks_of_files(map(Path, data), settings.encoding, settings.text_column)
     else:
         blocks, settings = blocks_of_sentences(data), replace(settings, tokenized=True)
     segmented = None if settings.chinese is None else settings.chinese == "words"
@@ -82,12 +81,6 @@ def prepare(data: list[Any], dev: list[Any] | None, settings: EmbedSettings, par
             words = corpus.words + (parent.preparation["words"] if parent else [])
             exam.check_coverage(set(map(str.upper, words)))
         yield course
-
-
-def _inherit(settings: EmbedSettings, parent: Bundle) -> EmbedSettings:
-    kept = {name: parent.settings[name] for name in ("tokenized", "keep_case") if name in parent.settings}
-    settings = settings.inheriting(kept | {"dim": parent.weights["vectors"].shape[1]}, "the --from model")
-    return settings.with_defaults(chinese="words" if parent.preparation["rules"]["segmented"] else None)
 
 
 def _report(corpus: Corpus, settings: EmbedSettings, name: str) -> None:

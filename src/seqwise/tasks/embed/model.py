@@ -10,13 +10,15 @@ import numpy as np
 
 from seqwise.data.sources import Data, as_list
 from seqwise.data.text import Source
-from seqwise.data.vector_files import VectorFormat, Vectors, format_of, is_vector_file, read_vectors, write_vectors
+from seqwise.data.vector_files import Vectors, is_vector_file, read_vectors
+from seqwise.data.vector_writing import VectorFormat, format_of, write_vectors
 from seqwise.data.word_rules import WordRules, is_unspaced_word
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, is_bundle
 from seqwise.runtime.files import replace_atomically
 from seqwise.runtime.threads import blas_threads
-from seqwise.tasks.embed.scoring import Exam
+from seqwise.tasks.embed.exam import Exam
+from seqwise.tasks.embed.scoring import score
 from seqwise.tasks.embed.settings import EmbedSettings
 from seqwise.tasks.embed.space import Neighbour, Space
 from seqwise.training.budget import Clock
@@ -138,7 +140,7 @@ class WordVectors(Model[Embedding]):
         """Score analogies, `(a, b, c, d)`, and rated pairs, `(a, b, rating)`, with the first `restrict` words."""
         if restrict is not None and restrict < 1:
             raise InputError(f"--restrict is {restrict}. Give a number of words, or leave it out to use all.")
-        return Evaluation(Exam.read(as_list(data), encoding).score(self.space, restrict, self.threads))
+        return Evaluation(score(Exam.read(as_list(data), encoding), self.space, restrict, self.threads))
 
     def summary(self) -> dict[str, Any]:
         return {"words": len(self), "dim": self.matrix.shape[1]}

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from seqwise.errors import InputError
-from seqwise.training.settings import Settings, flag, setting
+from seqwise.runtime.bundle import Bundle
+from seqwise.training.settings import TextColumnSettings, flag, setting
 
 _WORD2VEC = ("skipgram", "cbow")
 _ONLY_FOR = {
@@ -18,7 +19,7 @@ _ONLY_FOR = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmbedSettings(Settings):
+class EmbedSettings(TextColumnSettings):
     """Whatever is not given follows the method and the size of the corpus."""
 
     method: Literal["skipgram", "cbow", "glove", "nplm"] | None = None
@@ -66,6 +67,11 @@ class EmbedSettings(Settings):
             raise InputError("--method nplm takes --loss negative or softmax.")
         if self.negative is not None and self.loss not in (None, "negative"):
             raise InputError(f"--negative does not apply to --loss {self.loss}. Leave it out.")
+
+    def continuing(self, parent: Bundle) -> Self:
+        kept = {name: parent.settings[name] for name in ("tokenized", "keep_case") if name in parent.settings}
+        settings = self.inheriting(kept | {"dim": parent.weights["vectors"].shape[1]}, "the --from model")
+        return settings.with_defaults(chinese="words" if parent.preparation["rules"]["segmented"] else None)
 
     def min_count_for(self, tokens: int) -> int:
         return self.min_count or (5 if tokens >= 500_000 else 2 if tokens >= 10_000 else 1)

@@ -34,10 +34,6 @@ log = logging.getLogger(__name__)
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: LmSettings, parent: Bundle | None, spill: Spill
 ) -> LanguageCourse:
-    if parent:
-        is_running = settings.running_text or parent.settings["running_text"]
-        settings = replace(settings.continuing(parent.settings), running_text=is_running)
-
     start = Preparation.restored(parent) if parent else None
     corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_PIECE)
     sample, characters = survey(corpus, name_of(data))

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -10,27 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data import tables
 from seqwise.data.batches import chunks
 from seqwise.data.sources import Data, as_list, is_path, name_of
-from seqwise.data.spelling import visible
 from seqwise.data.spill import Spill
-from seqwise.data.text import LONGEST_LINE, suffix_of
-from seqwise.data.units import END_TOKEN, warn_of_unknown
+from seqwise.data.tables import is_table
+from seqwise.data.text import LONGEST_LINE
+from seqwise.data.units import warn_of_unknown
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
-from seqwise.search.sampling import Sampling, sample
+from seqwise.search.sampling import Sampling
 from seqwise.tasks.lm.panels import panels
 from seqwise.tasks.lm.reading import Corpus, tidy
 from seqwise.tasks.lm.scoring import Preparation, Scorer
 from seqwise.tasks.lm.settings import LmSettings
+from seqwise.tasks.lm.writing import write
 from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Evaluation
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 from seqwise.training.results import Result
 
-_LINE_LENGTH, _RUNNING_LENGTH = 1000, 300  # tokens in a sample, unless a length is given
 _SAMPLES_AT_ONCE = 128
 
 
@@ -99,14 +97,14 @@ class LanguageModel(Model[Likelihood]):
         generators, known = sampling.generators(n), self._units.vocabulary.rows
         warn_of_unknown(token for line in self._units.split(prefix.split("\n")) for token in line if token not in known)
         for first in range(0, n, _SAMPLES_AT_ONCE):
-            for row, piece in self._write(list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
+            for row, piece in write(self._scorer, list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
                 yield first + row, piece
 
     def summary(self) -> dict[str, Any]:
         return {"unit": self._units.unit, "vocabulary": len(self._units.vocabulary)}
 
     def _usual_column(self, data: list[Any]) -> str | None:
-        are_tables = all(is_path(source) and suffix_of(source) in tables.SUFFIXES for source in data)
+        are_tables = all(is_path(source) and is_table(source) for source in data)
         return self.bundle.settings["text_column"] if are_tables else None
 
     def _score(self, texts: list[str]) -> list[Likelihood]:
@@ -123,25 +121,6 @@ class LanguageModel(Model[Likelihood]):
         warn_of_unknown(token for result in results for token in result.unknown)
         return results
 
-    def _write(
-        self, generators: list[np.random.Generator], prefix: str, sampling: Sampling
-    ) -> Iterator[tuple[int, str]]:
-        units, graphs, is_running = self._units, self._scorer.graphs, self._scorer.is_running
-        prefix = prefix if units.unit == "char" else prefix.rstrip(" ")  # The next token brings its own space.
-        lines = units.split(visible(prefix).split("\n"))
-        opening = units.encode(lines if is_running else lines[-1:]).values[:-1]
-        start, is_bare = graphs.start(len(generators), opening), not prefix.strip()
-        steps = sample(graphs, *start, generators, sampling, stops=not is_running, shortest=is_bare)
-        previous = [lines[-1][-1] if lines[-1] else END_TOKEN] * len(generators)
-
-        def spell(row: int, token: str) -> str:
-            text, previous[row] = units.spell(token, previous[row]) if token else "\n" * is_running, token
-            return text
-
-        steps = islice(steps, sampling.length or (_RUNNING_LENGTH if is_running else _LINE_LENGTH))
-        pieces = ((rows, list(map(spell, rows, map(units.token, ids)))) for rows, ids in steps)
-        return _one_after_another(pieces, [deque([prefix]) for _ in generators])
-
     @classmethod
     @contextlib.contextmanager
     def _learner(
@@ -155,18 +134,3 @@ class LanguageModel(Model[Likelihood]):
                 from seqwise.nn.language import learner_for
             with learner_for(course, clock) as learner:
                 yield learner
-
-
-def _one_after_another(
-    steps: Iterable[tuple[list[int], list[str]]], waiting: list[deque[str]]
-) -> Iterator[tuple[int, str]]:
-    """Samples are drawn side by side. The first that is still going comes out live, and later ones wait for it."""
-    done = 0
-    for rows, pieces in steps:
-        for row, piece in zip(rows, pieces, strict=True):
-            waiting[row].append(piece)
-        for row in range(done, rows[0] + 1):
-            while waiting[row]:
-                yield row, waiting[row].popleft()
-        done = rows[0]
-    yield from ((row, "".join(waiting[row])) for row in range(done, len(waiting)))

@@ -7,14 +7,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from seqwise.data import tables
 from seqwise.data.batches import chunks_of
-from seqwise.data.cells import as_text
 from seqwise.data.folders import files_under, split_of
 from seqwise.data.sources import is_path
 from seqwise.data.spelling import visible
-from seqwise.data.splits import splits_in
-from seqwise.data.text import open_text, suffix_of
+from seqwise.data.table_texts import texts_in
+from seqwise.data.tables import is_table
+from seqwise.data.text import open_text
 from seqwise.errors import InputError
 
 _BLOCK = 1 << 20  # characters
@@ -60,12 +59,9 @@ class Corpus:
                     yield from self._file_chunks(path, split, split_of(path, root))
 
     def _file_chunks(self, path: Path, wanted: str, split: str) -> Iterator[list[str]]:
-        if self.column is not None or suffix_of(path) in tables.SUFFIXES:
-            table = tables.read_table(path, self.encoding, [self.column, *tables.TEXT_NAMES, "split"])
-            column = table.text_column(self.column, taken=table.find("split"))
-            splits = splits_in(table) if split == "train" else [split] * len(table.rows)
-            cells = (row[column] for row, own in zip(table.rows, splits, strict=True) if own == wanted)
-            texts = ("\n".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell) for cell in cells)
+        if self.column is not None or is_table(path):
+            rows = texts_in(path, self.encoding, self.column)
+            texts = (text for text, own in rows if (own if split == "train" else split) == wanted)
             yield from (self._broken("\n".join(part)) for part in chunks_of(texts, 10_000))
         elif split == wanted:
             with open_text(path, self.encoding) as text:

@@ -1,14 +1,16 @@
 """The language model's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from seqwise.data.units import Unit
+from seqwise.runtime.bundle import Bundle
 from seqwise.training.language import LanguageSettings
-from seqwise.training.settings import setting
+from seqwise.training.settings import TextColumnSettings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class LmSettings(LanguageSettings):
+class LmSettings(TextColumnSettings, LanguageSettings):
     architecture = (*LanguageSettings.architecture, "unit")
 
     unit: Unit | None = None
@@ -17,5 +19,6 @@ class LmSettings(LanguageSettings):
     """Read lines as one text, with the state carried from each to the next. By default, each line stands alone."""
     vocabulary: int | None = setting(None, 2, 1_000_000)
     """The most tokens to know. By default 50,000 words or characters, and as many subwords as suit the corpus."""
-    text_column: str | None = None
-    """If the data is a table, the name or number of its column of text. Found by default."""
+
+    def continuing(self, parent: Bundle) -> Self:
+        return replace(super().continuing(parent), running_text=self.running_text or parent.settings["running_text"])

@@ -26,13 +26,13 @@ log = logging.getLogger(__name__)
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: MusicSettings, parent: Bundle | None, spill: Spill
 ) -> LanguageCourse:
-    settings = settings.continuing(parent.settings) if parent else settings
-    entries = read_entries(data, settings.encoding)
-    given = None if dev_data is None else read_entries(dev_data, settings.encoding)
+    entries = read_entries(data, settings)
+    given = None if dev_data is None else read_entries(dev_data, settings)
     grid, tempo = _pace(entries, settings.steps_per_beat)
 
     def choose(among: list[Entry]) -> np.ndarray:
-        return choose_dev([tuple(entry.piece(grid).notes) for entry in among], least=_LEAST_DEV_PIECES)
+        notes = [tuple(entry.piece(grid).notes) for entry in among]
+        return choose_dev(notes, groups=[entry.group for entry in among], least=_LEAST_DEV_PIECES)
 
     train, dev = (
         [entry.piece(grid) for entry in part] for part in train_and_dev(entries, given, name_of(data), choose)
@@ -73,9 +73,8 @@ def _pace(entries: list[Entry], given: int | None) -> tuple[int, float]:
     if performances := performances_in(entries):
         if len(performances) < len(entries):
             log.warning("A piano roll's step is taken as one step of the MIDI files' grid. Check --steps-per-beat.")
-        return midi.best_grid(performances, given), float(
-            np.median([performance.tempo for performance in performances])
-        )
+        tempo = float(np.median([performance.tempo for performance in performances]))
+        return midi.best_grid(performances, given), tempo
     lengths = [
         note.end - note.start for entry in entries if isinstance(entry.music, Piece) for note in entry.music.notes
     ]

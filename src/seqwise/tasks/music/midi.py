@@ -12,7 +12,6 @@ from seqwise.errors import InputError, needing_extra
 from seqwise.tasks.music.piece import MOST_STEPS, Note, Piece
 
 SUFFIXES = (".mid", ".midi", ".kar")
-TUNE_SUFFIXES = (".mid", ".midi", ".json")  # that a sample can be written to
 USUAL_TEMPO = 100.0
 
 _GRIDS = (1, 2, 3, 4, 6, 8, 12)  # steps in a beat

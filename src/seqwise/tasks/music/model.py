@@ -1,7 +1,6 @@
 """The music model as users meet it."""
 
 import contextlib
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,18 +14,19 @@ from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.spill import Spill
 from seqwise.data.splits import marked_test
 from seqwise.data.tables import Table
-from seqwise.data.text import Source, suffix_of
+from seqwise.data.text import Source
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.files import replace_atomically
 from seqwise.runtime.language import LanguageGraphs
 from seqwise.search.sampling import Sampling, sample
 from seqwise.tasks.music import midi
-from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Note, Piece
+from seqwise.tasks.music.panels import ROLL_BEATS, ROLLS, panels
+from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Piece
 from seqwise.tasks.music.reading import Entry, as_piece, performances_in, read_entries, read_rolls
 from seqwise.tasks.music.settings import MusicSettings
+from seqwise.tasks.music.tune import Tune
 from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Cases, Evaluation, Panel, Roll
+from seqwise.training.evaluation import Evaluation, Panel
 from seqwise.training.inputs import Inputs
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
@@ -35,7 +35,6 @@ from seqwise.training.results import Result
 _MOST_BEATS = 256  # in a sample, unless a length is given
 _LEAST_TOKENS = 64  # before a sample may end
 _MOST_NOTES = 40  # in a step, on average, before a sample that never moves on is cut off
-_ROLLS, _ROLL_BEATS = 4, 48  # in each panel of a report
 
 
 @dataclass
@@ -48,29 +47,6 @@ class PieceLikelihood(Result):
 
     def __str__(self) -> str:
         return "" if self.log_probability is None else f"{self.log_probability:.4f}\t{self.steps}"
-
-
-@dataclass
-class Tune:
-    notes: list[Note]
-    steps: int
-    steps_per_beat: int
-    tempo: float  # beats a minute
-
-    def roll(self) -> list[list[int]]:
-        return Piece(self.notes, self.steps).roll()
-
-    def save(self, path: Source) -> None:
-        """Write a MIDI file, or a piano roll if the name ends in .json."""
-        if suffix_of(path) not in midi.TUNE_SUFFIXES:
-            raise InputError(f"{path}: music is written to .mid or .json files. Change the name.")
-        piece, is_roll = Piece(self.notes, self.steps), suffix_of(path) == ".json"
-        content = str(self).encode() if is_roll else midi.midi_bytes(piece, self.steps_per_beat, self.tempo)
-        with replace_atomically(path) as file:
-            file.write(content)
-
-    def __str__(self) -> str:
-        return json.dumps(self.roll())
 
 
 class Composer(Model[PieceLikelihood]):
@@ -92,18 +68,22 @@ class Composer(Model[PieceLikelihood]):
             for piece, scores in zip(found, self._scores(found), strict=True)
         ]
 
-    def examine(self, data: Data, *, encoding: str | None = None) -> Evaluation:
+    def examine(self, data: Data, *, encoding: str | None = None, path_column: str | None = None) -> Evaluation:
         """Where pieces are marked with a split, the test ones count."""
-        entries = marked_test(self._read(as_list(data), encoding), "pieces")
+        settings = self._settings_to_read(encoding, path_column=path_column)
+        entries = marked_test(self._read(as_list(data), settings), "pieces")
         pieces = [entry.piece(self._grid) for entry in entries]
         scores, steps = self._scores(pieces), sum(piece.steps for piece in pieces)
         totals = {"nll_per_step": float(-sum(map(np.sum, scores)) / steps), "pieces": len(pieces), "steps": steps}
-        return Evaluation(
-            totals, lambda: self._panels([PurePath(entry.name).name for entry in entries], pieces, scores)
-        )
 
-    def read_inputs(self, path: Source, *, encoding: str | None = None) -> Inputs:  # type: ignore[override]
-        entries = self._read([path], encoding)
+        def shown() -> list[Panel]:
+            samples = self.sample(ROLLS, seed=0, length=ROLL_BEATS * self._grid)
+            return panels([PurePath(entry.name).name for entry in entries], pieces, scores, samples, self._grid)
+
+        return Evaluation(totals, shown)
+
+    def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
+        entries = self._read([path], self._settings_to_read(encoding, path_column=text_column))
         listing = Table.listing(str(path), "piece", [entry.name for entry in entries])
         return Inputs([entry.piece(self._grid) for entry in entries], listing)
 
@@ -129,8 +109,8 @@ class Composer(Model[PieceLikelihood]):
     def summary(self) -> dict[str, Any]:
         return {"steps_per_beat": self._grid, "tempo": self.bundle.preparation["tempo"]}
 
-    def _read(self, data: list[Any], encoding: str | None) -> list[Entry]:
-        entries = read_entries(data, encoding)
+    def _read(self, data: list[Any], settings: MusicSettings) -> list[Entry]:
+        entries = read_entries(data, settings)
         if performances := performances_in(entries):
             midi.best_grid(performances, self._grid)  # It says if the notes do not fit.
         return entries
@@ -140,7 +120,7 @@ class Composer(Model[PieceLikelihood]):
             return as_piece(item, place)
         if isinstance(item, str) and item.lstrip()[:1] in ("", "["):  # A blank line, or a roll as `sample` prints it.
             return next((entry.piece(self._grid) for entry in read_rolls(item.strip() or "[]", place)), Piece([], 0))
-        entry, *others = self._read([item], None)
+        entry, *others = self._read([item], MusicSettings())
         if others:
             raise InputError(f"{item}: there are {1 + len(others)} pieces here. Give a file with just one.")
         return entry.piece(self._grid)
@@ -151,32 +131,6 @@ class Composer(Model[PieceLikelihood]):
             return []
         tokens = Ragged.of([piece.tokens() for piece in pieces])
         return Ragged(self._graphs.log_probabilities(tokens), tokens.lengths).split()
-
-    def _panels(self, names: list[str], pieces: list[Piece], scores: list[np.ndarray]) -> list[Panel]:
-        shown = _ROLL_BEATS * self._grid
-        losses = np.array([-own.sum() / max(piece.steps, 1) for piece, own in zip(pieces, scores, strict=True)])
-
-        def rolls(title: str, chosen: np.ndarray) -> Cases:
-            rows = [
-                {
-                    "piece": names[index],
-                    "opening": Roll(pieces[index].notes, shown, self._grid),
-                    "nll_per_step": losses[index],
-                }
-                for index in chosen[:_ROLLS]
-            ]
-            return Cases(
-                title, "Time runs to the right, with a line every four beats. Higher notes are higher up.", rows
-            )
-
-        samples = [
-            {"opening": Roll(tune.notes, shown, self._grid)} for tune in self.stream(_ROLLS, seed=0, length=shown)
-        ]
-        return [
-            rolls("The most expected pieces", losses.argsort()),
-            rolls("The most surprising pieces", (-losses).argsort()),
-            Cases("Samples", "What the model writes by itself.", samples),
-        ]
 
     @classmethod
     @contextlib.contextmanager

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from seqwise.training.language import LanguageSettings
-from seqwise.training.settings import setting
+from seqwise.training.settings import PathColumnSettings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class MusicSettings(LanguageSettings):
+class MusicSettings(PathColumnSettings, LanguageSettings):
     architecture = (*LanguageSettings.architecture, "steps_per_beat")
 
     steps_per_beat: int | None = setting(None, 1, 48)

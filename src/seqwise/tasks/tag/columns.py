@@ -4,62 +4,63 @@ import logging
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
+from seqwise.data.cells import name_key
+from seqwise.data.delimited import Row
 from seqwise.data.splits import parse_split
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.tag.records import Record, Tagged
-from seqwise.tasks.tag.rows import SAMPLE_LINES, Row, split_rows
+from seqwise.tasks.tag.rows import SAMPLE_LINES, token_rows
 from seqwise.tasks.tag.scheme import is_outside, prefixed_label
+from seqwise.tasks.tag.settings import TagSettings
 
 _WORD_NAMES = ("word", "words", "token", "tokens", "form", "char", "character", "text")
 _TAG_NAMES = ("tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "bio", "iob", "entity", "upos", "pos")
 _SENTENCE_NAME = re.compile(r"sent(ence)?[ _-]?(#|id|idx|no\.?|number)?")
 _INDEX = re.compile(r"\d+([-.]\d+)?")
-_CONLLU_WIDTH, _UPOS = 10, 3
+_CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 
 log = logging.getLogger(__name__)
 
 
-class Columns(NamedTuple):
-    """The columns that the user chose, counting from 1."""
-
-    word: int | None = None
-    tag: int | None = None
-
-
-def read_columns(lines: list[str], path: Source, chosen: Columns) -> list[Record]:
-    rows, width = split_rows(lines, path)
+def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[Record]:
+    rows, width = token_rows(lines, path)
     marked = _column_of_span_tags(rows, width)
-    start, names = _find_body(rows, width, marked)
+    start, names = _find_body(rows, width, marked, settings)
     for row in rows[: start - bool(names)]:
         if row.cells:
             log.warning("%s:%d: skipped %r, which looks like a title.", path, row.line, " ".join(row.cells)[:60])
 
     group = next((index for index, name in enumerate(names) if _SENTENCE_NAME.fullmatch(name)), None)
     sentences = list(_sentences(rows[start:], width, group, path))
-    is_conllu = width == _CONLLU_WIDTH and all(_INDEX.fullmatch(row.cells[0]) for rows in sentences for row in rows)
+    is_conllu = width == len(_CONLLU) and all(_INDEX.fullmatch(row.cells[0]) for rows in sentences for row in rows)
     if is_conllu:  # Multiword tokens (1-2) and empty nodes (1.1) repeat or add to the real words.
+        names = names or _CONLLU
         sentences = [words for rows in sentences if (words := [row for row in rows if row.cells[0].isdigit()])]
     if not sentences:
         return []
 
-    for flag, column in chosen._asdict().items():
-        if column is not None and column > width:
-            raise InputError(f"{path}: column {column} is asked for, but there are {width}. Give --{flag}-column.")
-    last = _UPOS if is_conllu else width - 1
-    tag = _first(chosen.tag and chosen.tag - 1, marked, _named(names, _TAG_NAMES), last)
-    word = _first(chosen.word and chosen.word - 1, _named(names, _WORD_NAMES), _column_of_words(sentences, tag))
+    tag = _first(
+        _given(settings.tag_column, "--tag-column", names, width, path),
+        marked,
+        _named(names, _TAG_NAMES),
+        width - 1,
+    )
+    word = _first(
+        _given(settings.word_column, "--word-column", names, width, path),
+        _named(names, _WORD_NAMES),
+        _column_of_words(sentences, tag),
+    )
     if width > 2:
-        shown = (" ".join(row.cells[column] for row in sentences[0][:3]) for column in (word, tag))
+        shown = {column: " ".join(row.cells[column] for row in sentences[0][:3]) for column in (word, tag)}
         log.info(
             "%s: words are in column %d (%s), and tags in column %d (%s).",
             path,
             word + 1,
-            next(shown),
+            shown[word],
             tag + 1,
-            next(shown),
+            shown[tag],
         )
     split = _named(names, ("split",))
     return [
@@ -69,6 +70,20 @@ def read_columns(lines: list[str], path: Source, chosen: Columns) -> list[Record
         )
         for rows in sentences
     ]
+
+
+def _given(column: str | None, flag: str, names: list[str], width: int, path: Source) -> int | None:
+    """Where the column is that `flag` named or numbered."""
+    if column is None:
+        return None
+    if name_key(column) in names:
+        return names.index(name_key(column))
+    if column.isdecimal() and 1 <= int(column) <= width:
+        return int(column) - 1
+    among = f", or one of the names {', '.join(names)}" if names else ""
+    raise InputError(
+        f"{path}: {flag} is {column!r}, but there is no such column. Give a number from 1 to {width}{among}."
+    )
 
 
 def _first(*columns: int | None) -> int:
@@ -111,12 +126,14 @@ def _column_of_words(sentences: list[list[Row]], tag: int) -> int:
     return next((column for column in columns if not _INDEX.fullmatch(sentences[0][0].cells[column])), columns[0])
 
 
-def _find_body(rows: list[Row], width: int, marked: int | None) -> tuple[int, list[str]]:
+def _find_body(rows: list[Row], width: int, marked: int | None, settings: TagSettings) -> tuple[int, list[str]]:
     """The first row below any title and header, and the header's names."""
     full = list(islice((index for index, row in enumerate(rows) if len(row.cells) == width), 5))
+    given = {name_key(name) for name in settings.column_names() if not name.isdecimal()}
     for index in full:
-        names = [cell.casefold() for cell in rows[index].cells]
-        if _named(names, _WORD_NAMES) is not None and _named(names, _TAG_NAMES) is not None:
+        names = list(map(name_key, rows[index].cells))
+        has_usual_names = _named(names, _WORD_NAMES) is not None and _named(names, _TAG_NAMES) is not None
+        if has_usual_names or (given and given.issubset(names)):
             return index + 1, names
         # A title may happen to have the right number of words, but then what stands for its tag is not one.
         column = width - 1 if marked is None else marked

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, chain, compress, count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,12 @@ from seqwise.data.sources import is_path, name_of
 from seqwise.data.spelling import label_spellings
 from seqwise.data.splits import choose_dev, marked_test
 from seqwise.data.text import Source, read_lines
-from seqwise.data.tokenizer import UNSPACED, Tokenizer, starts_in
+from seqwise.data.tokenizer import UNSPACED, Tokenizer, bounds_in
 from seqwise.errors import InputError
-from seqwise.tasks.tag.columns import Columns, read_columns
+from seqwise.tasks.tag.columns import read_columns
 from seqwise.tasks.tag.records import RawText, Record, Tagged, parse_record, read_json
 from seqwise.tasks.tag.scheme import Scheme, Span, is_outside, prefixed_label
+from seqwise.tasks.tag.settings import TagSettings
 
 LONGEST_PIECE = 256  # tokens; longer sentences are learned in pieces
 
@@ -35,11 +36,11 @@ class Sentence(NamedTuple):
     unreachable: tuple[str, ...] = ()  # labels of spans that begin or end inside a token, which no tagging finds
 
 
-def read_records(data: list[Any], encoding: str | None, columns: Columns, *, to_test: bool = False) -> list[Record]:
+def read_records(data: list[Any], settings: TagSettings, *, to_test: bool = False) -> list[Record]:
     """With `to_test`, a source that marks some of its records `test` gives only those."""
     in_memory = [parse_record(item, f"Example {number}") for number, item in enumerate(data, 1) if not is_path(item)]
     records = []
-    for found in [in_memory, *(_read_file(path, encoding, columns) for path in filter(is_path, data))]:
+    for found in [in_memory, *(_read_file(path, settings) for path in filter(is_path, data))]:
         found = marked_test(found, "records") if to_test else found
         records += [record for record in found if "".join(record.example[0]).strip()]
     if not records:
@@ -47,9 +48,9 @@ def read_records(data: list[Any], encoding: str | None, columns: Columns, *, to_
     return records
 
 
-def _read_file(path: Source, encoding: str | None, columns: Columns) -> list[Record]:
-    lines = [line.removeprefix("\ufeff") for line in read_lines(path, encoding)]  # Joined files keep their marks.
-    return list(read_json(lines, path)) if _JSON.search("\n".join(lines[:20])) else read_columns(lines, path, columns)
+def _read_file(path: Source, settings: TagSettings) -> list[Record]:
+    lines = [line.removeprefix("\ufeff") for line in read_lines(path, settings.encoding)]  # as in joined files
+    return list(read_json(lines, path)) if _JSON.search("\n".join(lines[:20])) else read_columns(lines, path, settings)
 
 
 def scheme_of(records: list[Record], name: str) -> Scheme:
@@ -58,7 +59,7 @@ def scheme_of(records: list[Record], name: str) -> Scheme:
     if scheme.kind == "tokens" and any(isinstance(record.example, RawText) for record in records):
         raise InputError(f"{name}: found both spans and a plain label for every token. Train on one kind.")
     if scheme.kind == "prefixes" and any(map(prefixed_label, tags)):
-        bare = [f"{tag} ({count})" for tag, count in tags.items() if not (is_outside(tag) or prefixed_label(tag))]
+        bare = [f"{tag} ({seen})" for tag, seen in tags.items() if not (is_outside(tag) or prefixed_label(tag))]
         if bare:
             log.warning("%s: these tags have no prefix, and are read as whole labels: %s.", name, ", ".join(bare[:10]))
     return scheme
@@ -108,9 +109,8 @@ def _align(example: RawText, tokenizer: Tokenizer, cut_at_spans: bool) -> Senten
     text, spans = example
     edges = [0, *(edge for span in spans for edge in span[:2] if cut_at_spans), len(text)]
     words = [word for start, end in pairwise(edges) for word in tokenizer.split(text[start:end])]
-    bounds = [(start, start + len(word)) for start, word in zip(starts_in(text, words), words, strict=True)]
-    starts = {start: index for index, (start, _) in enumerate(bounds)}
-    ends = {end: index + 1 for index, (_, end) in enumerate(bounds)}
+    firsts, lasts = bounds_in(text, words)
+    starts, ends = dict(zip(firsts.tolist(), count())), dict(zip(lasts.tolist(), count(1)))
     return Sentence(
         words,
         [Span(starts[start], ends[end], label) for start, end, label in spans if start in starts and end in ends],

@@ -38,13 +38,11 @@ class Course:
 
 def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Course:
     name = name_of(data)
-    if parent:
-        settings = _inherit(settings, parent)
-    records = corpus.read_records(data, settings.encoding, settings.columns({}))
+    records = corpus.read_records(data, settings)
     start = _starting_point(records, parent, name)
     scheme, tokenizer = start.scheme, start.tokenizer
 
-    given = None if dev_data is None else corpus.read_records(dev_data, settings.encoding, settings.columns({}))
+    given = None if dev_data is None else corpus.read_records(dev_data, settings)
     if given:
         corpus.check_scheme(given, scheme, name_of(dev_data or []))
     records, dev_records = train_and_dev(records, given, name, lambda train: corpus.choose_dev_records(train, scheme))
@@ -74,13 +72,6 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     preparation = replace(start, lexicon=lexicon, labels=labels)
     inherited = parent.weights if parent else {}
     return Course(settings.sized_for(counts.total()), preparation, train, dev, vectors, inherited)
-
-
-def _inherit(settings: TagSettings, parent: Bundle) -> TagSettings:
-    settings.check_vectors(parent)
-    word, tag = settings.columns(parent.settings)
-    settings = replace(settings, word_column=word, tag_column=tag)
-    return settings.continuing(parent.settings)
 
 
 def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preparation:

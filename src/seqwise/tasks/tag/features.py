@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqwise.data.batches import starts_of
-from seqwise.data.spelling import plain, rows_in_any_case
-from seqwise.data.vocabulary import UNKNOWN, Vocabulary
+from seqwise.data.spelling import all_plain, rows_in_any_case
+from seqwise.data.vocabulary import UNKNOWN, Vocabulary, numbered
 
 MOST_ENTRIES = 200_000  # in each vocabulary
 
@@ -44,10 +44,10 @@ def cues_of(words: list[str], keys: list[str]) -> list[list[str]]:
 
 def _all_at_once(change: Callable[[str], str], words: list[str]) -> list[str]:
     """One call on the joined words is several times faster than a call for each."""
-    return change("\n".join(words)).split("\n")
+    return change("\n".join(words)).split("\n") if words else []
 
 
-class Inputs(NamedTuple):
+class Features(NamedTuple):
     """The network's inputs. Spelling is looked at once for each of the U distinct words, not for all N tokens."""
 
     words: np.ndarray  # (U, 1)
@@ -57,27 +57,19 @@ class Inputs(NamedTuple):
     pairs: np.ndarray  # (N, 2) a character with the one before, and with the one after
     lengths: np.ndarray  # (B,)
 
-    def select(self, rows: np.ndarray, lengths: np.ndarray) -> "Inputs":
+    def select(self, rows: np.ndarray, lengths: np.ndarray) -> "Features":
         """A batch of these tokens, as sequences of these lengths."""
         used, tokens = np.unique(self.tokens[rows], return_inverse=True)
-        return Inputs(
-            self.words[used],
-            self.cues[used],
-            self.vectors[used],
-            tokens,
-            self.pairs[rows],
-            lengths,
-        )
+        return Features(self.words[used], self.cues[used], self.vectors[used], tokens, self.pairs[rows], lengths)
 
 
 class _Text:
     """Sentences as their distinct words."""
 
     def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
-        distinct = Vocabulary(dict.fromkeys(chain.from_iterable(sentences)))
-        self.tokens = distinct.lookup(chain.from_iterable(sentences)) - 1
+        distinct, self.tokens = numbered(chain.from_iterable(sentences))
         self.lengths = np.fromiter(map(len, sentences), np.int64)
-        self.words = list(map(plain, distinct.entries))
+        self.words = all_plain(distinct)
         self.keys = _all_at_once(lambda text: _DIGITS.sub("0", text.lower()), self.words)
 
     def pairs(self) -> tuple[list[str], np.ndarray]:
@@ -116,10 +108,10 @@ class Lexicon:
             self.vectors,
         )
 
-    def encode(self, sentences: Sequence[Sequence[str]]) -> Inputs:
+    def encode(self, sentences: Sequence[Sequence[str]]) -> Features:
         text = _Text(sentences)
         pairs, places = text.pairs()
-        return Inputs(
+        return Features(
             self.words.lookup(text.keys)[:, None],
             np.stack([self.cues.lookup(cues) for cues in cues_of(text.words, text.keys)], 1),
             rows_in_any_case(self.vectors, text.words),

@@ -16,7 +16,7 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.search.calibration import Calibration
 from seqwise.tasks.tag import scoring
 from seqwise.tasks.tag.course import Course
-from seqwise.tasks.tag.decoder import Decoder
+from seqwise.tasks.tag.finder import SpanFinder
 from seqwise.tasks.tag.network import TagNetwork
 from seqwise.tasks.tag.settings import default_epochs
 from seqwise.tasks.tag.swapping import Swapper
@@ -80,7 +80,7 @@ class TagLesson(Lesson):
         if self.dev_inputs is None:
             return bundle
         uncalibrated = dataclasses.replace(course.preparation, calibration=Calibration())
-        found = Decoder(bundle, uncalibrated, course.settings.threads)(self.dev_inputs)
+        found = SpanFinder(bundle, uncalibrated, course.settings.threads).by_sentence(self.dev_inputs)
         scores = scoring.score(course.dev, found, uncalibrated.scheme)
         bundle.scores = {name: scores[name] for name in ("f1", "precision", "recall", "accuracy")}
         bundle.preparation["calibration"] = Calibration.fit(*scoring.confidences_and_hits(course.dev, found))

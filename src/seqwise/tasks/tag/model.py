@@ -3,19 +3,20 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from seqwise.data.batches import chunks
+from seqwise.data.batches import chunks, starts_of
 from seqwise.data.sources import Data, as_list, name_of
-from seqwise.data.tokenizer import starts_in
+from seqwise.data.tokenizer import bounds_in
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.tag import corpus, panels, scoring
-from seqwise.tasks.tag.decoder import Decoder
+from seqwise.tasks.tag.features import Features
+from seqwise.tasks.tag.finder import SpanFinder
 from seqwise.tasks.tag.preparation import Preparation
-from seqwise.tasks.tag.scheme import Span
 from seqwise.tasks.tag.settings import TagSettings
 from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Evaluation
@@ -64,7 +65,7 @@ class Tagger(Model[Tagging]):
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
         self._preparation = Preparation.restored(bundle.preparation)
-        self._decode = Decoder(bundle, self._preparation, threads)
+        self._find = SpanFinder(bundle, self._preparation, threads)
 
     @property
     def labels(self) -> list[str]:
@@ -75,16 +76,17 @@ class Tagger(Model[Tagging]):
         return [result for chunk in chunks(self._texts(texts)) for result in self._tag(chunk, tokenized)]
 
     def examine(
-        self, data: Data, *, encoding: str | None = None, tag_column: int | None = None, word_column: int | None = None
+        self, data: Data, *, encoding: str | None = None, tag_column: str | None = None, word_column: str | None = None
     ) -> Evaluation:
         """Exact-span scores, overall and `per_label`. Where records are marked with a `split`, the test ones count."""
         preparation, data = self._preparation, as_list(data)
-        columns = TagSettings(tag_column=tag_column, word_column=word_column).columns(self.bundle.settings)
-        records = corpus.read_records(data, encoding, columns, to_test=True)
+        settings = self._settings_to_read(encoding, tag_column=tag_column, word_column=word_column)
+        records = corpus.read_records(data, settings, to_test=True)
         corpus.check_scheme(records, preparation.scheme, name_of(data))
         truth = corpus.to_sentences(records, preparation.scheme, preparation.tokenizer, to_learn=False)
         truth = corpus.respell_labels(truth, preparation.labels, preparation.scheme)
-        found = [spans for chunk in chunks(sentence.words for sentence in truth) for spans in self._find(chunk)]
+        encoded = map(self._encode, chunks(sentence.words for sentence in truth))
+        found = list(chain.from_iterable(map(self._find.by_sentence, encoded)))
         return Evaluation(
             scoring.score(truth, found, preparation.scheme),
             lambda: panels.panels(truth, found, preparation.labels, spaced=not preparation.tokenizer.by_character),
@@ -100,25 +102,28 @@ class Tagger(Model[Tagging]):
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = self.bundle.preparation | {"states": self._preparation.states.names()}
-        return facts, {"crf.transitions": self._decode.transitions}
+        return facts, {"crf.transitions": self._find.transitions}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
+        """Spans are placed in all the texts at once, and only then dealt out."""
         sentences = [self._preparation.tokenizer.split(text, tokenized) for text in texts]
-        results = []
-        for text, words, spans in zip(texts, sentences, self._find(sentences), strict=True):
-            entities, starts = [], starts_in(text, words) if spans else []
-            for (first, last, label), confidence in spans.items():
-                start, end = starts[first], starts[last - 1] + len(words[last - 1])
-                entities.append(Entity(start, end, text[start:end], label, confidence))
-            results.append(Tagging(text, entities, words, self._preparation.scheme.tags(spans, len(words))))
-        return results
+        inputs, joined = self._encode(sentences), " ".join(texts)
+        spans, edges = self._find(inputs), np.append(0, inputs.lengths.cumsum())
+        triples = zip(spans.starts.tolist(), spans.ends.tolist(), spans.labels, strict=True)
+        tags = self._preparation.scheme.tags(triples, len(inputs.tokens))
+        starts, ends = bounds_in(joined, chain.from_iterable(sentences))
+        starts, ends = starts[spans.starts], ends[spans.ends - 1]
+        quoted = [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        firsts = spans.starts.searchsorted(edges)  # of each text's entities
+        shifts = starts_of(np.fromiter(map(len, texts), np.int64) + 1).repeat(np.diff(firsts))
+        offsets = (starts - shifts).tolist(), (ends - shifts).tolist()
+        entities = list(map(Entity, *offsets, quoted, spans.labels, spans.confidences))
+        return list(map(Tagging, texts, _parts(entities, firsts), sentences, _parts(tags, edges)))
 
-    def _find(self, sentences: Sequence[list[str]]) -> list[dict[Span, float]]:
+    def _encode(self, sentences: Sequence[list[str]]) -> Features:
         if (longest := max(map(len, sentences))) > MOST_TOKENS:
             raise InputError(f"A text has {longest:,} tokens, but the limit is {MOST_TOKENS:,}. Split it into lines.")
-        if not longest:
-            return [{} for _ in sentences]
-        return self._decode(self._preparation.lexicon.encode(sentences))
+        return self._preparation.lexicon.encode(sentences)
 
     @classmethod
     @contextlib.contextmanager
@@ -132,3 +137,7 @@ class Tagger(Model[Tagging]):
             from seqwise.tasks.tag.learner import learner_for
         with learner_for(course, clock) as learner:
             yield learner
+
+
+def _parts(items: list[Any], edges: np.ndarray) -> list[list[Any]]:
+    return [items[start:end] for start, end in pairwise(edges.tolist())]

@@ -9,7 +9,7 @@ from seqwise.nn.crf import CRF
 from seqwise.nn.layers import Dense, FeatureTable, drop_rows, dropout
 from seqwise.nn.recurrent import Recurrent
 from seqwise.tasks.tag.course import Course
-from seqwise.tasks.tag.features import Inputs
+from seqwise.tasks.tag.features import Features
 
 WORD_SIZE = 64
 
@@ -17,7 +17,7 @@ WORD_SIZE = 64
 class TagNetwork(nn.Module):
     vectors: Tensor
 
-    def __init__(self, course: Course, data: Inputs) -> None:
+    def __init__(self, course: Course, data: Features) -> None:
         super().__init__()
         settings, lexicon, states = course.settings, course.preparation.lexicon, course.preparation.states
         assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
@@ -47,7 +47,7 @@ class TagNetwork(nn.Module):
     def forward(
         self, words: Tensor, cues: Tensor, rows: Tensor, tokens: Tensor, pairs: Tensor, lengths: Tensor
     ) -> Tensor:
-        """The scores (N, K) for a batch of `Inputs`."""
+        """The scores (N, K) for a batch of `Features`."""
         x = embedding(tokens, self.cues(cues))
         if self.pairs is not None:
             x = x + self.pairs(pairs)

@@ -1,13 +1,12 @@
 """Read examples given as records: JSON lines, a JSON array, or Python values."""
 
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from seqwise.data.json_lines import json_records
+from seqwise.data.sources import is_list
 from seqwise.data.splits import parse_split
 from seqwise.data.text import Source
 from seqwise.errors import InputError
@@ -39,7 +38,7 @@ def read_json(lines: list[str], path: Source) -> Iterator[Record]:
 
 def parse_record(value: Any, place: str) -> Record:
     """A mapping, a pair of tokens and tags, or a pair of a text and its spans."""
-    if _is_list(value) and len(value) == 2:
+    if is_list(value) and len(value) == 2:
         first, second = value
         if not isinstance(first, str):
             value = {"tokens": first, "tags": second}
@@ -50,10 +49,10 @@ def parse_record(value: Any, place: str) -> Record:
     fields = _lower_keys(value)
     split = "train" if fields.get("split") is None else parse_split(str(fields["split"]), place)
     lists: list[Any] = [[] if fields[key] is None else fields[key] for key in _SPAN_KEYS if key in fields]
-    spans = max(filter(_is_list, lists), key=len, default=None)
+    spans = max(filter(is_list, lists), key=len, default=None)
     tags: Any = next((fields[key] for key in _TAG_KEYS if key in fields), None)
     words = fields.get("tokens", fields.get("words"))
-    has_tags = _is_list(words) and _is_list(tags) and not any(_is_list(tag) or isinstance(tag, Mapping) for tag in tags)
+    has_tags = is_list(words) and is_list(tags) and not any(is_list(tag) or isinstance(tag, Mapping) for tag in tags)
     if has_tags and not ("entities" in fields and "text" in fields):
         if (
             "tags" not in fields
@@ -64,13 +63,9 @@ def parse_record(value: Any, place: str) -> Record:
                 f"{place}: `ner_tags` are numbers, which hide where spans begin. Write their names: B-PER, O."
             )
         return Record(_tagged(words, tags, place), split)
-    if isinstance(fields.get("text"), str) and _is_list(spans):
+    if isinstance(fields.get("text"), str) and is_list(spans):
         return Record(_annotated(fields["text"], spans, place), split)
     raise InputError(f"{place}: found the keys {list(value)}, without a text and a list of its entities. {_SHAPE}")
-
-
-def _is_list(value: object) -> Any:
-    return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
 
 
 def _lower_keys(mapping: Mapping[Any, Any]) -> dict[str, Any]:
@@ -104,7 +99,7 @@ def _span(text: str, item: Any, place: str) -> Span:
         fields = _lower_keys(item)
         start, end = (fields.get(key, fields.get(f"{key}_offset")) for key in ("start", "end"))
         item, quoted = (start, end, fields.get("label", fields.get("type"))), fields.get("text")
-    is_triple = _is_list(item) and len(item) == 3 and _is_label(item[2])
+    is_triple = is_list(item) and len(item) == 3 and _is_label(item[2])
     if not is_triple or not all(str(offset).removesuffix(".0").isdecimal() for offset in item[:2]):
         raise InputError(f"{place}: the entity {str(item)[:60]} needs a start, an end and a label. {_SHAPE}")
     start, end = (int(str(offset).removesuffix(".0")[:20]) for offset in item[:2])

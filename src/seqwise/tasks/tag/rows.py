@@ -1,12 +1,12 @@
 """Split the lines of a token-a-line file into cells, whichever separator it has."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
 
-from seqwise.data.text import LONGEST_LINE, Source
+from seqwise.data.delimited import Row, cells_of
+from seqwise.data.text import Source
 from seqwise.errors import InputError
 
 SAMPLE_LINES = 2000
@@ -15,13 +15,14 @@ _COMMENT = re.compile(r"# ?[\w.:-]+( id)? = |# [\w.:-]+ ?=|# (id|newdoc|newpar)\
 _GAP = re.compile(r"[ \t]+")
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]  # none between sentences
+Splitter = Callable[[str], list[str]]
 
 
-def split_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
-    """The rows, and how many cells most of them have. Comments are left out; a hashtag with its tag is not one."""
+def token_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
+    """The rows, which have no cells between sentences, and how many cells most have.
+
+    Unlike a table's, a cell here may be a bare quotation mark. Comments are left out, but a hashtag is not one.
+    """
     split, width = _separator(lines, path)
     rows = []
     for number, line in enumerate(lines, 1):
@@ -44,23 +45,20 @@ def _split_on_tabs(line: str) -> list[str]:
     return [cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell for cell in cells]
 
 
-def _splitter_for(delimiter: str) -> Callable[[str], list[str]]:
-    csv.field_size_limit(LONGEST_LINE)
-
-    def split(line: str) -> list[str]:
-        cells = next(csv.reader([line.rstrip(delimiter + " ")], delimiter=delimiter, skipinitialspace=True))
-        return [cell.strip(" ") for cell in cells]
-
-    return split
+def _split_on(separator: str, line: str) -> list[str]:
+    return cells_of(line.rstrip(separator + " "), separator)
 
 
-def _separator(lines: list[str], path: Source) -> tuple[Callable[[str], list[str]], int]:
+_SPLITTERS: list[Splitter] = [_split_on_tabs, *(partial(_split_on, mark) for mark in ",;|"), _split_on_spaces]
+
+
+def _separator(lines: list[str], path: Source) -> tuple[Splitter, int]:
     """The separator that gives the most lines the same number of columns, and that number."""
     sample = [line for line in lines if line.strip(" \t,;") and not _COMMENT.match(line)][:SAMPLE_LINES]
     if not sample:
         raise InputError(f"{path}: the file is empty. It needs a word and its tag on each line.")
     best, agreeing = None, len(sample) / 2
-    for split in (_split_on_tabs, *map(_splitter_for, ",;|"), _split_on_spaces):
+    for split in _SPLITTERS:
         width, count = Counter(len(split(line)) for line in sample).most_common(1)[0]
         if width > 1 and count > agreeing:
             best, agreeing = (split, width), count

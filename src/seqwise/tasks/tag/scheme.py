@@ -75,7 +75,7 @@ class Scheme:
             is_open = prefix in "BIM"
         return spans
 
-    def tags(self, spans: Iterable[Span], length: int) -> list[str]:
+    def tags(self, spans: Iterable[tuple[int, int, str]], length: int) -> list[str]:
         tags = [self.outside] * length
         begin, inside = ("B-", "I-") if self.kind == "prefixes" else ("", "")
         for start, end, label in spans:

@@ -1,24 +1,22 @@
 """The tagger's settings, and the defaults that follow from the data."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-from seqwise.tasks.tag.columns import Columns
+from seqwise.runtime.bundle import Bundle
 from seqwise.training.pretrained import PretrainedSettings
-from seqwise.training.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class TagSettings(PretrainedSettings):
-    tag_column: int | None = setting(None, 1, 100)
-    """The column of tags, from 1. By default the last with span tags, or else UPOS in CoNLL-U, or else the last."""
-    word_column: int | None = setting(None, 1, 100)
-    """The column of words. By default the first that is not a number or an id."""
+    tag_column: str | None = None
+    """The name or number of the column of tags. By default the last with span tags, or CoNLL-U's UPOS, or the last."""
+    word_column: str | None = None
+    """The name or number of the column of words. By default the first that is not a number or an id."""
 
-    def columns(self, earlier: Mapping[str, Any]) -> Columns:
-        """The columns that are given, or else those in an `earlier` model's settings."""
-        return Columns(self.word_column or earlier.get("word_column"), self.tag_column or earlier.get("tag_column"))
+    def continuing(self, parent: Bundle) -> Self:
+        columns = {name: parent.settings[name] for name in ("tag_column", "word_column")}
+        return super().continuing(parent).with_defaults(**columns)
 
     def sized_for(self, tokens: int) -> Self:
         """Fill in what was left open, for training data of this many tokens."""

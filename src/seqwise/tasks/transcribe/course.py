@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None, clock: Clock
 ) -> DecoderCourse:
-    settings = settings.continuing(parent.settings) if parent else settings
     has_decoder = settings.stepwise or settings.attention is not None
     settings = settings.with_defaults(decoder="attention" if has_decoder else "ctc", unit="char")
     train, dev = _split(data, dev_data, settings)
@@ -47,22 +46,12 @@ def prepare(
     )
     starts, lengths = starts_of(heard.lengths), heard.lengths[: len(train)]
     needed = np.array([max(frames_needed(ids[:-1]), 1) for ids in targets.split()])
-    raise_faults(
-        [
-            f"{clip.place}: the clip is silent, but its transcript is {clip.text[:60]!r}. Mend or remove the row."
-            for clip, frames in zip(train, heard.split(), strict=False)
-            if clip.text and frames.max(initial=-np.inf) < SILENCE
-        ]
-    )
+    _check_audible(train, heard)
     stride = _stride(train, lengths, needed, settings.stride)
     seconds = lengths.sum() / FRAMES_A_SECOND
     settings = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))
-    log.info(
-        "Learning %s clips, %.1f minutes of speech, with %d symbols.",
-        f"{len(train):,}",
-        seconds / 60,
-        len(units.vocabulary) - 2,
-    )
+    symbols = len(units.vocabulary) - 2
+    log.info("Learning %s clips, %.1f minutes of speech, with %d symbols.", f"{len(train):,}", seconds / 60, symbols)
     announce_dev(len(dev), "clips", is_given=dev_data is not None)
     if not parent:
         warn_if_little(seconds, 300, "seconds of speech")
@@ -78,13 +67,9 @@ def prepare(
             "transcribe", settings.saved(), facts | {"longest": longest}, weights | {"subwords": subwords}, graphs
         )
         if dev:
-            recogniser = Recogniser(bundle, settings.threads)
-            clips = heard.take(np.arange(len(train), len(starts)), starts).split()
-            outputs = recogniser.transcribe(
-                ([clip] for clip in clips), Listening.checked(None, None, 0, bool(recogniser.decoder))
+            bundle.scores = _scores(
+                bundle, dev, heard.take(np.arange(len(train), len(starts)), starts), settings.threads
             )
-            rates = error_rates([clip.text for clip in dev], [output.text for output in outputs])
-            bundle.scores = {name: rates[name] for name in ("wer", "cer")}
         return bundle
 
     return DecoderCourse(
@@ -120,6 +105,24 @@ def _choose(clips: list[Clip]) -> np.ndarray:
     return choose_dev(
         [identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips], most=_MOST_DEV
     )
+
+
+def _check_audible(clips: list[Clip], heard: Ragged) -> None:
+    raise_faults(
+        [
+            f"{clip.place}: the clip is silent, but its transcript is {clip.text[:60]!r}. Mend or remove the row."
+            for clip, frames in zip(clips, heard.split(), strict=False)
+            if clip.text and frames.max(initial=-np.inf) < SILENCE
+        ]
+    )
+
+
+def _scores(bundle: Bundle, clips: list[Clip], heard: Ragged, threads: int | None) -> dict[str, float]:
+    recogniser = Recogniser(bundle, threads)
+    listening = Listening.checked(None, None, 0, has_decoder=bool(recogniser.decoder))
+    outputs = recogniser.transcribe(([frames] for frames in heard.split()), listening)
+    rates = error_rates([clip.text for clip in clips], [output.text for output in outputs])
+    return {name: rates[name] for name in ("wer", "cer")}
 
 
 def _stride(clips: list[Clip], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:

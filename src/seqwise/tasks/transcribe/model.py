@@ -68,11 +68,12 @@ class Transcriber(Model[Transcript]):
         *,
         encoding: str | None = None,
         text_column: str | None = None,
+        path_column: str | None = None,
         beam: int | None = None,
         lm: Any = None,
         lm_weight: float = USUAL_WEIGHT,
     ) -> Evaluation:
-        settings = TranscribeSettings(encoding=encoding, text_column=text_column or self.bundle.settings["text_column"])
+        settings = self._settings_to_read(encoding, text_column=text_column, path_column=path_column)
         clips = marked_test(read_clips(as_list(data), settings), "clips")
         heard = self.predict([clip.sound for clip in clips], beam=beam, lm=lm, lm_weight=lm_weight)
         return Evaluation(
@@ -80,7 +81,9 @@ class Transcriber(Model[Transcript]):
         )
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(path, encoding, text_column, SUFFIXES_WITH_SOUND, "sound files")
+        return read_paths(
+            path, encoding, text_column, self.bundle.settings.get("path_column"), SUFFIXES_WITH_SOUND, "sound files"
+        )
 
     def summary(self) -> dict[str, Any]:
         return {"decoder": self.bundle.settings["decoder"], "symbols": len(self._recogniser.units.vocabulary) - 2}

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from seqwise.data.audio import read_sound
 from seqwise.data.mels import FRAMES_A_SECOND, log_mels
 from seqwise.data.sources import is_path
-from seqwise.data.tokenizer import starts_in
+from seqwise.data.tokenizer import bounds_in
 from seqwise.tasks.transcribe.reading import Clip
 from seqwise.tasks.transcribe.recogniser import Transcript
 from seqwise.tasks.transcribe.scoring import error_rates, words_of
@@ -52,7 +52,8 @@ def _sonogram(clip: Clip, heard: Transcript) -> Sonogram:
 
 
 def _differing(text: str, other: str) -> Marked:
-    words, starts = words_of(text), starts_in(text, words_of(text))
+    words = words_of(text)
+    starts, ends = bounds_in(text, words)
     matcher = SequenceMatcher(None, [word.casefold() for word in words], words_of(other.casefold()), autojunk=False)
     changes = [(first, end) for kind, first, end, _, _ in matcher.get_opcodes() if kind != "equal" and end > first]
-    return Marked(text, [Mark(starts[first], starts[end - 1] + len(words[end - 1])) for first, end in changes])
+    return Marked(text, [Mark(starts[first], ends[end - 1]) for first, end in changes])

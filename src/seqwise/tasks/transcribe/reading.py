@@ -1,19 +1,18 @@
 """Read clips' paths and their transcripts."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqwise.data import tables
 from seqwise.data.cells import as_text
-from seqwise.data.sources import is_path, name_of, pairs_in
+from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, path_column, text_column
+from seqwise.data.sources import check_files, is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
 from seqwise.data.tables import Table, tables_in
-from seqwise.errors import InputError, raise_faults
+from seqwise.errors import InputError
 from seqwise.tasks.transcribe.settings import TranscribeSettings
 
-_TRANSCRIPT_NAMES = (*tables.TEXT_NAMES, "transcript", "transcription", "words", "转写")
+_TRANSCRIPT_NAMES = (*TEXT_NAMES, "transcript", "transcription", "words", "转写")
 
 
 class Clip(NamedTuple):
@@ -26,7 +25,7 @@ class Clip(NamedTuple):
 
 def read_clips(data: list[Any], settings: TranscribeSettings) -> list[Clip]:
     """An empty transcript means that nothing is said."""
-    names = [settings.text_column, settings.group_column, *_TRANSCRIPT_NAMES, *tables.PATH_NAMES, "split", "speaker"]
+    names = [*settings.column_names(), *_TRANSCRIPT_NAMES, *PATH_NAMES, "speaker"]
     clips = [Clip(sound, as_text(text), place) for sound, text, place in pairs_in(data, "a sound and its transcript")]
     for table in tables_in(data, settings.encoding, names):
         clips += _in_table(table, settings)
@@ -42,20 +41,13 @@ def read_clips(data: list[Any], settings: TranscribeSettings) -> list[Clip]:
                 f"{clip.place}: this file has another transcript at {first.place}. A transcript covers its whole file, "
                 "so cut a long recording into clips."
             )
-    raise_faults(
-        [
-            f"{first.place}: {path}: No such file. Paths start from the table's folder."
-            for path, first in firsts.items()
-            if not Path(path).exists()
-        ]
-    )
+    check_files((path, first.place) for path, first in firsts.items())
     return clips
 
 
 def _in_table(table: Table, settings: TranscribeSettings) -> Iterator[Clip]:
-    paths = table.path_column()
+    paths = path_column(table, settings.path_column)
     taken = [paths, *table.find("split", "speaker", settings.group_column)]
-    texts = table.texts(
-        table.text_column(settings.text_column, "text" if table.find("text") else None, taken, _TRANSCRIPT_NAMES)
-    )
+    usual = "text" if table.find("text") else None
+    texts = table.texts(text_column(table, settings.text_column, usual, taken, _TRANSCRIPT_NAMES))
     return map(Clip, table.paths(paths), texts, table.places, splits_in(table), groups_in(table, settings.group_column))

@@ -6,21 +6,17 @@ from typing import Literal, Self
 import numpy as np
 
 from seqwise.decoding.settings import DecoderSettings
-from seqwise.training.settings import rounded_size, setting
+from seqwise.training.settings import PathColumnSettings, TextColumnSettings, rounded_size, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranscribeSettings(DecoderSettings):
+class TranscribeSettings(TextColumnSettings, PathColumnSettings, DecoderSettings):
     architecture = (*DecoderSettings.architecture, "decoder", "stride")
 
     decoder: Literal["ctc", "attention"] | None = None
     """CTC by default. The attention decoder learns beside a CTC output, which also times and checks its words."""
     stride: int | None = setting(None, 1, 8)
     """Frames of 10 ms in each of the network's steps. By default 4, or fewer if the speech is fast."""
-    text_column: str | None = None
-    """The name or number of the column of transcripts. Found by default."""
-    group_column: str | None = None
-    """Rows with the same value here stay on one side of the dev split. `speaker` by default, or `none`."""
 
     def sized_for_speech(self, seconds: float, tokens: int) -> Self:
         return self.with_defaults(

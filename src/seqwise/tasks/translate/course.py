@@ -1,13 +1,12 @@
 """Read and check all that a translator will learn from, before PyTorch is even imported."""
 
 import logging
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from seqwise.data.batches import starts_of
+from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.sources import name_of
 from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
 from seqwise.decoding.course import DecoderCourse, learn_units
@@ -30,31 +29,11 @@ log = logging.getLogger(__name__)
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: TranslateSettings, parent: Bundle | None
 ) -> tuple[DecoderCourse, Preparation]:
-    settings, start = (
-        (settings.continuing(parent.settings), Preparation.restored(parent)) if parent else (settings, None)
-    )
+    start = Preparation.restored(parent) if parent else None
     reader = PairReader(settings, start.columns if start else None)
     train, dev = _split(reader, data, dev_data)
-    learn = partial(learn_units, places=[pair.place for pair in train], settings=settings)
-    sides = [
-        ([pair.source for pair in train], start.source if start else None),
-        ([pair.target for pair in train], start.target if start else None),
-    ]
-    (source_units, sources), (target_units, targets) = map_batches(
-        lambda side: learn(side[0], start=side[1]), sides, settings.threads
-    )
-    preparation = Preparation(
-        source_units,
-        target_units,
-        Reach.covering(sources.lengths, targets.lengths),
-        int(sources.lengths.max()),
-        reader.columns,
-    )
-    if start:
-        reach = Reach(max(start.reach.ratio, preparation.reach.ratio), max(start.reach.extra, preparation.reach.extra))
-        preparation = replace(
-            preparation, reach=reach, longest_source=max(start.longest_source, preparation.longest_source)
-        )
+    preparation, sources, targets = _encoded(train, start, reader)
+    source_units, target_units = preparation.source, preparation.target
     settings = settings.sized_for(len(targets.values), len(target_units.vocabulary))
     described = (
         f"{len(units.vocabulary):,} tokens of the unit `{units.unit}`" for units in (source_units, target_units)
@@ -87,6 +66,21 @@ def prepare(
         inherited=parent.weights if parent else {},
     )
     return course, preparation
+
+
+def _encoded(train: list[Pair], start: Preparation | None, reader: PairReader) -> tuple[Preparation, Ragged, Ragged]:
+    """The two sides learn their units side by side. A model that goes on from `start` keeps all its reach."""
+    settings, places = reader.settings, [pair.place for pair in train]
+    sides = [
+        partial(learn_units, [pair.source for pair in train], places, settings, start.source if start else None),
+        partial(learn_units, [pair.target for pair in train], places, settings, start.target if start else None),
+    ]
+    (source_units, sources), (target_units, targets) = map_batches(lambda learn: learn(), sides, settings.threads)
+    reach, longest = Reach.covering(sources.lengths, targets.lengths), int(sources.lengths.max())
+    if start:
+        reach = Reach(max(start.reach.ratio, reach.ratio), max(start.reach.extra, reach.extra))
+        longest = max(start.longest_source, longest)
+    return Preparation(source_units, target_units, reach, longest, reader.columns), sources, targets
 
 
 def _split(reader: PairReader, data: list[Any], dev_data: list[Any] | None) -> tuple[list[Pair], list[Pair]]:

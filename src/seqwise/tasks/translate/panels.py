@@ -19,10 +19,8 @@ def scores_by_length(
     lengths: np.ndarray, outputs: Sequence[str], references: Sequence[Sequence[str]]
 ) -> dict[str, dict[str, float]]:
     """For groups of inputs of about equal number, named by their lengths in tokens."""
-    edges, tokenizer = (
-        np.unique(np.quantile(lengths, np.linspace(0, 1, _LENGTH_GROUPS + 1)[1:], method="lower")),
-        tokenizer_for(references),
-    )
+    edges = np.unique(np.quantile(lengths, np.linspace(0, 1, _LENGTH_GROUPS + 1)[1:], method="lower"))
+    tokenizer = tokenizer_for(references)
     scores = {}
     for rows in (np.flatnonzero(edges.searchsorted(lengths) == group) for group in range(len(edges))):
         own, theirs = [outputs[row] for row in rows.tolist()], [references[row] for row in rows.tolist()]

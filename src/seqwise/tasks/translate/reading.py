@@ -12,8 +12,8 @@ from seqwise.data.json_lines import LOOKS_LIKE_JSON
 from seqwise.data.sources import as_list, is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
 from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import SUFFIXES, Table, parse_table, read_table, tables_in_memory
-from seqwise.data.text import Source, read_lines, read_text, suffix_of
+from seqwise.data.tables import Table, is_table, parse_table, read_table, tables_in_memory
+from seqwise.data.text import Source, read_lines, read_text
 from seqwise.errors import InputError
 from seqwise.tasks.translate.settings import TranslateSettings
 
@@ -107,7 +107,7 @@ class PairReader:
         given = [self.settings.source_column, self.settings.target_column, *(self.columns or [])]
         names = [*given, *SOURCE_NAMES, *TARGET_NAMES, "split"]
         remedy = f"Separate each pair with a tab, or give {flag} FILE."
-        if suffix_of(path) in SUFFIXES:
+        if is_table(path):
             table = read_table(path, self.settings.encoding, names)
         elif "\t" in (text := read_text(path, self.settings.encoding))[:10_000] or _is_headed(text, names):
             table = parse_table(text, path, names)
@@ -130,7 +130,7 @@ class PairReader:
         for row, place in zip(table.rows, table.places, strict=True):
             if isinstance(row[source], dict | list) or isinstance(row[target], dict | list):
                 raise InputError(f"{place}: a side is not a text. Give each pair a record, and each side a field.")
-        groups = groups_in(table, self.settings.group_column or "none")
+        groups = groups_in(table, self.settings.group_column)
         return map(Pair, table.texts(source), table.texts(target), table.places, splits_in(table), groups)
 
     def _columns(self, table: Table) -> tuple[int, int]:
@@ -144,7 +144,7 @@ class PairReader:
                 (settings.target_column, "--target-column", usual[1], TARGET_NAMES),
             )
         ]
-        taken = {*chosen[0], *chosen[1], *table.find("split", "id", settings.group_column)}
+        taken = {*chosen[0], *chosen[1], *table.find("split", "id", "speaker", settings.group_column)}
         free = [column for column in range(len(table.header)) if column not in taken]
         if len(free) > chosen.count([]):  # Some may be numbers or ids.
             free = [column for column in free if not all(_ID.fullmatch(text) for text in table.texts(column)[:200])]

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqwise.decoding.settings import DecoderSettings
-from seqwise.training.settings import setting
+from seqwise.training.settings import GroupColumnSettings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranslateSettings(DecoderSettings):
+class TranslateSettings(GroupColumnSettings, DecoderSettings):
     target: list[Path] | None = setting(None, saved=False)
     """For each file of DATA, the file with its outputs, line by line. Without this, DATA are tables."""
     dev_target: list[Path] | None = setting(None, saved=False)
@@ -17,5 +17,3 @@ class TranslateSettings(DecoderSettings):
     """The name or number of a table's column of inputs. By default `source`, or the first with text."""
     target_column: str | None = None
     """The name or number of the column of outputs. By default `target`, or the next with text."""
-    group_column: str | None = None
-    """Rows with the same value here stay on one side of the dev split."""

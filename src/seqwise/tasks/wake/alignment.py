@@ -11,9 +11,8 @@ PARTS = 8
 _STATES = 3 * PARTS  # of the average utterance
 _RANGE = 9.0  # nats below the peak that still count
 _HURRY = 1.0  # the cost of passing over a state
-SHAPES = np.cos(np.pi * (np.arange(MELS)[:, None] + 0.5) * np.arange(13) / MELS).astype(
-    np.float32
-)  # too smooth to show pitch
+# Cosines over the bands, too smooth to show pitch.
+SHAPES = np.cos(np.pi * (np.arange(MELS)[:, None] + 0.5) * np.arange(13) / MELS).astype(np.float32)
 
 
 def cuts_in(utterances: Sequence[np.ndarray]) -> np.ndarray:

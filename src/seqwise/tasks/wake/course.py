@@ -35,7 +35,6 @@ class WakeCourse:
     def __init__(
         self, data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None, clock: Clock
     ) -> None:
-        settings = settings.continuing(parent.settings) if parent else settings
         self.settings, self.parent = settings.sized(is_continued=parent is not None), parent
         recordings, dev, background = clips = read_all(data, dev_data, settings, is_continued=parent is not None)
         speech = [] if settings.phrase is None else synthesise(settings, clock)

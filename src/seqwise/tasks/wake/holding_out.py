@@ -36,7 +36,7 @@ def hold_out(clips: list[Clip], sounds: list[Stretch]) -> tuple[list[Stretch], l
 
 def highest_odds(ear: Ear, frames: np.ndarray, sounds: Sequence[Stretch]) -> np.ndarray:
     followed = (np.concatenate([frames[sound.start : sound.end], _TRAILING]) for sound in sounds)
-    return np.array([ear.odds(one[None]).max() for one in followed])
+    return np.array([ear.odds(one).max() for one in followed])
 
 
 def threshold_above(odds: np.ndarray) -> float:

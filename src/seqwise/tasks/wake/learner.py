@@ -108,6 +108,9 @@ class WakeLesson(Lesson):
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         return self.course.finish(weights, self.graphs)
 
+    def review(self, model: Bundle) -> None:
+        self.course.review(model)
+
 
 def _places(script: Script) -> np.ndarray:
     """(scenes, frames) which part of the phrase is being said, if any."""

@@ -11,7 +11,7 @@ from seqwise.data.live import Pcm
 from seqwise.data.mels import HOP, MELS, WINDOW, Spectrogram
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.session import Session
+from seqwise.runtime.session import Session, zero_state
 from seqwise.training.results import Result
 
 WIDTH, STRIDE = 8, 4  # frames that a step reads, and that it moves on by
@@ -62,15 +62,11 @@ class Ear:
     """The network, which any number of streams share."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.session, settings = Session(bundle, "listen"), bundle.settings
-        self._state = settings["layers"] * (1 + (settings["cell"] == "lstm")), settings["hidden"]
-
-    def zero_state(self, streams: int) -> np.ndarray:
-        return np.zeros((streams, *self._state), np.float32)
+        self.session, self.first_state = Session(bundle, "listen"), zero_state(bundle, bundle.settings["layers"])
 
     def odds(self, frames: np.ndarray) -> np.ndarray:
-        """(B, steps) for whole spectrograms (B, frames, MELS)."""
-        return self.session(windows_of(frames), self.zero_state(len(frames)))[0].reshape(len(frames), -1)
+        """(steps,) for a whole spectrogram."""
+        return self.session(windows_of(frames[None]), self.first_state)[0][:, 0]
 
 
 class Listener:
@@ -78,7 +74,7 @@ class Listener:
 
     def __init__(self, ear: Ear, threshold: float) -> None:
         self._ear, self._threshold, self._spectrogram = ear, log_odds(threshold), Spectrogram()
-        self._state, self._frames = ear.zero_state(1), np.zeros((0, MELS), np.float32)
+        self._state, self._frames = ear.first_state, np.zeros((0, MELS), np.float32)
         self._pcm, self._waiting, self._count = Pcm(), list[np.ndarray](), 0
         self._steps, self._last_above = 0, -REST - 1
         self.confidence = 0.0  # the highest in the latest chunk, for a meter
@@ -90,7 +86,7 @@ class Listener:
         self._count += len(samples)
         if self._count < _GATHERED and self.confidence < _STIRRED:
             return []
-        first, odds = self._steps, self.odds(np.concatenate(self._waiting))
+        first, odds = self._steps, self.odds(self._spectrogram(np.concatenate(self._waiting)))
         self._waiting, self._count = [], 0
         if not len(odds):
             return []
@@ -105,9 +101,9 @@ class Listener:
         """At the end of the sound, for a phrase that was said in its last moment."""
         return self(TRAILING)
 
-    def odds(self, samples: np.ndarray) -> np.ndarray:
-        """The log odds at each step that these samples complete."""
-        frames = np.concatenate([self._frames, self._spectrogram(samples)])
+    def odds(self, frames: np.ndarray) -> np.ndarray:
+        """The log odds at each step that these frames complete."""
+        frames = np.concatenate([self._frames, frames])
         windows = windows_of(frames[None])
         self._frames, self._steps = frames[STRIDE * windows.shape[1] :], self._steps + windows.shape[1]
         if not windows.size:

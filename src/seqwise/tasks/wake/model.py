@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.audio import RATE, SUFFIXES_WITH_SOUND, read_sound
+from seqwise.data.mels import MELS, Spectrogram
 from seqwise.data.sources import Data, as_list, name_of
 from seqwise.data.splits import marked_test
 from seqwise.data.text import Source
@@ -19,7 +20,7 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.threads import map_batches
 from seqwise.tasks.wake.listener import TRAILING, Detection, Ear, Listener
 from seqwise.tasks.wake.panels import panels
-from seqwise.tasks.wake.reading import Clip, check_apart, read_clips, read_recordings
+from seqwise.tasks.wake.reading import Clip, check_apart, read_background, read_recordings
 from seqwise.tasks.wake.scoring import Hearing, scores
 from seqwise.tasks.wake.settings import WakeSettings
 from seqwise.tasks.wake.spans import LONGEST_SOUND, utterances
@@ -28,7 +29,7 @@ from seqwise.training.evaluation import Evaluation
 from seqwise.training.inputs import Inputs, read_paths
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
-from seqwise.training.recordings import spectrogram
+from seqwise.training.recordings import check_duration
 from seqwise.training.results import Result
 
 _MOST_NAMED = 10
@@ -71,20 +72,27 @@ class WakeWord(Model[Detections]):
         return map_batches(detect, [sound for _, sound in self._numbered(sounds)], self.threads)
 
     def examine(
-        self, data: Data, *, background: Data | None = None, threshold: float | None = None, encoding: str | None = None
+        self,
+        data: Data,
+        *,
+        encoding: str | None = None,
+        path_column: str | None = None,
+        background: Data | None = None,
+        threshold: float | None = None,
     ) -> Evaluation:
         """Stream recordings of the phrase, and `background` that is without it."""
-        level, data, given = (
-            self._threshold(threshold),
-            as_list(data),
-            [] if background is None else as_list(background),
+        level, data = self._threshold(threshold), as_list(data)
+        settings = self._settings_to_read(encoding, path_column=path_column)
+        said = marked_test(read_recordings(data, settings), "recordings")
+        others = (
+            []
+            if background is None
+            else marked_test(read_background(as_list(background), encoding), "background sounds")
         )
-        said = marked_test(read_recordings(data, encoding), "recordings")
-        others = marked_test(read_clips(given, encoding, "Background"), "background sounds")
         if not said:
             raise InputError(f"{name_of(data)}: there are no recordings here. Give some of the phrase.")
         check_apart(said, others)
-        recordings = map_batches(self._hear_recording, said, self.threads)
+        recordings = map_batches(partial(self._hear, is_recording=True), said, self.threads)
         heard = map_batches(self._hear, others, self.threads)
         if not any(one.seconds for one in heard):
             log.warning("With no sound in --background, false accepts are not counted. Misses alone prove little.")
@@ -93,7 +101,9 @@ class WakeWord(Model[Detections]):
         return Evaluation(scores(recordings, heard, level), lambda: panels(recordings, heard, level))
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(path, encoding, text_column, SUFFIXES_WITH_SOUND, "sound files")
+        return read_paths(
+            path, encoding, text_column, self.bundle.settings.get("path_column"), SUFFIXES_WITH_SOUND, "sound files"
+        )
 
     def summary(self) -> dict[str, Any]:
         return {name: value for name, value in self.bundle.preparation.items() if value is not None}
@@ -109,17 +119,17 @@ class WakeWord(Model[Detections]):
         listener = self.stream(threshold=threshold)
         return Detections([*(found for block in read_sound(sound) for found in listener(block)), *listener.finish()])
 
-    def _hear(self, clip: Clip) -> Hearing:
-        listener, odds, samples = self.stream(), list[np.ndarray](), 0
+    def _hear(self, clip: Clip, is_recording: bool = False) -> Hearing:
+        listener, spectrogram, samples = self.stream(), Spectrogram(), 0
+        odds, kept = list[np.ndarray](), [np.zeros((0, MELS), np.float32)]
         for block in read_sound(clip.sound):
-            odds.append(listener.odds(block))
+            odds.append(listener.odds(frames := spectrogram(block)))
             samples += len(block)
-        return Hearing(clip.name, np.concatenate([*odds, listener.odds(TRAILING)]), samples / RATE)
-
-    def _hear_recording(self, clip: Clip) -> Hearing:
-        hearing = self._hear(clip)
-        hearing.utterances = utterances(spectrogram(clip.sound, LONGEST_SOUND))
-        return hearing
+            if is_recording:
+                kept.append(frames)
+                check_duration(clip.sound, samples / RATE, LONGEST_SOUND)
+        odds.append(listener.odds(spectrogram(TRAILING)))
+        return Hearing(clip.name, np.concatenate(odds), samples / RATE, utterances(np.concatenate(kept)))
 
     @classmethod
     @contextlib.contextmanager
@@ -133,4 +143,3 @@ class WakeWord(Model[Detections]):
             from seqwise.tasks.wake.learner import learner_for
         with learner_for(course, clock) as learner:
             yield learner
-            course.review(learner.snapshot())

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqwise.data import tables
 from seqwise.data.audio import SUFFIXES_WITH_SOUND
 from seqwise.data.folders import files_of_kind
-from seqwise.data.sources import identity_of, is_path, name_of
+from seqwise.data.roles import PATH_NAMES, path_column
+from seqwise.data.sources import check_files, identity_of, is_path, name_of
 from seqwise.data.splits import choose_dev, given_dev, groups_in, splits_in, train_and_dev
 from seqwise.data.tables import read_table
-from seqwise.errors import InputError, missing_file, raise_faults
+from seqwise.errors import InputError
 from seqwise.tasks.wake.settings import WakeSettings
 from seqwise.training.inputs import lists_paths
 
@@ -34,7 +34,7 @@ class Material(NamedTuple):
 
 
 def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, is_continued: bool) -> Material:
-    given, encoding = settings.background or [], settings.encoding
+    given = settings.background or []
     if not (data or settings.phrase is not None or is_continued):
         raise InputError("Give recordings of the phrase, or its spelling with --phrase.")
     if not given and settings.phrase is None:
@@ -42,33 +42,30 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
             "A wake word must also hear what it is not. Give --background with other talk and noise, "
             "or --phrase with its spelling, so that synthetic voices can say other things."
         )
-    recordings, background = read_recordings(data, encoding), read_clips(given, encoding, "Background")
-    dev = [] if dev_data is None else given_dev(read_recordings(dev_data, encoding))
+    recordings, background = read_recordings(data, settings), read_background(given, settings.encoding)
+    dev = [] if dev_data is None else given_dev(read_recordings(dev_data, settings))
     check_apart([*recordings, *dev], background)
     if recordings:
         recordings, dev = train_and_dev(recordings, dev or None, name_of(data), _choose)
     if background and all(clip.split != "train" for clip in background):
         raise InputError(f"{name_of(given)}: all of --background is marked `dev` or `test`. Mark some as `train`.")
-    if (
-        settings.phrase
-        and data
-        and is_path(data[0])
-        and re.fullmatch(r"\w+", str(data[0]))
-        and not Path(data[0]).exists()
-    ):
+    is_stray_word = (
+        bool(data) and is_path(data[0]) and re.fullmatch(r"\w+", str(data[0])) and not Path(data[0]).exists()
+    )
+    if settings.phrase and is_stray_word:
         raise InputError(f"{data[0]}: No such file. If it is part of --phrase, put the phrase in quotation marks.")
     material = Material(recordings, dev, [clip for clip in background if clip.split != "test"])
-    paths = [clip.sound for part in material for clip in part if is_path(clip.sound)]
-    raise_faults([str(missing_file(path)) for path in paths if not Path(path).exists()])
+    check_files((clip.sound, clip.name) for part in material for clip in part)
     return material
 
 
-def read_clips(data: list[Any], encoding: str | None, kind: str) -> list[Clip]:
-    return [clip for source, item in enumerate(data) for clip in _clips_in(item, source, encoding, kind)]
+def read_background(data: list[Any], encoding: str | None) -> list[Clip]:
+    """Flags name the recordings' columns. These tables come from elsewhere, so theirs are found."""
+    return _clips(data, WakeSettings(encoding=encoding), "Background")
 
 
-def read_recordings(data: list[Any], encoding: str | None) -> list[Clip]:
-    clips = read_clips(data, encoding, "Recording")
+def read_recordings(data: list[Any], settings: WakeSettings) -> list[Clip]:
+    clips = _clips(data, settings, "Recording")
     spellings = {"".join(filter(str.isalnum, clip.text.casefold())): clip.text for clip in clips if clip.text.strip()}
     if len(spellings) > 1:
         first, second, *_ = spellings.values()
@@ -94,7 +91,11 @@ def _choose(clips: list[Clip]) -> np.ndarray:
     return choose_dev([identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips])
 
 
-def _clips_in(item: Any, source: int, encoding: str | None, kind: str) -> Iterator[Clip]:
+def _clips(data: list[Any], settings: WakeSettings, kind: str) -> list[Clip]:
+    return [clip for source, item in enumerate(data) for clip in _clips_in(item, source, settings, kind)]
+
+
+def _clips_in(item: Any, source: int, settings: WakeSettings, kind: str) -> Iterator[Clip]:
     if not is_path(item):
         yield Clip(item, f"{kind} {source + 1}", 0)
     elif Path(item).is_dir():
@@ -103,9 +104,10 @@ def _clips_in(item: Any, source: int, encoding: str | None, kind: str) -> Iterat
             for file, split in files_of_kind(Path(item), SUFFIXES_WITH_SOUND, "sounds")
         )
     elif lists_paths(item):
-        table = read_table(item, encoding, [*tables.PATH_NAMES, "split", "speaker", "text"])
+        table = read_table(item, settings.encoding, [*settings.column_names(), *PATH_NAMES, "speaker", "text"])
         texts = next(map(table.texts, table.find("text")), [""] * len(table.rows))
-        rows = zip(table.paths(table.path_column()), splits_in(table), groups_in(table, None), texts, strict=True)
+        paths = table.paths(path_column(table, settings.path_column))
+        rows = zip(paths, splits_in(table), groups_in(table, settings.group_column), texts, strict=True)
         yield from (Clip(path, str(path), source, split, group, text) for path, split, group, text in rows)
     else:
         yield Clip(item, str(item), 0)

@@ -6,11 +6,11 @@ from typing import Self
 
 from seqwise.data.sources import as_list
 from seqwise.errors import InputError
-from seqwise.training.settings import NetworkSettings, setting
+from seqwise.training.settings import NetworkSettings, PathColumnSettings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class WakeSettings(NetworkSettings):
+class WakeSettings(PathColumnSettings, NetworkSettings):
     background: list[Path] | None = setting(None, saved=False)
     """Sound without the phrase: files, folders or tables of paths. May be repeated."""
     phrase: str | None = None

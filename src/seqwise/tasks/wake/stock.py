@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from seqwise.data.batches import CHUNK_SIZE, ranges
+from seqwise.data.batches import CHUNK_SIZE, places_in
 from seqwise.tasks.wake.spans import loudness_of
 
 MARGIN = 12  # frames around an utterance, for its breath and echo
@@ -47,7 +47,7 @@ class Stock:
             bounds = np.array([stretch[:2] for stretch in stretches], np.int64).reshape(-1, 2)
             counts = -(-(bounds[:, 1] - bounds[:, 0]) // CELL)
             bounds = bounds.repeat(counts, 0)
-            cells.append(np.column_stack([bounds[:, 0] + CELL * ranges(np.zeros_like(counts), counts), bounds]))
+            cells.append(np.column_stack([bounds[:, 0] + CELL * places_in(counts), bounds]))
             shares.append(np.full(len(bounds), share / max(len(bounds), 1)))
         loudness = [loudness_of(frames[start : start + CHUNK_SIZE]) for start in range(0, len(frames), CHUNK_SIZE)]
         weights = np.concatenate(shares)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqwise.data.mels import FRAMES_A_SECOND, SILENCE
-from seqwise.errors import InputError
+from seqwise.errors import InputError, first_few
 from seqwise.tasks.wake.alignment import cuts_in
 from seqwise.tasks.wake.spans import utterances
 from seqwise.tasks.wake.stock import Stretch, Take
@@ -61,13 +61,11 @@ def _usable(frames: np.ndarray, kind: int, sounds: list[Stretch]) -> list[_Found
                 f"{one.sound.name}: the sound at {at:.1f} s lasts {seconds:.1f} s, which does not fit the phrase."
             )
     if kind == 0 and faults:
-        named = faults[:_MOST_NAMED] + [f"{len(faults) - _MOST_NAMED:,} more are like those."] * (
-            len(faults) > _MOST_NAMED
-        )
+        named = "\n".join(first_few(faults, _MOST_NAMED, "more are like those."))
         if len(faults) > len(kept):
-            advice = (
-                f"Record a phrase of up to {LONGEST // FRAMES_A_SECOND} s alone, with a pause of a second around it."
+            longest = LONGEST // FRAMES_A_SECOND
+            raise InputError(
+                f"{named}\nRecord a phrase of up to {longest} s alone, with a pause of a second around it."
             )
-            raise InputError("\n".join([*named, advice]))
-        log.warning("%s\nThose %d are left out.", "\n".join(named), len(faults))
+        log.warning("%s\nThose %d are left out.", named, len(faults))
     return kept

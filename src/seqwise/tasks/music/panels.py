@@ -1,0 +1,34 @@
+"""What a music model's report shows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqwise.tasks.music.piece import Piece
+from seqwise.tasks.music.tune import Tune
+from seqwise.training.evaluation import Cases, Panel, Roll
+
+ROLLS, ROLL_BEATS = 4, 48  # in each panel
+
+_HOW_TO_READ = "Time runs to the right, with a line every four beats. Higher notes are higher up."
+
+
+def panels(
+    names: Sequence[str], pieces: Sequence[Piece], scores: Sequence[np.ndarray], samples: Sequence[Tune], grid: int
+) -> list[Panel]:
+    losses = np.array([-own.sum() / max(piece.steps, 1) for piece, own in zip(pieces, scores, strict=True)])
+
+    def opening(music: Piece | Tune) -> Roll:
+        return Roll(music.notes, ROLL_BEATS * grid, grid)
+
+    def rolls(title: str, order: np.ndarray) -> Cases:
+        rows = [
+            {"piece": names[at], "opening": opening(pieces[at]), "nll_per_step": losses[at]} for at in order[:ROLLS]
+        ]
+        return Cases(title, _HOW_TO_READ, rows)
+
+    return [
+        rolls("The most expected pieces", losses.argsort()),
+        rolls("The most surprising pieces", (-losses).argsort()),
+        Cases("Samples", "What the model writes by itself.", [{"opening": opening(tune)} for tune in samples]),
+    ]

@@ -1,0 +1,97 @@
+"""The same idea has the same flag in every task."""
+
+import json
+from pathlib import Path
+
+import pytest
+import toys
+
+import seqwise
+from seqwise.tasks.music.piece import Piece
+from seqwise.tasks.music.tune import Tune
+
+SAVED = Path(__file__).parents[1] / "saved"
+QUICK = ("--steps", 1, "--hidden", 32)
+
+
+def sounds(folder):
+    return toys.sound_files([toys.spaced(toys.WAKE_WORD, seed=seed, pause=0.5) for seed in range(2)], folder)
+
+
+def tunes(folder):
+    paths = [folder / "1.mid", folder / "2.mid"]
+    for path, roll in zip(paths, toys.arpeggios(2), strict=True):
+        Tune(*Piece.of_roll(roll), 2, 100).save(path)
+    return paths
+
+
+def pictures(folder):
+    return toys.picture_files([toys.picture("red"), toys.picture("blue")], folder)
+
+
+WITH_FILES = {
+    "caption": (pictures, lambda folder: ["--encoder", toys.tiny_encoder(folder)]),
+    "classify": (sounds, lambda _: []),
+    "music": (tunes, lambda _: []),
+    "transcribe": (sounds, lambda _: ["--layers", 1]),
+    "wake": (sounds, lambda folder: ["--layers", 1, "--background", toys.wake_background(folder)]),
+}
+
+
+@pytest.mark.parametrize("task", WITH_FILES)
+def test_path_column_chooses_among_columns_of_files_and_is_remembered(task, tmp_path, write, cli):
+    make, flags = WITH_FILES[task]
+    rows = [(f"lost {path.name}", path.name, text) for path, text in zip(make(tmp_path), ["ab", "c"], strict=True)]
+    table = write(toys.table(rows, ("before", "after", "label" if task == "classify" else "sentence")), "table.csv")
+    command = "train", task, table, "-o", tmp_path / "m", *QUICK, *flags(tmp_path)
+    assert "Give --path-column" in cli(*command).err
+    assert "lost" in cli(*command, "--path-column", "before").err
+    for arguments in (
+        (*command, "--path-column", "After"),
+        ("eval", tmp_path / "m", table),
+        ("run", tmp_path / "m", table),
+    ):
+        result = cli(*arguments)
+        assert result.status == 0, result.err
+
+
+@pytest.mark.parametrize("task", ["classify", "translate", "music", "wake"])
+def test_group_column_must_exist(task, tmp_path, write, cli):
+    table = write(toys.table([("a.mid", "one")], ("path", "label" if task == "classify" else "text")), "table.csv")
+    flags = ["--background", tmp_path / "other.wav"] if task == "wake" else []
+    result = cli("train", task, table, "-o", tmp_path / "m", "--group-column", "author", *flags)
+    assert (result.status, "--group-column is 'author', but there is no such column" in result.err) == (2, True)
+
+
+def test_a_translators_speakers_stay_on_one_side(write, caplog):
+    rows = [(*pair, number % 7) for number, pair in enumerate((f"{n:b}", f"n{n}") for n in range(700))]
+    caplog.set_level("INFO")
+    seqwise.Translator.train(write(toys.table(rows, ("source", "target", "speaker")), "a.csv"), steps=1, hidden=32)
+    assert "100 other pairs are the dev split" in caplog.text
+
+
+@pytest.mark.parametrize("column", ["Review Body", 2, None])
+def test_word_vectors_learn_from_a_tables_training_texts(column, write):
+    rows = [(1, "warm soup today", "train"), (2, "cold soup again", "train"), (3, "kept for later", "test")]
+    table = write(toys.table(rows, ("id", "Review Body", "split")), "reviews.csv")
+    vectors = seqwise.WordVectors.train(table, text_column=column, epochs=1, sample=0)
+    assert sorted(vectors.words) == ["again", "cold", "soup", "today", "warm"]
+
+
+@pytest.mark.parametrize("task", ["lm", "music"])
+def test_samples_as_json(task, cli):
+    path = SAVED / f"{task}-format-1.seqwise"
+    found = json.loads(cli("sample", path, "-n", 2, "--seed", 1, "--length", 9, "--json").out)["results"]
+    expected = seqwise.load(path).sample(2, seed=1, length=9)
+    assert found == (expected if task == "lm" else json.loads(json.dumps(list(map(vars, expected)))))
+
+
+def test_a_model_of_sound_refuses_text(cli):
+    result = cli("run", SAVED / "wake-format-1.seqwise", "--text", "hello there")
+    assert (result.status, "reads sound files" in result.err) == (2, True)
+
+
+def test_any_record_comes_back_as_json(write, cli):
+    record = {"id": 10**30, "text": "good \ud83d soup"}
+    found = json.loads(cli("run", SAVED / "classify-format-1.seqwise", write(json.dumps(record), "a.jsonl")).out)
+    assert {key: found[key] for key in record} == record
