@@ -27,8 +27,13 @@ class FrontEnd(ABC):
     def saved(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    def add_to(self, bundle: Bundle) -> None:  # noqa: B027
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Any that it needs outside the graphs."""
+        return {}
+
+    def add_to(self, bundle: Bundle) -> None:
         """Any weights and graphs of its own."""
+        bundle.weights = bundle.weights | self.arrays()
 
     @abstractmethod
     def checked(self, item: Any, place: str) -> Any:

@@ -25,7 +25,7 @@ class Groundwork(NamedTuple):
 
 def lay_groundwork(course: Course) -> Groundwork:
     labels, inherited = course.preparation.labels, course.inherited
-    start = NgramPath(inherited["ngrams.hashes"], inherited["ngrams.weights"]) if inherited else None
+    start = NgramPath.restored(inherited) if inherited else None
     fitter = NgramFitter(course.preparation.front_end, course.inputs, course.targets, start)
     if not len(fitter.start.hashes):
         return Groundwork(fitter.fit(), Blend())

@@ -131,9 +131,7 @@ class Classifier(Model[Classification]):
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
-        return self.bundle.preparation | facts, {
-            f"ngrams.{name}": part for name, part in self._scorer.ngrams._asdict().items()
-        }
+        return self.bundle.preparation | facts, self._scorer.ngrams.arrays() | self._front_end.arrays()
 
     def _columns(self, **flags: Any) -> Columns:
         trained, usual = self.bundle.settings, dict(self._preparation.columns)

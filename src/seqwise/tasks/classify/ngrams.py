@@ -32,6 +32,13 @@ class NgramPath(NamedTuple):
     hashes: np.ndarray  # (V,) sorted
     weights: np.ndarray  # (V + 1, K), with the bias last
 
+    @classmethod
+    def restored(cls, weights: dict[str, np.ndarray]) -> "NgramPath":
+        return cls(weights["ngrams.hashes"], weights["ngrams.weights"])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"ngrams.hashes": self.hashes, "ngrams.weights": self.weights}
+
     def bags(self, found: Found, count: int) -> Ragged:
         """For each of `count` inputs, the rows of its distinct, known n-grams."""
         size, codes = len(self.hashes), [np.zeros(0, np.int64)]

@@ -20,7 +20,7 @@ class Scorer:
     def __init__(self, bundle: Bundle, preparation: Preparation, threads: int | None) -> None:
         self.preparation, self.threads = preparation, threads
         self.summarise, self.decide = Session(bundle, "summarise"), Session(bundle, "decide")
-        self.ngrams = NgramPath(bundle.weights["ngrams.hashes"], bundle.weights["ngrams.weights"])
+        self.ngrams = NgramPath.restored(bundle.weights)
 
     def log_probabilities(self, inputs: Ragged) -> np.ndarray:
         return self.preparation.blend.log_probabilities(self.views(inputs), self.preparation.labels)

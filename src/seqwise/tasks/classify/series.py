@@ -9,7 +9,9 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.frames import windows
 from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.front_end import FrontEnd, check_lengths
+from seqwise.tasks.classify.shapes import Shapes
 
 _STEPS = 50  # A typical series is read in about this many windows.
 _NOISE = 0.2  # in standard deviations
@@ -41,13 +43,26 @@ class Series(FrontEnd):
     means: list[float]
     deviations: list[float]
     stride: int
+    shapes: Shapes | None = None
 
     @classmethod
     def suiting(cls, series: Sequence[np.ndarray]) -> Self:
         values = np.ma.masked_invalid(np.concatenate([one for one in series if one.shape[1] == series[0].shape[1]]))
         deviations = values.std(0).filled(0)
-        stride = int(np.clip(np.median(list(map(len, series))) // _STEPS, 1, 64))
-        return cls(values.mean(0).filled(0).tolist(), np.where(deviations, deviations, 1).tolist(), stride)
+        lengths = list(map(len, series))
+        stride, shapes = int(np.clip(np.median(lengths) // _STEPS, 1, 64)), Shapes.suiting(lengths, len(deviations))
+        return cls(values.mean(0).filled(0).tolist(), np.where(deviations, deviations, 1).tolist(), stride, shapes)
+
+    @classmethod
+    def restored(cls, bundle: Bundle, threads: int | None) -> Self:
+        parts = [bundle.weights[key] for name in Shapes._fields if (key := f"shapes.{name}") in bundle.weights]
+        return cls(**bundle.preparation["front_end"], shapes=Shapes(*parts) if parts else None)
+
+    def saved(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "shapes"}
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"shapes.{name}": part for name, part in self.shapes._asdict().items()} if self.shapes else {}
 
     def checked(self, item: Any, place: str) -> np.ndarray:
         values = as_series(item, place)
@@ -69,3 +84,6 @@ class Series(FrontEnd):
                 batch.values + _NOISE * random.standard_normal(batch.values.shape, np.float32), batch.lengths
             )
         return windows(batch, 3 * self.stride, self.stride), 1
+
+    def ngrams(self, batch: Ragged) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self.shapes.words(batch) if self.shapes else []
