@@ -44,12 +44,14 @@ def test_path_column_chooses_among_columns_of_files_and_is_remembered(task, tmp_
     rows = [(f"lost {path.name}", path.name, text) for path, text in zip(make(tmp_path), ["ab", "c"], strict=True)]
     table = write(toys.table(rows, ("before", "after", "label" if task == "classify" else "sentence")), "table.csv")
     command = "train", task, table, "-o", tmp_path / "m", *QUICK, *flags(tmp_path)
+    more = flags(tmp_path) if task == "wake" else []
     assert "Give --path-column" in cli(*command).err
     assert "lost" in cli(*command, "--path-column", "before").err
     for arguments in (
         (*command, "--path-column", "After"),
         ("eval", tmp_path / "m", table),
         ("run", tmp_path / "m", table),
+        ("train", task, table, "-o", tmp_path / "n", "--from", tmp_path / "m", "--steps", 1, *more),
     ):
         result = cli(*arguments)
         assert result.status == 0, result.err
@@ -95,3 +97,34 @@ def test_any_record_comes_back_as_json(write, cli):
     record = {"id": 10**30, "text": "good \ud83d soup"}
     found = json.loads(cli("run", SAVED / "classify-format-1.seqwise", write(json.dumps(record), "a.jsonl")).out)
     assert {key: found[key] for key in record} == record
+
+
+@pytest.mark.parametrize("model_class", [seqwise.LanguageModel, seqwise.WordVectors])
+def test_a_text_column_is_read_wherever_a_table_has_it(model_class, write, tmp_path, cli):
+    both = write(toys.table([("zebra zebra", "cat dog cat")] * 9, ("text", "notes")), "both.csv")
+    options = {"steps": 1} | ({"sample": 0} if model_class.task == "embed" else {"unit": "word", "hidden": 32})
+    model_class.train(both, text_column="notes", output=tmp_path / "m", **options)
+    model_class.train(both, from_model=tmp_path / "m", output=tmp_path / "n", **options)
+    for path, unknown in ((both, []), (write("text\nzebra\n", "other.csv"), ["zebra"]), (write("zebra"), ["zebra"])):
+        assert json.loads(cli("run", tmp_path / "n", path, "--json").out.splitlines()[0])["unknown"] == unknown
+
+
+def test_a_corpus_folder_keeps_its_test_part_and_its_index_out(tmp_path, write, caplog):
+    (tmp_path / "test").mkdir()
+    files = {"a.txt": "warm soup", "test/b.txt": "for later", "index.csv": "id,year\n1,1990\n2,1991\n"}
+    for name, text in (files | {"tokens.jsonl": '{"text": ["cold", "tea"]}'}).items():
+        write(text, name)
+    assert sorted(seqwise.WordVectors.train(tmp_path, epochs=1, sample=0).words) == ["cold", "soup", "tea", "warm"]
+    assert "index.csv: no column of text" in caplog.text
+
+
+def test_word_vectors_learn_from_records_and_from_lists_of_tokens(write):
+    records = [{"id": 1, "text": ["cold", "tea"]}]
+    for data in (records, write(json.dumps(records[0]), "tokens.jsonl")):
+        assert seqwise.WordVectors.train(data, epochs=1, sample=0).words == ["cold", "tea"]
+
+
+def test_half_an_emoji_reaches_subwords_and_spreadsheets(write, tmp_path, cli):
+    table = write('{"text": "the cat \\ud83d"}', "a.jsonl")
+    for output in ([], ["-o", tmp_path / "out.xlsx"]):
+        assert cli("run", SAVED / "lm-format-1.seqwise", table, *output).status == 0

@@ -21,3 +21,8 @@ def test_groups_and_equal_inputs_stay_on_one_side():
 
 def test_too_few_items_give_no_dev_split():
     assert not choose_dev(range(200), [0] * 200).any()
+
+
+def test_two_speakers_still_give_a_dev_split(caplog):
+    assert choose_dev(range(1000), groups=["A", "B"] * 500).sum() == 100
+    assert "groups are too few" in caplog.text

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import re
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +18,7 @@ from seqwise.cli.options import AsJson, Encoding, IdColumn, ModelPath, SearchFla
 from seqwise.data import table_writing
 from seqwise.data.batches import chunks
 from seqwise.data.roles import looks_like_header
+from seqwise.data.spelling import whole_characters
 from seqwise.data.text import read_lines
 from seqwise.errors import InputError
 from seqwise.runtime.files import check_output, replace_atomically
@@ -87,9 +87,9 @@ def run(
 
 def _check_texts(texts: list[str], reads: str) -> None:
     for text in texts:
-        if re.search("[\ud800-\udfff]", text):
+        if whole_characters(text) != text:
             raise InputError("--text is not in this terminal's encoding. Give it in a file, with --encoding.")
-        if reads in ("sound", "picture", "video") and not os.path.exists(text):  # noqa: PTH110
+        if reads in ("sound", "picture", "video") and text.strip() and not os.path.exists(text):  # noqa: PTH110
             raise InputError(f"This model reads {reads} files, and not text. Name them in place of --text.")
 
 

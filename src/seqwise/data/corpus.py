@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.batches import chunks
+from seqwise.data.cells import as_text
+from seqwise.data.documents import documents
 from seqwise.data.folders import files_under
+from seqwise.data.sources import is_list
 from seqwise.data.spill import Spill
-from seqwise.data.table_texts import texts_in
-from seqwise.data.tables import is_table
 from seqwise.data.text import open_text
 from seqwise.data.word_rules import WordRules, is_segmented
 from seqwise.errors import InputError
@@ -38,25 +39,21 @@ class Corpus:
     rules: WordRules
 
 
-def blocks_of_files(paths: Iterable[Path], encoding: str | None, column: str | None) -> Iterator[str]:
-    """Folders stand for all the files below them, and tables for the texts of their `train` rows."""
-    for path in paths:
-        if not (files := files_under(path) if path.is_dir() else [path]):
-            raise InputError(f"{path}: the folder has no files. Put the text in it, or name another.")
-        for file in files:
-            if column is not None or is_table(file):
-                yield from blocks_of_sentences(
-                    text for text, split in texts_in(file, encoding, column) if split == "train"
-                )
-                continue
-            with open_text(file, encoding) as text:
+def blocks_of_files(paths: list[Path], encoding: str | None, column: str | None) -> Iterator[str]:
+    if empty := next((path for path in paths if path.is_dir() and not files_under(path)), None):
+        raise InputError(f"{empty}: the folder has no files. Put the text in it, or name another.")
+    for document in documents(paths, encoding, column, "train"):
+        if isinstance(document, Path):
+            with open_text(document, encoding) as text:
                 yield from iter(partial(text.read, BLOCK), "")
             yield "\n"
+        else:
+            yield from blocks_of_sentences(document)
 
 
 def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
     """Each sentence is a line, or a list of words. A space inside a word becomes an underscore."""
-    lines = (s if isinstance(s, str) else " ".join("_".join(str(word).split()) for word in s) for s in sentences)
+    lines = (" ".join("_".join(str(word).split()) for word in s) if is_list(s) else as_text(s) for s in sentences)
     for chunk in chunks(lines):
         text = "\n".join(chunk) + "\n"
         yield from (text[start : start + BLOCK] for start in range(0, len(text), BLOCK))

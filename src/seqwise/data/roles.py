@@ -19,11 +19,11 @@ _FILE_ENDING = re.compile(r"\S\.[A-Za-z]\w{2,3}\s*$")
 log = logging.getLogger(__name__)
 
 
-def path_column(table: Table, given: str | None, usual: str | None = None) -> int:
-    """The column that names files: the one `given`, or the `usual` one, or else by its name or by the endings in it."""
-    if given is not None:
-        return table.column(given, "--path-column")
-    named = table.find(usual) or table.find(PATH_NAMES[0]) or table.find(*PATH_NAMES)
+def path_column(table: Table, given: str | None) -> int:
+    """The column that names files: the one `given`, or else by its name or by the endings in it."""
+    if (column := table.chosen(given, "--path-column")) is not None:
+        return column
+    named = table.find(PATH_NAMES[0]) or table.find(*PATH_NAMES)
     ending = [column for column, cell in enumerate(table.rows[0]) if _FILE_ENDING.search(as_text(cell))]
     return table.choose([column for column in named if column in ending] or named or ending, "paths", "--path-column")
 
@@ -36,8 +36,8 @@ def text_column(
     names: Sequence[str] = TEXT_NAMES,
 ) -> int:
     """The column of free text: the one `given`, or the `usual` one, or else by its name or by what it holds."""
-    if given is not None:
-        return table.column(given, "--text-column")
+    if (column := table.chosen(given, "--text-column")) is not None:
+        return column
     free = [column for column in range(len(table.header)) if column not in taken]
     if named := [column for column in table.find(usual) if column in free]:
         return named[0]

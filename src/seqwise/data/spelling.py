@@ -1,6 +1,7 @@
 """Different spellings of the same word or label."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +10,7 @@ import numpy as np
 
 from seqwise.data.vocabulary import UNKNOWN, Vocabulary
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,14 @@ def all_plain(words: list[str]) -> list[str]:
 
 def visible(text: str) -> str:
     """Without what only looks the same: accents apart from their letters, no-break spaces and byte-order marks."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "")
+    if text.isascii():
+        return text
+    return whole_characters(unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", ""))
+
+
+def whole_characters(text: str) -> str:
+    """JSON can hold half of an emoji, as in a text that was cut short, but UTF-8 cannot."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def rows_in_any_case(vocabulary: Vocabulary, words: Sequence[str]) -> np.ndarray:

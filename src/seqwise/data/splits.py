@@ -18,6 +18,7 @@ LEAST_DEV = 30  # Fewer items would choose weights by luck.
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(["dev", "val", "valid", "validation"], "dev")
 
+_USUAL_GROUP = "speaker"
 _LARGEST_DEV_GROUP = 0.25  # as a share of all items
 
 
@@ -47,10 +48,16 @@ def splits_in(table: Table) -> list[str]:
 
 def groups_in(table: Table, given: str | None) -> list[str | None]:
     """Each row's group, from `--group-column` or a `speaker` column."""
-    columns = table.find("speaker") if given is None else []
-    if given not in (None, "none"):
-        columns = [table.column(given, "--group-column")]
+    if given is not None and given.lower() == "none":
+        return [None] * len(table.rows)
+    column = table.chosen(given, "--group-column")
+    columns = table.find(_USUAL_GROUP) if column is None else [column]
     return [name.strip() or None for name in table.texts(columns[0])] if columns else [None] * len(table.rows)
+
+
+def split_columns(table: Table, group: str | None) -> list[int]:
+    """Those that say where a row belongs, and so are neither input nor answer."""
+    return table.find("split", _USUAL_GROUP, group)
 
 
 def marked_test(items: list[Item], unit: str) -> list[Item]:
@@ -110,7 +117,12 @@ def choose_dev(
         count = max(round(share * len(candidates)), is_grouped and stratum is None)
         chosen |= {candidates[index] for index in random.permutation(len(candidates))[:count]}
     in_dev = np.array([unit in chosen for unit in units])
-    return in_dev & (len(set(compress(inputs, in_dev))) >= least)
+    if len(set(compress(inputs, in_dev))) >= least:
+        return in_dev
+    if is_grouped and not in_dev.any() and (in_dev := choose_dev(inputs, strata, None, least, most)).any():
+        log.warning("The groups are too few to set one aside, so the dev score says nothing about new ones.")
+        return in_dev
+    return np.zeros(len(inputs), bool)
 
 
 def announce_dev(count: int, unit: str, is_given: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from seqwise.data.cells import count_filled
 from seqwise.data.delimited import Row
+from seqwise.data.spelling import whole_characters
 from seqwise.data.text import Source, open_bytes
 from seqwise.errors import InputError
 
@@ -49,7 +50,10 @@ def xlsx(rows: list[list[Any]], name: str) -> bytes:
         sheet = book.add_worksheet()
         for line, row in enumerate(rows):
             for column, cell in enumerate(row):
-                (sheet.write_string if isinstance(cell, str) else sheet.write)(line, column, cell)
+                if isinstance(cell, str):
+                    sheet.write_string(line, column, whole_characters(cell))
+                else:
+                    sheet.write(line, column, cell)
     return out.getvalue()
 
 

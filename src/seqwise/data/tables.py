@@ -23,6 +23,16 @@ _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", *SPREADSHEETS)
 log = logging.getLogger(__name__)
 
 
+class Remembered(str):
+    """A column that a model was trained with. Where a table lacks it, it is as if none were named."""
+
+    __slots__ = ()
+
+
+def is_given(column: str | None) -> bool:
+    return column is not None and not isinstance(column, Remembered)
+
+
 @dataclass
 class Table:
     """Every row is as wide as the header. Columns without a name are called by their number, from 1."""
@@ -67,6 +77,16 @@ class Table:
             return int(name) - 1
         problem = "several columns have that name" if found else "there is no such column"
         raise InputError(f"{self.name}: {flag} is {name!r}, but {problem}. Name or number one of: {self.listed()}.")
+
+    def chosen(self, name: str | None, flag: str) -> int | None:
+        """The same, if a column was named at all. A remembered one counts only if it is here."""
+        try:
+            return None if name is None else self.column(name, flag)
+        except InputError:
+            if is_given(name):
+                raise
+        log.warning("%s: there is no column %r, so %s has its default here.", self.name, str(name), flag)
+        return None
 
     def choose(self, candidates: list[int], role: str, flag: str) -> int:
         """The only candidate. With more or none, the user has to say."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from seqwise.data.folders import files_of_kind
 from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, path_column, text_column
-from seqwise.data.tables import Table, is_table, read_table
+from seqwise.data.tables import Table, is_given, is_table, read_table
 from seqwise.data.text import Source, read_lines, suffix_of
 
 
@@ -24,7 +24,7 @@ def read_texts(
     amend: Callable[[Table], Table] = lambda table: table,
 ) -> Inputs:
     """A table's column of text, or else a text a line. Only its name or `column` makes a file a table."""
-    if column is None and not is_table(path):
+    if not (is_given(column) or is_table(path)):
         return Inputs(read_lines(path, encoding))
     names = [*names, *TEXT_NAMES]
     table = amend(read_table(path, encoding, [column, usual, *names]))
@@ -35,15 +35,13 @@ def lists_paths(path: Source) -> bool:
     return is_table(path) or suffix_of(path) == ".txt"
 
 
-def read_paths(
-    path: Source, encoding: str | None, column: str | None, usual: str | None, suffixes: Collection[str], kind: str
-) -> Inputs:
+def read_paths(path: Source, encoding: str | None, column: str | None, suffixes: Collection[str], kind: str) -> Inputs:
     """The files of this `kind` in a folder, a table or a list; or else the file itself."""
     if Path(path).is_dir():
         files = [file for file, _ in files_of_kind(Path(path), suffixes, kind)]
-    elif column is not None or lists_paths(path):
-        table = read_table(path, encoding, [column, usual, *PATH_NAMES])
-        return Inputs(table.paths(path_column(table, column, usual)), table)
+    elif is_given(column) or lists_paths(path):
+        table = read_table(path, encoding, [column, *PATH_NAMES])
+        return Inputs(table.paths(path_column(table, column)), table)
     else:
         return Inputs([Path(path)])
     return Inputs(files, Table.listing(str(path), "path", list(map(str, files))))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from seqwise.data.sources import Data, as_list, is_path
+from seqwise.data.tables import Remembered
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import FORMAT_VERSION, Bundle, damaged, is_bundle
@@ -62,7 +63,7 @@ class Model(ABC, Generic[Answer]):
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         """What a file holds for `predict`."""
-        return read_texts(path, encoding, text_column)
+        return read_texts(path, encoding, self._column("text_column", text_column))
 
     @classmethod
     def train(
@@ -93,9 +94,9 @@ class Model(ABC, Generic[Answer]):
         if settings.resume:
             if checkpoint is None:
                 raise InputError("To resume, give the `output` path of the interrupted run.")
-            settings = settings.inheriting(cls._own(checkpoint.load()[0], checkpoint.path).settings, "the checkpoint")
+            settings = settings.resuming(cls._own(checkpoint.load()[0], checkpoint.path).settings)
         parent = None if from_model is None else cls.load(from_model).bundle
-        settings = settings.continuing(parent) if parent else settings
+        settings = settings.continuing(parent).remembering(parent.settings) if parent else settings
         # NumPy's own threads would spin on the cores that the kernels need.
         with blas_threads(1), cls._learner(data, dev, settings, parent, clock) as learner:
             loop = Loop(learner, settings, checkpoint, clock)
@@ -133,11 +134,14 @@ class Model(ABC, Generic[Answer]):
             raise InputError(f"{path}: this is a `{bundle.task}` model, but a `{cls.task}` model is needed.")
         return bundle
 
-    def _settings_to_read(self, encoding: str | None, **columns: str | None) -> Any:
-        """For scoring. A column that is not given is the one that training was given."""
-        trained = self.bundle.settings
-        columns = {name: trained.get(name) if given is None else given for name, given in columns.items()}
-        return self.settings_class(encoding=encoding, **columns)  # type: ignore[arg-type]
+    def _column(self, name: str, given: str | None) -> str | None:
+        """The one `given`, or else the one that training was given."""
+        trained = self.bundle.settings.get(name)
+        return str(given) if given is not None else None if trained is None else Remembered(trained)
+
+    def _settings_to_read(self, encoding: str | None, **given: str | None) -> Any:
+        columns: dict[str, Any] = {name: self._column(name, column) for name, column in given.items()}
+        return self.settings_class(encoding=encoding, **columns)
 
     @staticmethod
     def _numbered(inputs: Iterable[Any]) -> Iterator[tuple[int, Any]]:

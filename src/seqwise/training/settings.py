@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from seqwise.data.sources import as_list, is_path
+from seqwise.data.tables import Remembered
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
 
@@ -26,6 +27,8 @@ def flag(name: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """What every task's training takes."""
+
+    remembered: ClassVar[tuple[str, ...]] = ("text_column", "path_column", "group_column", "word_column", "tag_column")
 
     minutes: float | None = setting(None, 0.001, 1e6)
     """Finish the whole command in this time."""
@@ -65,6 +68,15 @@ class Settings:
     def continuing(self, parent: Bundle) -> Self:
         """With whatever must stay as it is in the model given with `--from`."""
         return self
+
+    def remembering(self, earlier: Mapping[str, Any]) -> Self:
+        """With an earlier model's columns, where no flag names others."""
+        names = [name for name in self.remembered if earlier.get(name) is not None]
+        return self.with_defaults(**{name: Remembered(earlier[name]) for name in names})
+
+    def resuming(self, earlier: Mapping[str, Any]) -> Self:
+        others = {name: value for name, value in earlier.items() if name not in self.remembered}
+        return self.inheriting(others, "the checkpoint").remembering(earlier)
 
     def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
         """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""
@@ -137,7 +149,7 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
         raise InputError(f"{flag(field.name)} is {value!r}. Choose one of: {', '.join(typing.get_args(kind))}.")
     if field.name.endswith("_column"):  # A number is as good as its digits.
-        return str(value)
+        return value if isinstance(value, str) else str(value)
     if kind not in (int, float):
         return value
     low, high = field.metadata["low"], field.metadata["high"]

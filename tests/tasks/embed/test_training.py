@@ -131,3 +131,20 @@ def test_the_work_is_cut_alike_whatever_the_length_of_lines():
             return len(learner._starts)
 
     assert pieces(len(words)) <= pieces(2) <= 2 * pieces(len(words))
+
+
+def test_subsampling_and_negatives_follow_gensim():
+    from gensim.models import Word2Vec as Theirs
+
+    from seqwise.tasks.embed.course import prepare
+    from seqwise.tasks.embed.settings import EmbedSettings
+    from seqwise.tasks.embed.word2vec import Word2Vec
+
+    sentences = [[word] * count for word, count in zip("abcde", [900, 300, 40, 7, 2], strict=True)]
+    (theirs := Theirs(sample=1e-2, min_count=1)).build_vocab(sentences)
+    with prepare(sentences, None, EmbedSettings(sample=1e-2, min_count=1), None) as course:
+        tables = Word2Vec(course, 1)._tables
+    assert tables.keep[:-1] / 2**32 == pytest.approx(theirs.wv.expandos["sample_int"] / 2**32, abs=1e-6)
+    stays = tables.aliases[:, 0] / 2**32
+    drawn = (stays + np.bincount(tables.aliases[:, 1], 1 - stays, 5)) / 5
+    assert drawn == pytest.approx(np.diff(theirs.cum_table, prepend=0) / 2**31, abs=1e-6)

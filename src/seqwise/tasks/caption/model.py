@@ -95,9 +95,7 @@ class Captioner(Model[Output]):
         return Evaluation(scores | diagnosis.verdict(mistakes, search), panels)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(
-            path, encoding, text_column, self.bundle.settings.get("path_column"), IMAGE_SUFFIXES, "pictures"
-        )
+        return read_paths(path, encoding, self._column("path_column", text_column), IMAGE_SUFFIXES, "pictures")
 
     def summary(self) -> dict[str, Any]:
         return {"unit": self._writer.units.unit, "vocabulary": len(self._writer.units.vocabulary)}

@@ -10,8 +10,8 @@ from seqwise.data.images import check_image
 from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, path_column, text_column
 from seqwise.data.sources import is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
-from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table, tables_in
+from seqwise.data.splits import groups_in, split_columns, splits_in
+from seqwise.data.tables import Table, is_given, tables_in
 from seqwise.errors import InputError, check_each
 from seqwise.tasks.caption.settings import CaptionSettings
 
@@ -56,13 +56,13 @@ def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
 def _in_table(table: Table, settings: CaptionSettings) -> Iterator[Picture]:
     paths = path_column(table, settings.path_column)
     numbered = [column for column, name in enumerate(table.header) if re.fullmatch(r"caption_?\d*", name_key(name))]
-    if settings.text_column or not numbered:
+    if is_given(settings.text_column) or table.find(settings.text_column) or not numbered:
         numbered = [
             text_column(
                 table,
                 settings.text_column,
                 None,
-                [paths, *table.find("split", "speaker", settings.group_column)],
+                [paths, *split_columns(table, settings.group_column)],
                 _CAPTION_NAMES,
             )
         ]

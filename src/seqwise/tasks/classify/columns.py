@@ -7,8 +7,8 @@ from typing import Any
 
 from seqwise.data.cells import as_text
 from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, has_words, named_like, path_column, text_column
-from seqwise.data.splits import groups_in, splits_in
-from seqwise.data.tables import Table
+from seqwise.data.splits import groups_in, split_columns, splits_in
+from seqwise.data.tables import Remembered, Table
 from seqwise.errors import InputError
 from seqwise.tasks.classify.examples import MEDIA, Example, labels_in, media_kind
 from seqwise.tasks.classify.long_table import LongTable, holds_numbers, time_columns
@@ -39,6 +39,9 @@ class Columns:
         usual = [self.usual.get(role) for role in ("text", "path", "label", "id")]
         return [*self.flags.column_names(), *usual, *TEXT_NAMES, *PATH_NAMES, *LABEL_NAMES, *ID_NAMES]
 
+    def remembered_path(self) -> str | None:
+        return Remembered(self.usual["path"]) if "path" in self.usual else None
+
     def examples(self, table: Table) -> list[Example]:
         label, before = self._label_column(table), dict(self.usual)
         self._remember(table, "label", label)
@@ -50,6 +53,10 @@ class Columns:
         ]
         details = list(zip(labels, table.places, splits, groups, strict=True))
         if (paths := self._path_column(table)) is not None:
+            if self.flags.kind not in MEDIA and not media_kind(table.rows[0][paths]):
+                raise InputError(
+                    f"{table.name}: --path-column is for sound and video files. Give --text-column instead."
+                )
             self._remember(table, "path", paths)
             examples = [Example(path, *rest) for path, rest in zip(table.paths(paths), details, strict=True)]
         elif found := self._series(table, [label]):
@@ -77,12 +84,12 @@ class Columns:
 
     def _aside(self, table: Table) -> list[int]:
         """Columns that describe a row, and are neither input nor label."""
-        return table.find("split", "speaker", self.flags.group_column, self.flags.id_column, self.usual.get("id"))
+        return [*split_columns(table, self.flags.group_column), *table.find(self.flags.id_column, self.usual.get("id"))]
 
     def _path_column(self, table: Table) -> int | None:
         """The column that names recordings, if the inputs are those."""
         if self.flags.kind in MEDIA or self.flags.path_column:
-            return path_column(table, self.flags.path_column or self.flags.text_column, self.usual.get("path"))
+            return path_column(table, self.flags.path_column or self.flags.text_column or self.remembered_path())
         given = self.flags.text_column and [table.column(self.flags.text_column, "--text-column")]
         found = [column for column in given or range(len(table.header)) if media_kind(table.rows[0][column])]
         return table.choose(found, "paths", "--path-column") if found and not self.flags.kind else None

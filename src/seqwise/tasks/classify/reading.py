@@ -32,8 +32,8 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
     """What a file or folder holds, with or without labels."""
     flags = columns.flags
     if flags.kind in MEDIA:
-        suffixes, usual = (*MEDIA[flags.kind], *MEDIA["video"]), columns.usual.get("path")
-        return read_paths(path, flags.encoding, flags.text_column, usual, suffixes, f"{flags.kind} files")
+        suffixes, column = (*MEDIA[flags.kind], *MEDIA["video"]), flags.text_column or columns.remembered_path()
+        return read_paths(path, flags.encoding, column, suffixes, f"{flags.kind} files")
     if path.is_dir():
         files = files_under(path)
         listing = Table.listing(str(path), "path", list(map(str, files)))

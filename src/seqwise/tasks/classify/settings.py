@@ -14,6 +14,7 @@ Kind = Literal["text", "dna", "series", "audio", "video"]
 @dataclass(frozen=True, kw_only=True)
 class ClassifySettings(TextColumnSettings, PathColumnSettings, PretrainedSettings):
     architecture = (*PretrainedSettings.architecture, "kind", "both_strands")
+    remembered = ("group_column",)  # The preparation keeps the others, whether they were given or found.
 
     label_column: str | None = None
     """The name or number of the column of labels. Found by default."""

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.corpus import Corpus, blocks_of_files, blocks_of_sentences, encode_corpus
+from seqwise.data.documents import texts_in
 from seqwise.data.sources import is_path, name_of
 from seqwise.data.splits import warn_if_little
+from seqwise.data.tables import tables_in_memory
 from seqwise.data.word_rules import WordRules
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle
@@ -64,9 +66,12 @@ class Course:
 def prepare(data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None) -> Iterator[Course]:
     exam = None if dev is None else Exam.read(dev, settings.encoding)
     if all(map(is_path, data)):
-        blocks = blocks_of_files(map(Path, data), settings.encoding, settings.text_column)
+        blocks = blocks_of_files(list(map(Path, data)), settings.encoding, settings.text_column)
+    elif all(isinstance(item, Mapping) for item in data):
+        blocks = blocks_of_sentences(texts_in(tables_in_memory(data)[0], settings.text_column, "train"))
     else:
-        blocks, settings = blocks_of_sentences(data), replace(settings, tokenized=True)
+        sentences = (item if isinstance(item, str) else list(item) for item in data)
+        blocks, settings = blocks_of_sentences(sentences), replace(settings, tokenized=True)
     segmented = None if settings.chinese is None else settings.chinese == "words"
     rules = WordRules(settings.tokenized, settings.keep_case, segmented)
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.batches import chunks
-from seqwise.data.sources import Data, as_list, is_path, name_of
+from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.spelling import visible
 from seqwise.data.spill import Spill
-from seqwise.data.tables import is_table
 from seqwise.data.text import LONGEST_LINE
 from seqwise.data.units import warn_of_unknown
 from seqwise.errors import InputError, needing_extra
@@ -77,7 +77,7 @@ class LanguageModel(Model[Likelihood]):
     def examine(self, data: Data, *, encoding: str | None = None, text_column: str | None = None) -> Evaluation:
         """Perplexity counts each line's end, and an unknown word as one token. Bits also pay for spelling it."""
         data = as_list(data)
-        corpus = Corpus(data, encoding, text_column or self._usual_column(data), self.is_running, LONGEST_LINE)
+        corpus = Corpus(data, encoding, self._column("text_column", text_column), self.is_running, LONGEST_LINE)
         if not (lines := corpus.lines("test", "dev", "train")):
             raise InputError(f"{name_of(data)}: there is no text here. Give some to score.")
         scored = self._scorer.score(lines)
@@ -95,17 +95,15 @@ class LanguageModel(Model[Likelihood]):
         """`sample`'s texts one after another, as pieces that come when they are ready, each with its text's index."""
         sampling = Sampling(**options)
         generators, known = sampling.generators(n), self._units.vocabulary.rows
-        warn_of_unknown(token for line in self._units.split(prefix.split("\n")) for token in line if token not in known)
+        warn_of_unknown(
+            token for line in self._units.split(visible(prefix).split("\n")) for token in line if token not in known
+        )
         for first in range(0, n, _SAMPLES_AT_ONCE):
             for row, piece in write(self._scorer, list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
                 yield first + row, piece
 
     def summary(self) -> dict[str, Any]:
         return {"unit": self._units.unit, "vocabulary": len(self._units.vocabulary)}
-
-    def _usual_column(self, data: list[Any]) -> str | None:
-        are_tables = all(is_path(source) and is_table(source) for source in data)
-        return self.bundle.settings["text_column"] if are_tables else None
 
     def _score(self, texts: list[str]) -> list[Likelihood]:
         """A text with line breaks is the sum of its lines."""

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from seqwise.data.batches import chunks_of
-from seqwise.data.folders import files_under, split_of
+from seqwise.data.cells import as_text
+from seqwise.data.documents import documents
 from seqwise.data.sources import is_path
 from seqwise.data.spelling import visible
-from seqwise.data.table_texts import texts_in
-from seqwise.data.tables import is_table
 from seqwise.data.text import open_text
 from seqwise.errors import InputError
 
@@ -53,23 +52,21 @@ class Corpus:
                 raise InputError(
                     f"Item {number}, {str(source)[:60]!r}, is no file. Check the path, or in Python give [lines]."
                 )
-            else:
-                root = Path(source)
-                for path in files_under(root) if root.is_dir() else [root]:
-                    yield from self._file_chunks(path, split, split_of(path, root))
+        for document in documents(list(map(Path, filter(is_path, self.data))), self.encoding, self.column, split):
+            yield from self._file_chunks(document) if isinstance(document, Path) else self._cell_chunks(document)
 
-    def _file_chunks(self, path: Path, wanted: str, split: str) -> Iterator[list[str]]:
-        if self.column is not None or is_table(path):
-            rows = texts_in(path, self.encoding, self.column)
-            texts = (text for text, own in rows if (own if split == "train" else split) == wanted)
-            yield from (self._broken("\n".join(part)) for part in chunks_of(texts, 10_000))
-        elif split == wanted:
-            with open_text(path, self.encoding) as text:
-                rest = ""
-                while block := text.read(_BLOCK):
-                    *lines, rest = self._broken(rest + block)
-                    yield lines
-                yield [rest] if rest else []
+    def _cell_chunks(self, cells: list[Any]) -> Iterator[list[str]]:
+        """A cell that is a list holds lines."""
+        texts = ("\n".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell) for cell in cells)
+        return (self._broken("\n".join(part)) for part in chunks_of(texts, 10_000))
+
+    def _file_chunks(self, path: Path) -> Iterator[list[str]]:
+        with open_text(path, self.encoding) as text:
+            rest = ""
+            while block := text.read(_BLOCK):
+                *lines, rest = self._broken(rest + block)
+                yield lines
+            yield [rest] if rest else []
 
     def _broken(self, text: str) -> list[str]:
         lines, longest = [], self.longest

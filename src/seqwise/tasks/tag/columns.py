@@ -8,6 +8,7 @@ from itertools import islice
 from seqwise.data.cells import name_key
 from seqwise.data.delimited import Row
 from seqwise.data.splits import parse_split
+from seqwise.data.tables import is_given
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.tag.records import Record, Tagged
@@ -52,6 +53,10 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
         _named(names, _WORD_NAMES),
         _column_of_words(sentences, tag),
     )
+    if word == tag:
+        raise InputError(
+            f"{path}: the words and the tags are both in column {tag + 1}. Give --word-column and --tag-column."
+        )
     if width > 2:
         shown = {column: " ".join(row.cells[column] for row in sentences[0][:3]) for column in (word, tag)}
         log.info(
@@ -80,6 +85,8 @@ def _given(column: str | None, flag: str, names: list[str], width: int, path: So
         return names.index(name_key(column))
     if column.isdecimal() and 1 <= int(column) <= width:
         return int(column) - 1
+    if not is_given(column):
+        return None
     among = f", or one of the names {', '.join(names)}" if names else ""
     raise InputError(
         f"{path}: {flag} is {column!r}, but there is no such column. Give a number from 1 to {width}{among}."
@@ -133,7 +140,8 @@ def _find_body(rows: list[Row], width: int, marked: int | None, settings: TagSet
     for index in full:
         names = list(map(name_key, rows[index].cells))
         has_usual_names = _named(names, _WORD_NAMES) is not None and _named(names, _TAG_NAMES) is not None
-        if has_usual_names or (given and given.issubset(names)):
+        is_named = given and given.issubset(names) and not _recurs(given, names, rows[index + 1 : SAMPLE_LINES])
+        if has_usual_names or is_named:
             return index + 1, names
         # A title may happen to have the right number of words, but then what stands for its tag is not one.
         column = width - 1 if marked is None else marked
@@ -142,6 +150,12 @@ def _find_body(rows: list[Row], width: int, marked: int | None, settings: TagSet
         if is_outside(tag) or prefixed_label(tag) or any(tag in (other, prefixed_label(other)) for other in others):
             return full[0] if marked is None else index, []
     return min(full, default=0), []
+
+
+def _recurs(given: set[str], names: list[str], below: list[Row]) -> bool:
+    """Whether a supposed name comes again in its column, as a tag would."""
+    columns = [(names.index(name), name) for name in given]
+    return any(name_key(row.cells[at]) == name for row in below if len(row.cells) == len(names) for at, name in columns)
 
 
 def _sentences(rows: list[Row], width: int, group: int | None, path: Source) -> Iterator[list[Row]]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-from seqwise.runtime.bundle import Bundle
 from seqwise.training.pretrained import PretrainedSettings
 
 
@@ -13,10 +12,6 @@ class TagSettings(PretrainedSettings):
     """The name or number of the column of tags. By default the last with span tags, or CoNLL-U's UPOS, or the last."""
     word_column: str | None = None
     """The name or number of the column of words. By default the first that is not a number or an id."""
-
-    def continuing(self, parent: Bundle) -> Self:
-        columns = {name: parent.settings[name] for name in ("tag_column", "word_column")}
-        return super().continuing(parent).with_defaults(**columns)
 
     def sized_for(self, tokens: int) -> Self:
         """Fill in what was left open, for training data of this many tokens."""

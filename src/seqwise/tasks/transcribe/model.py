@@ -81,9 +81,7 @@ class Transcriber(Model[Transcript]):
         )
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(
-            path, encoding, text_column, self.bundle.settings.get("path_column"), SUFFIXES_WITH_SOUND, "sound files"
-        )
+        return read_paths(path, encoding, self._column("path_column", text_column), SUFFIXES_WITH_SOUND, "sound files")
 
     def summary(self) -> dict[str, Any]:
         return {"decoder": self.bundle.settings["decoder"], "symbols": len(self._recogniser.units.vocabulary) - 2}

@@ -10,7 +10,7 @@ from seqwise.data.sources import is_path
 from seqwise.data.tokenizer import bounds_in
 from seqwise.tasks.transcribe.reading import Clip
 from seqwise.tasks.transcribe.recogniser import Transcript
-from seqwise.tasks.transcribe.scoring import error_rates, words_of
+from seqwise.tasks.transcribe.scoring import as_spoken, error_rates, words_of
 from seqwise.training.evaluation import MOST_CASES, Cases, Mark, Marked, Panel, Sonogram
 
 _SHOWN, _SECONDS_SHOWN = 4, 8
@@ -52,8 +52,9 @@ def _sonogram(clip: Clip, heard: Transcript) -> Sonogram:
 
 
 def _differing(text: str, other: str) -> Marked:
+    text = as_spoken(text)
     words = words_of(text)
     starts, ends = bounds_in(text, words)
-    matcher = SequenceMatcher(None, [word.casefold() for word in words], words_of(other.casefold()), autojunk=False)
+    matcher = SequenceMatcher(None, words, words_of(as_spoken(other)), autojunk=False)
     changes = [(first, end) for kind, first, end, _, _ in matcher.get_opcodes() if kind != "equal" and end > first]
     return Marked(text, [Mark(starts[first], ends[end - 1]) for first, end in changes])

@@ -7,7 +7,7 @@ from seqwise.data.cells import as_text
 from seqwise.data.roles import PATH_NAMES, TEXT_NAMES, path_column, text_column
 from seqwise.data.sources import check_files, is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
-from seqwise.data.splits import groups_in, splits_in
+from seqwise.data.splits import groups_in, split_columns, splits_in
 from seqwise.data.tables import Table, tables_in
 from seqwise.errors import InputError
 from seqwise.tasks.transcribe.settings import TranscribeSettings
@@ -47,7 +47,7 @@ def read_clips(data: list[Any], settings: TranscribeSettings) -> list[Clip]:
 
 def _in_table(table: Table, settings: TranscribeSettings) -> Iterator[Clip]:
     paths = path_column(table, settings.path_column)
-    taken = [paths, *table.find("split", "speaker", settings.group_column)]
+    taken = [paths, *split_columns(table, settings.group_column)]
     usual = "text" if table.find("text") else None
     texts = table.texts(text_column(table, settings.text_column, usual, taken, _TRANSCRIPT_NAMES))
     return map(Clip, table.paths(paths), texts, table.places, splits_in(table), groups_in(table, settings.group_column))

@@ -21,13 +21,13 @@ def words_of(text: str) -> list[str]:
 def error_rates(references: Sequence[str], outputs: Sequence[str]) -> dict[str, float]:
     import jiwer
 
-    said, heard = (list(map(_as_spoken, side)) for side in (references, outputs))
+    said, heard = (list(map(as_spoken, side)) for side in (references, outputs))
     said_words, heard_words = ([" ".join(words_of(text)) for text in side] for side in (said, heard))
     words = jiwer.process_words(said_words, heard_words)
     counts = {name: getattr(words, name) for name in ("substitutions", "deletions", "insertions")}
     return {"wer": float(words.wer), "cer": float(jiwer.cer(said, heard)), **counts}
 
 
-def _as_spoken(text: str) -> str:
+def as_spoken(text: str) -> str:
     text = _MARK.sub(lambda mark: " " if unicodedata.category(mark[0])[0] == "P" else mark[0], plain(text).casefold())
     return _NEEDLESS_SPACE.sub("", " ".join(text.split()))

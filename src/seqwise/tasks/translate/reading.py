@@ -11,7 +11,7 @@ from seqwise.data.cells import as_text, name_key
 from seqwise.data.json_lines import LOOKS_LIKE_JSON
 from seqwise.data.sources import as_list, is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
-from seqwise.data.splits import groups_in, splits_in
+from seqwise.data.splits import groups_in, split_columns, splits_in
 from seqwise.data.tables import Table, is_table, parse_table, read_table, tables_in_memory
 from seqwise.data.text import Source, read_lines, read_text
 from seqwise.errors import InputError
@@ -144,7 +144,7 @@ class PairReader:
                 (settings.target_column, "--target-column", usual[1], TARGET_NAMES),
             )
         ]
-        taken = {*chosen[0], *chosen[1], *table.find("split", "id", "speaker", settings.group_column)}
+        taken = {*chosen[0], *chosen[1], *table.find("id"), *split_columns(table, settings.group_column)}
         free = [column for column in range(len(table.header)) if column not in taken]
         if len(free) > chosen.count([]):  # Some may be numbers or ids.
             free = [column for column in free if not all(_ID.fullmatch(text) for text in table.texts(column)[:200])]

@@ -87,7 +87,7 @@ class WakeWord(Model[Detections]):
         others = (
             []
             if background is None
-            else marked_test(read_background(as_list(background), encoding), "background sounds")
+            else marked_test(read_background(as_list(background), settings), "background sounds")
         )
         if not said:
             raise InputError(f"{name_of(data)}: there are no recordings here. Give some of the phrase.")
@@ -101,9 +101,7 @@ class WakeWord(Model[Detections]):
         return Evaluation(scores(recordings, heard, level), lambda: panels(recordings, heard, level))
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        return read_paths(
-            path, encoding, text_column, self.bundle.settings.get("path_column"), SUFFIXES_WITH_SOUND, "sound files"
-        )
+        return read_paths(path, encoding, self._column("path_column", text_column), SUFFIXES_WITH_SOUND, "sound files")
 
     def summary(self) -> dict[str, Any]:
         return {name: value for name, value in self.bundle.preparation.items() if value is not None}

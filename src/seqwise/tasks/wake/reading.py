@@ -42,7 +42,7 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
             "A wake word must also hear what it is not. Give --background with other talk and noise, "
             "or --phrase with its spelling, so that synthetic voices can say other things."
         )
-    recordings, background = read_recordings(data, settings), read_background(given, settings.encoding)
+    recordings, background = read_recordings(data, settings), read_background(given, settings)
     dev = [] if dev_data is None else given_dev(read_recordings(dev_data, settings))
     check_apart([*recordings, *dev], background)
     if recordings:
@@ -59,9 +59,9 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
     return material
 
 
-def read_background(data: list[Any], encoding: str | None) -> list[Clip]:
-    """Flags name the recordings' columns. These tables come from elsewhere, so theirs are found."""
-    return _clips(data, WakeSettings(encoding=encoding), "Background")
+def read_background(data: list[Any], settings: WakeSettings) -> list[Clip]:
+    """These tables come from elsewhere, so they need not have the columns that flags name."""
+    return _clips(data, WakeSettings(encoding=settings.encoding).remembering(vars(settings)), "Background")
 
 
 def read_recordings(data: list[Any], settings: WakeSettings) -> list[Clip]:
