@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
 from harness import PYTORCH_TUNING, SEQWISE, run, run_parts
@@ -12,12 +11,13 @@ CONLL = ("conll2003/eng.train.gz", "conll2003/eng.testa.gz", "conll2003/eng.test
 RESUME = ("resume_ner/train.char.bmes.gz", "resume_ner/dev.char.bmes", "resume_ner/test.char.bmes")
 WNUT = ("wnut17/wnut17train.conll.gz", "wnut17/emerging.dev.conll", "wnut17/emerging.test.annotated")
 GLOVE = "glove_6b_50d/glove.6B.50d.top50k.txt.gz"
-RUNS = {  # name: files, vectors, minutes
-    "conll-glove-1": (CONLL, GLOVE, 1),
-    "conll-glove-3": (CONLL, GLOVE, 3),
-    "conll-1": (CONLL, None, 1),
-    "resume-2": (RESUME, None, 2),
-    "wnut-glove": (WNUT, GLOVE, None),
+RUNS = {  # name: files, vectors, flags
+    "conll-glove-1": (CONLL, GLOVE, "--minutes 1"),
+    "conll-glove-3": (CONLL, GLOVE, "--minutes 3"),
+    "conll-1": (CONLL, None, "--minutes 1"),
+    "conll-small": (CONLL, None, "--minutes 0.35 --hidden 32"),
+    "resume-2": (RESUME, None, "--minutes 2"),
+    "wnut-glove": (WNUT, GLOVE, ""),
 }
 SENTENCE = "Harry Potter invented a new spell in London."
 PREDICT = """
@@ -31,9 +31,9 @@ print(median_seconds(lambda: tagger.predict(texts)), median_seconds(lambda: tagg
 
 def accuracy(options):
     for name in options.run or RUNS:
-        files, vectors, minutes = RUNS[name]
+        files, vectors, budget = RUNS[name]
         (train, dev, test), model = (options.data / file for file in files), options.work / f"{name}.seqwise"
-        flags = (["--vectors", options.data / vectors] if vectors else []) + (["--minutes", minutes] if minutes else [])
+        flags = (["--vectors", options.data / vectors] if vectors else []) + budget.split()
         training = run(SEQWISE, "train", "tag", train, "--dev", dev, "-o", model, "--seed", options.seed, *flags)
         scores = json.loads(run(SEQWISE, "eval", model, test, "--json").out)
         print(
@@ -76,22 +76,14 @@ def speed(options):
         text.write_text(end.join(lines * copies), "utf-8")
         result = run(SEQWISE, "run", model, text, "--json")
         print(f"seqwise run, {name}, {copies * words:,} words: {result.seconds:.2f} s, {result.megabytes:.0f} MB")
-    timed = run(
-        sys.executable, "-c", PREDICT, model, text, SENTENCE, environment={"PYTHONPATH": str(Path(__file__).parent)}
-    )
-    whole, single = map(float, timed.out.split())
-    print(f"Tagger.predict: the test file at {words / whole:,.0f} words/s; one sentence in {1e3 * single:.2f} ms")
-
-
-def first_run(options):
-    with tempfile.TemporaryDirectory() as cache:
-        command = (SEQWISE, "train", "tag", options.data / WNUT[1], "-o", options.work / "first.seqwise", "--steps", 9)
-        cold, warm = (run(*command, environment={"XDG_CACHE_HOME": cache}).seconds for _ in range(2))
-    print(f"nine steps: {warm:.1f} s, and {cold - warm:.1f} s more the first time, to compile")
+    for name in ("conll-glove-1", "conll-small"):
+        arguments, here = (options.work / f"{name}.seqwise", text, SENTENCE), {"PYTHONPATH": str(Path(__file__).parent)}
+        whole, single = map(float, run(sys.executable, "-c", PREDICT, *arguments, environment=here).out.split())
+        print(f"{name}, predict: the test file at {words / whole:,.0f} words/s; one sentence in {1e3 * single:.2f} ms")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", default=0)
     parser.add_argument("--plain-pytorch", type=Path, help="a baseline script that takes its seconds as an argument")
-    run_parts(parser, (first_run, accuracy, peers, speed), RUNS)
+    run_parts(parser, (accuracy, peers, speed), RUNS)

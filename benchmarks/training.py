@@ -108,7 +108,7 @@ def sizes(options):
             step = statistics.median((b["seconds"] - a["seconds"]) / (b["step"] - a["step"]) for a, b in points)
             peer = by_peer(task, arguments[1]) if task != "tag" or count == usual else ""
             print(
-                f"{task}, {count:,} examples: {training.seconds - steps * step:.1f} s besides the steps, "
+                f"{task}, {count:,} examples: {facts['seconds'] - steps * step:.1f} s besides the steps, "
                 f"{step * steps / facts['epochs']:.1f} s an epoch{peer}, {training.megabytes:.0f} MB"
             )
 

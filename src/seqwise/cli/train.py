@@ -1,5 +1,6 @@
 """`seqwise train TASK`: one command for each task, with flags from the task's settings."""
 
+import gc
 import logging
 import os
 import sys
@@ -27,6 +28,7 @@ def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **o
         return model_class.train(data, output=output, clock=Clock(cli.STARTED), **options)
     with progress_display() as progress:
         model = model_class.train(data, output=output, progress=progress, clock=Clock(cli.STARTED), **options)
+    gc.freeze()  # Or leaving would search all of PyTorch for garbage.
     history, scores = model.bundle.history, model.bundle.scores
     size = output.stat().st_size / 1e6
     print(

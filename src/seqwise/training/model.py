@@ -1,8 +1,9 @@
 """What the models of all tasks have in common: training from Python, saving, loading and describing themselves."""
 
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -98,7 +99,9 @@ class Model(ABC, Generic[Answer]):
         parent = None if from_model is None else cls.load(from_model).bundle
         settings = settings.continuing(parent).remembering(parent.settings) if parent else settings
         # NumPy's own threads would spin on the cores that the kernels need.
-        with blas_threads(1), cls._learner(data, dev, settings, parent, clock) as learner:
+        with blas_threads(1), ExitStack() as stack:
+            with _without_full_collections():
+                learner = stack.enter_context(cls._learner(data, dev, settings, parent, clock))
             loop = Loop(learner, settings, checkpoint, clock)
             bundle = loop.train(progress or (lambda _: None), save=lambda finished, path: cls(finished).save(path))
         return cls(bundle, settings.threads)
@@ -175,3 +178,14 @@ class Model(ABC, Generic[Answer]):
             "scores": bundle.scores,
             **bundle.history,
         }
+
+
+@contextmanager
+def _without_full_collections() -> Iterator[None]:
+    """Reading data makes millions of lasting objects. Searching them again and again would double its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*thresholds[:2], 1 << 30)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -18,7 +18,7 @@ from seqwise.tasks.music.settings import MusicSettings
 from seqwise.training.language import LanguageCourse, Tokens
 from seqwise.training.learner import fingerprint
 
-_LEAST_DEV_PIECES = 3  # Each has hundreds of notes to be scored on.
+_LEAST_DEV_PIECES, _MOST_DEV_PIECES = 3, 150  # Each has hundreds of notes to be scored on.
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,15 @@ def prepare(
     given = None if dev_data is None else read_entries(dev_data, settings)
     grid, tempo = _pace(entries, settings.steps_per_beat)
 
-    def choose(among: list[Entry]) -> np.ndarray:
-        notes = [tuple(entry.piece(grid).notes) for entry in among]
-        return choose_dev(notes, groups=[entry.group for entry in among], least=_LEAST_DEV_PIECES)
+    def on_grid(part: list[Entry]) -> list[Entry]:
+        return [entry if entry.split == "test" else entry._replace(music=entry.piece(grid)) for entry in part]
 
-    train, dev = (
-        [entry.piece(grid) for entry in part] for part in train_and_dev(entries, given, name_of(data), choose)
-    )
+    def choose(among: list[Entry]) -> np.ndarray:
+        notes, groups = [tuple(entry.piece(grid).notes) for entry in among], [entry.group for entry in among]
+        return choose_dev(notes, groups=groups, least=_LEAST_DEV_PIECES, most=_MOST_DEV_PIECES)
+
+    parts = train_and_dev(on_grid(entries), given, name_of(data), choose)
+    train, dev = ([entry.piece(grid) for entry in part] for part in parts)
     # Files are often sorted by kind, and a stream reads them in order.
     tokens = np.concatenate([train[index].tokens() for index in np.random.default_rng(0).permutation(len(train))])
     spill.append(tokens)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from seqwise.data.delimited import Row, cells_of
 from seqwise.data.text import Source
@@ -11,6 +11,7 @@ from seqwise.errors import InputError
 
 SAMPLE_LINES = 2000
 
+_REMEMBERED_LINES = 100_000  # Most lines come again and again, and then share their cells.
 _COMMENT = re.compile(r"# ?[\w.:-]+( id)? = |# [\w.:-]+ ?=|# (id|newdoc|newpar)\b")
 _GAP = re.compile(r"[ \t]+")
 
@@ -24,7 +25,7 @@ def token_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
     Unlike a table's, a cell here may be a bare quotation mark. Comments are left out, but a hashtag is not one.
     """
     split, width = _separator(lines, path)
-    rows = []
+    rows, split = [], lru_cache(_REMEMBERED_LINES)(split)
     for number, line in enumerate(lines, 1):
         cells = split(line) if line.strip() else []
         if not any(cells) or cells[0] == "-DOCSTART-" or (len(cells) == 1 < width - 1 and cells[0].isdigit()):
