@@ -11,7 +11,7 @@ from toys import WAKE_WORD, beeps, prepared, sound_files, spaced
 import seqwise
 from seqwise.tasks.wake import synthesis
 from seqwise.tasks.wake.alignment import cuts_in
-from seqwise.tasks.wake.holding_out import hold_out
+from seqwise.tasks.wake.holding_out import hold_out, threshold_above
 from seqwise.tasks.wake.lines import Lines, edits_within
 from seqwise.tasks.wake.reading import Clip
 from seqwise.tasks.wake.spans import utterances
@@ -138,3 +138,9 @@ def test_a_typed_phrase_is_learned_with_no_recordings(monkeypatch):
     scores = model.evaluate(said, background=other)
     assert scores["miss_rate"] <= 0.3
     assert scores["false_accepts"] <= 1
+
+
+def test_the_threshold_clears_every_held_out_sound_that_it_can():
+    assert threshold_above(np.array([-3.0, 1.0])) == pytest.approx(1 / (1 + np.exp(-2)), abs=1e-3)
+    assert threshold_above(np.array([-3.0, 2.9])) == 0.95
+    assert threshold_above(np.array([-3.0, 8.0])) == 0.6

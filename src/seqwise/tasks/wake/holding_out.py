@@ -40,7 +40,9 @@ def highest_odds(ear: Ear, frames: np.ndarray, sounds: Sequence[Stretch]) -> np.
 
 
 def threshold_above(odds: np.ndarray) -> float:
-    return round(min(max(chance_of(odds.max(initial=-np.inf) + _MARGIN), LOWEST), HIGHEST), 3)
+    """A sound that passes even the highest threshold has no say, since raising it for that would only cost misses."""
+    nearest = odds[odds < log_odds(HIGHEST)].max(initial=-np.inf)
+    return round(min(max(chance_of(nearest + _MARGIN), LOWEST), HIGHEST), 3)
 
 
 def is_too_like(odds: float) -> bool:

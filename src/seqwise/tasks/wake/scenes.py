@@ -17,7 +17,7 @@ _SPLICED = 0.3  # the share of the phrases that one voice begins and another end
 _SLIPPED = 0.5  # and in which one part is any other sound. That allows for accents.
 _PHRASE, _NEAR_MISS = 0.3, 0.2  # shares of the events
 _AFTER_PAUSE = 0.6  # the share of those two that surely follow a pause, as wake words mostly do
-_CHANGED = 3  # parts, at least, in a near miss
+_CHANGED, _CHANGED_SHARE = 3, 0.45  # at least, in a near miss: parts, and their share of its length
 _WITH_BED = 0.6  # the share of the scenes
 _AFTERMATH = 30  # frames after a phrase that are still in its scene
 
@@ -115,9 +115,7 @@ class Playwright:
     def _near_miss(self) -> list[Part]:
         """The phrase's own voices and microphones, saying something else."""
         draw, (before, *parts, after) = self.draw, self._phrase()
-        size = draw.randint(_CHANGED, PARTS - 2)
-        first = draw.choice([0, PARTS - size, draw.randint(0, PARTS - size)])
-        head, body, tail = parts[:first], parts[first : first + size], parts[first + size :]
+        head, body, tail = self._around_a_change(parts)
         match draw.randrange(6):
             case 0 | 1:  # A part is left out,
                 body = []
@@ -129,6 +127,15 @@ class Playwright:
                 cut = draw.randint(3, PARTS - 3)
                 head, body, tail = parts[cut:], [], parts[:cut]
         return [before, *head, *body, *tail, after]
+
+    def _around_a_change(self, parts: list[Part]) -> tuple[list[Part], list[Part], list[Part]]:
+        """The parts before, in and after a stretch to change. A few short ones would leave the phrase nearly whole."""
+        size, lengths = self.draw.randint(_CHANGED, PARTS - 2), [part.end - part.start for part in parts]
+        first = self.draw.choice([0, PARTS - size, self.draw.randint(0, PARTS - size)])
+        while size < PARTS - 1 and sum(lengths[first : first + size]) < _CHANGED_SHARE * sum(lengths):
+            size += 1
+            first = min(first, PARTS - size)
+        return parts[:first], parts[first : first + size], parts[first + size :]
 
     def _other(self) -> list[Part]:
         part = self._crop(self.draw.randint(40, 220))
