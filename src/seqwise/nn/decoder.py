@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from seqwise.data.batches import Grid, places_in
 from seqwise.decoding.settings import DecoderSettings
 from seqwise.nn.attention import Attention, Memory
-from seqwise.nn.layers import Dense, drop_words, dropout
+from seqwise.nn.layers import Dense, dropout
 from seqwise.nn.recurrent import Recurrent
 from seqwise.nn.tied import TiedEmbedding
 
@@ -43,7 +43,6 @@ class Decoder(nn.Module):
             grid = Grid.of(np.bincount(of_rows, minlength=len(values)))
             return Memory(values, mask, *(torch.from_numpy(part).to(x.device) for part in (grid.rows, grid.cells)))
 
-        x = drop_words(x, self.dropout, self.training)
         if self.first is not None:
             a = self._drop(self.first.ragged(self._drop(INPUT_SCALE * x), torch.from_numpy(lengths))[0])
             context = self._drop(self.attention(a, memory(owners.repeat(lengths)))[0])

@@ -32,11 +32,6 @@ def drop_rows(x: Tensor, rate: float, training: bool) -> Tensor:
     return x * (torch.rand(len(x), 1, device=x.device) >= rate) if training and rate else x
 
 
-def drop_words(x: Tensor, dropout_rate: float, training: bool) -> Tensor:
-    """Past a rate of 0.2 the data is being learned by heart, which hiding whole tokens hinders more than dropout."""
-    return drop_rows(x, min(max(0, dropout_rate - 0.2), 0.15), training)
-
-
 def product(x: Tensor, weight: Tensor) -> Tensor:
     """(N, D) @ (D, H), in float32. PyTorch's bfloat16 product would compile anew for each N."""
     if torch.compiler.is_exporting() or not x.is_cpu or not len(x):

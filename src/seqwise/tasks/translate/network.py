@@ -9,7 +9,7 @@ from seqwise.decoding.course import DecoderCourse
 from seqwise.decoding.settings import DecoderSettings
 from seqwise.nn import seq2seq_lesson
 from seqwise.nn.decoder import INPUT_SCALE
-from seqwise.nn.layers import Dense, drop_words, dropout, lookup
+from seqwise.nn.layers import Dense, dropout, lookup
 from seqwise.nn.recurrent import Recurrent
 from seqwise.training.budget import Clock
 from seqwise.training.learner import Learner
@@ -26,7 +26,6 @@ class TextEncoder(nn.Module):
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         x = dropout(INPUT_SCALE * lookup(self.table, ids, self.training), self.dropout, self.training)  # (N, H)
-        x = drop_words(x, self.dropout, self.training)
         y, _ = self.recurrent.ragged(x, lengths)  # (N, 2H)
         return self.norm(x + self.mix(dropout(y, self.dropout, self.training)))
 
