@@ -115,7 +115,7 @@ def test_a_corpus_folder_keeps_its_test_part_and_its_index_out(tmp_path, write, 
     for name, text in (files | {"tokens.jsonl": '{"text": ["cold", "tea"]}'}).items():
         write(text, name)
     assert sorted(seqwise.WordVectors.train(tmp_path, epochs=1, sample=0).words) == ["cold", "soup", "tea", "warm"]
-    assert "index.csv: no column of text" in caplog.text
+    assert "index.csv is not read" in caplog.text
 
 
 def test_word_vectors_learn_from_records_and_from_lists_of_tokens(write):

@@ -1,5 +1,6 @@
 """The page, in headless Chromium, whose microphone plays a file."""
 
+import re
 import shutil
 
 import pytest
@@ -50,7 +51,9 @@ def test_entities_are_marked_and_text_stays_text(page):
 
 def test_text_models(page):
     expect(tried(page, "classify", "Run", "The soup was awful").locator(".bars span").first).to_have_text("neg")
-    expect(tried(page, "lm", "Continue", "the cats")).to_contain_text("were")
+    expect(tried(page, "lm", "Continue", "the cats")).to_contain_text(
+        re.compile(r"the cats \w")
+    )  # The draw has no seed.
     expect(tried(page, "lm", "Score", "the cats were full")).to_contain_text("Perplexity")
     expect(tried(page, "translate", "Run", "120").locator("table")).to_contain_text("nil")
     expect(tried(page, "embed", "Similar", "cat")).to_contain_text("dog")

@@ -31,10 +31,10 @@ def documents(roots: list[Path], encoding: str | None, column: str | None, wante
         try:
             table = read_table(file, encoding, [column, *TEXT_NAMES])
             yield texts_in(table, column, wanted if split == "train" else None) if split in ("train", wanted) else []
-        except InputError:
+        except InputError as error:
             if root not in has_plain_text:
                 raise
-            _warn_once("%s: no column of text was found, so this is not read. To see why, give it by itself.", file)
+            _warn_once("%s is not read, since it is no table of texts. %s", file, str(error))
 
 
 def texts_in(table: Table, given: str | None, wanted: str | None) -> list[Any]:

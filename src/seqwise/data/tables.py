@@ -17,6 +17,7 @@ from seqwise.data.spreadsheets import SPREADSHEETS, read_sheet
 from seqwise.data.text import Source, read_text, suffix_of
 from seqwise.errors import InputError
 
+NOT_HERE = "%s: there is no column %r, so %s has its default here."
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", *SPREADSHEETS)
 
 
@@ -85,7 +86,7 @@ class Table:
         except InputError:
             if is_given(name):
                 raise
-        log.warning("%s: there is no column %r, so %s has its default here.", self.name, str(name), flag)
+        log.warning(NOT_HERE, self.name, str(name), flag)
         return None
 
     def choose(self, candidates: list[int], role: str, flag: str) -> int:

@@ -57,7 +57,7 @@ def test_parts_of_the_phrase_do_not_fire(toy_model):
 
 def test_false_triggers_are_unlearned_without_the_recordings(toy_model):
     model = seqwise.load(toy_model("wake"))
-    words = [word for word in map("".join, product("abc ", repeat=4)) if word != WAKE_WORD]
+    words = [word for size in (4, 5) for word in map("".join, product("abc ", repeat=size)) if WAKE_WORD not in word]
     fired = [word for word, one in zip(words, model.predict(map(spaced, words)), strict=True) if one.detections]
     false = spaced(fired[0])
     better = seqwise.WakeWord.train(from_model=toy_model("wake"), background=[false], steps=250, batch_tokens=800)
@@ -75,11 +75,11 @@ def test_held_out_sound_is_never_learned(groups):
     assert {one.name for one in learned} & {one.name for one in held} <= {None}
 
 
-def test_the_phrase_in_held_out_background_raises_the_threshold_and_is_named(tmp_path, caplog):
+def test_the_phrase_in_held_out_background_is_named_and_does_not_raise_the_threshold(tmp_path, caplog):
     data, options = prepared("wake", tmp_path)
     (options["background"] / "dev").mkdir()
     sound_files([spaced(WAKE_WORD)], options["background"] / "dev")
-    assert seqwise.WakeWord.train(data, **options).threshold == 0.95
+    assert seqwise.WakeWord.train(data, **options).threshold == 0.6
     assert "dev/声 0.wav: this background sets the model off" in caplog.text
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from seqwise.data.cells import name_key
 from seqwise.data.delimited import Row
 from seqwise.data.splits import parse_split
-from seqwise.data.tables import is_given
+from seqwise.data.tables import NOT_HERE, is_given
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.tag.records import Record, Tagged
@@ -58,15 +58,8 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
             f"{path}: the words and the tags are both in column {tag + 1}. Give --word-column and --tag-column."
         )
     if width > 2:
-        shown = {column: " ".join(row.cells[column] for row in sentences[0][:3]) for column in (word, tag)}
-        log.info(
-            "%s: words are in column %d (%s), and tags in column %d (%s).",
-            path,
-            word + 1,
-            shown[word],
-            tag + 1,
-            shown[tag],
-        )
+        shown = {at: f"{at + 1} ({' '.join(row.cells[at] for row in sentences[0][:3])})" for at in (word, tag)}
+        log.info("%s: words are in column %s, and tags in column %s.", path, shown[word], shown[tag])
     split = _named(names, ("split",))
     return [
         Record(
@@ -86,6 +79,7 @@ def _given(column: str | None, flag: str, names: list[str], width: int, path: So
     if column.isdecimal() and 1 <= int(column) <= width:
         return int(column) - 1
     if not is_given(column):
+        log.warning(NOT_HERE, path, str(column), flag)
         return None
     among = f", or one of the names {', '.join(names)}" if names else ""
     raise InputError(
