@@ -57,15 +57,8 @@ def _in_table(table: Table, settings: CaptionSettings) -> Iterator[Picture]:
     paths = path_column(table, settings.path_column)
     numbered = [column for column, name in enumerate(table.header) if re.fullmatch(r"caption_?\d*", name_key(name))]
     if is_given(settings.text_column) or table.find(settings.text_column) or not numbered:
-        numbered = [
-            text_column(
-                table,
-                settings.text_column,
-                None,
-                [paths, *split_columns(table, settings.group_column)],
-                _CAPTION_NAMES,
-            )
-        ]
+        taken = [paths, *split_columns(table, settings.group_column)]
+        numbered = [text_column(table, settings.text_column, None, taken, _CAPTION_NAMES)]
     captions = (
         [text for column in numbered for text in _listed(row[column]) if as_text(text).strip()] for row in table.rows
     )

@@ -84,11 +84,9 @@ class WakeWord(Model[Detections]):
         level, data = self._threshold(threshold), as_list(data)
         settings = self._settings_to_read(encoding, path_column=path_column)
         said = marked_test(read_recordings(data, settings), "recordings")
-        others = (
-            []
-            if background is None
-            else marked_test(read_background(as_list(background), settings), "background sounds")
-        )
+        others = []
+        if background is not None:
+            others = marked_test(read_background(as_list(background), settings), "background sounds")
         if not said:
             raise InputError(f"{name_of(data)}: there are no recordings here. Give some of the phrase.")
         check_apart(said, others)
