@@ -3,14 +3,17 @@
 import contextlib
 import functools
 import hashlib
+import pickle
 import sys
 import threading
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
+from numba.core import caching, serialize
 
 Compiled = Callable[..., Any]
 
@@ -75,12 +78,40 @@ def start_threads() -> None:
     numba.get_num_threads()
 
 
+class _CheckedFiles:
+    """Numba's cache files, with a checksum, since damaged machine code would crash the process or compute wrongly."""
+
+    def __init__(self, files: caching.IndexDataCacheFile) -> None:
+        self._files = files
+
+    def load(self, key: Any) -> Any:
+        """None makes Numba compile again."""
+        try:
+            if (entry := self._files.load(key)) is None:
+                return None
+            content, checksum = entry
+            return pickle.loads(content) if zlib.crc32(content) == checksum else None
+        except Exception:  # A damaged pickle can raise anything.
+            self.flush()  # Saving reads the index too.
+            return None
+
+    def save(self, key: Any, data: Any) -> None:
+        content = serialize.dumps(data)
+        with contextlib.suppress(Exception):  # On a full or read-only disk, the next process compiles again.
+            self._files.save(key, (content, zlib.crc32(content)))
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._files.flush()
+
+
 def _cached(dispatcher: Any) -> Any:
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or platformdirs.user_cache_dir("seqwise")) / _sources_digest())
     try:
         with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
             dispatcher.enable_caching()
+            dispatcher._cache._cache_file = _CheckedFiles(dispatcher._cache._cache_file)
     finally:
         numba.config.CACHE_DIR = chosen
     return dispatcher
