@@ -20,12 +20,8 @@ LONGEST_LINE = 20_000_000  # characters, where a line is one item
 LONGEST_TEXT = 1_000_000_000  # characters, in a file that is read whole
 
 _SAMPLE_BYTES = 4 << 20
-# Dozens of code pages look alike on a short file, so only those of English and Chinese are candidates.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "big5", "cp1252"]
-_UNMARKED = ["utf_16_le", "utf_16_be"]  # Nearly any bytes pass for these, but real text has a zero in each line end.
 _DECOMPRESSOR = re.compile("isal|zlib|gzip|lzma|zstd")
-# A large file is judged by its start, cut after a space so that neither UTF-16 nor UTF-8 loses half a character.
-_WHOLE_CHARACTERS = re.compile(rb"(?s).{%d}(?:..)*?.[\0- ]" % (_SAMPLE_BYTES // 2))
+_NOT_ASCII = re.compile(rb"[\0\x80-\xff]")
 
 log = logging.getLogger(__name__)
 
@@ -47,21 +43,30 @@ def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path}: the compressed data is damaged ({error}). Copy the file again.") from None
 
 
+def _encoding_of(sample: bytes, name: Source) -> str:
+    import chardet
+
+    # ASCII tells no encodings apart, and chardet weighs only the first kilobytes that it is given.
+    first = _NOT_ASCII.search(sample)
+    evidence = sample[first.start() // 1024 * 1024 :] if first else b""
+    encoding = chardet.detect(
+        evidence,
+        max_bytes=_SAMPLE_BYTES,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{name}: this is not text in an encoding that can be recognised. Give --encoding.")
+    if not encoding.startswith("utf-8"):
+        log.warning("%s: read as %s. If that is wrong, give --encoding.", name, encoding)
+    return encoding
+
+
 @contextlib.contextmanager
 def decode(stream: io.BufferedReader, name: Source, encoding: str | None) -> Iterator[TextIO]:
     """Read `stream` as text with "\\n" for every kind of line end, and without a byte-order mark."""
-    if encoding is None:
-        from charset_normalizer import from_bytes
-
-        sample = stream.peek()
-        whole = _WHOLE_CHARACTERS.match(sample)
-        candidates = _ENCODINGS + _UNMARKED * (b"\0" in sample)
-        match = from_bytes(whole[0] if whole else sample, cp_isolation=candidates, preemptive_behaviour=False).best()
-        if match is None:
-            raise InputError(f"{name}: this is not text in an encoding that can be recognised. Give --encoding.")
-        encoding = match.encoding
-        if encoding != "utf_8":
-            log.warning("%s: read as %s. If that is wrong, give --encoding.", name, encoding)
+    encoding = encoding or _encoding_of(stream.peek(), name)
     try:
         text = io.TextIOWrapper(stream, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
     except LookupError:
