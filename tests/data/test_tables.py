@@ -118,3 +118,8 @@ def test_a_known_word_in_a_name_does_not_make_a_column_text(write, first):
         assert text_column(found, None) == 1
     except InputError as error:
         assert (cell, "--text-column" in str(error)) == ("Jan 5", True)
+
+
+def test_a_damaged_row_does_not_put_quotation_marks_into_every_cell():
+    with pytest.raises(InputError, match="t:3: this row cannot be split"):
+        parse_table('"text","label"\n"good","pos"\n"a "fine" one","pos"\n"bad","neg"\n', "t", NAMES)

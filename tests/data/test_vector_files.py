@@ -95,3 +95,10 @@ def test_any_bytes_load_or_get_our_own_error(tmp_path_factory, content, header):
         words, matrix = read_vectors(path)
         assert len(words) == len(matrix)
         assert np.isfinite(matrix).all()
+
+
+def test_binary_words_in_another_encoding_are_refused(write):
+    path = write(b"20 1\n" + b"".join(f"café{n} ".encode("cp1252") + bytes(4) for n in range(20)))
+    with pytest.raises(InputError, match="20 of its 20 words are not utf-8"):
+        read_vectors(path)
+    assert read_vectors(path, "cp1252").words[0] == "café0"

@@ -2,9 +2,29 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from typing import Any
 
+MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
+LONG_NUMBER = 10**15  # A spreadsheet shows only 15 digits of a number.
+
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Formatted:
+    """A spreadsheet's date, time, error or formatted number, with what is needed to write it back as it was."""
+
+    plain: str | float  # what it reads as in text and JSON
+    stored: Any
+    number_format: str
+
+    def __str__(self) -> str:
+        return as_text(self.plain)
+
+
+def as_plain(cell: Any) -> Any:
+    return cell.plain if isinstance(cell, Formatted) else cell
 
 
 def as_text(cell: Any) -> str:

@@ -29,7 +29,7 @@ class Dialect(NamedTuple):
 
 
 def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple[list[Row], Dialect]:
-    """The rows that are not empty. `is_name` recognises a column's name, which is the best clue to the separator."""
+    """The rows, blank ones too. `is_name` recognises a column's name, which is the best clue to the separator."""
     separator = separator_of(text, is_name)
     lines = text[:_SAMPLE].split("\n")
     spaced = separator != "\t" and all(
@@ -41,7 +41,8 @@ def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple
         rows = list(_rows(text, quoted, path))
     except InputError as error:
         # Many tools never quote, and then a quotation mark is only text.
-        if _is_even(rows := list(_rows(text, literal, path))):
+        rows = list(_rows(text, literal, path))
+        if _is_even(_filled(rows)) and (separator == "\t" or not _is_mostly_quoted(_filled(rows))):
             if separator != "\t":
                 log.warning("%s So all quotation marks in this file are read as text.", error)
             return rows, literal
@@ -49,9 +50,9 @@ def split_rows(text: str, path: Source, is_name: Callable[[str], bool]) -> tuple
     # Two stray quotation marks may have joined the lines between them.
     is_suspect = separator == "\t" and any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)
     literal_rows = list(_rows(text, literal, path)) if is_suspect else []
-    if len({len(row.cells) for row in literal_rows}) == 1:
+    if len({len(row.cells) for row in _filled(literal_rows)}) == 1:
         return literal_rows, literal
-    if separator == "\t" and not _needs_quotes(rows, text):
+    if separator == "\t" and not _needs_quotes(_filled(rows), text):
         return list(_rows(text, literal, path)), literal
     return rows, quoted
 
@@ -61,6 +62,16 @@ def cells_of(line: str, separator: str) -> list[str]:
     csv.field_size_limit(LONGEST_LINE)
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip(" ") for cell in cells]
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if any(map(str.strip, row.cells))]
+
+
+def _is_mostly_quoted(rows: list[Row]) -> bool:
+    """Then the writer did quote its cells, and a row that cannot be split is damaged."""
+    quoted = [row for row in rows if any(re.fullmatch(r'\s*".*"', cell) for cell in row.cells)]
+    return 2 * len(quoted) > len(rows)
 
 
 def _needs_quotes(rows: list[Row], text: str) -> bool:
@@ -82,8 +93,7 @@ def _rows(text: str, dialect: Dialect, path: Source) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
+            yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

@@ -24,7 +24,8 @@ def path_column(table: Table, given: str | None) -> int:
     if (column := table.chosen(given, "--path-column")) is not None:
         return column
     named = table.find(PATH_NAMES[0]) or table.find(*PATH_NAMES)
-    ending = [column for column, cell in enumerate(table.rows[0]) if _FILE_ENDING.search(as_text(cell))]
+    firsts = [next(filter(str.strip, table.texts(column)), "") for column in range(len(table.header))]
+    ending = [column for column, cell in enumerate(firsts) if _FILE_ENDING.search(cell)]
     return table.choose([column for column in named if column in ending] or named or ending, "paths", "--path-column")
 
 

@@ -146,6 +146,8 @@ def _binary_blocks(stream: io.BufferedReader, path: Source, count: int, size: in
         raise InputError(
             f"{path}: the header promises {count} words, but {found} whole ones follow. Is the file whole?"
         )
+    if damaged > max(10, 0.05 * found):  # word2vec cuts a few long words inside a character, but not so many.
+        raise InputError(f"{path}: {damaged:,} of its {found:,} words are not {encoding}. Give the right --encoding.")
     if damaged:
         log.warning(
             "%s: %d words are not valid %s. They are kept, with \ufffd for the damage.", path, damaged, encoding

@@ -1,6 +1,7 @@
 """What `run` finds in a file."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,11 @@ from seqwise.data.text import Source, read_lines, suffix_of
 class Inputs(NamedTuple):
     items: Iterable[Any]
     table: Table | None = None  # with a row for each item, to which its result is added
+
+    @classmethod
+    def of_rows(cls, items: Iterable[Any], table: Table) -> "Inputs":
+        """From an item for each row of data. A blank row is an empty input, so that results line up with the file."""
+        return cls(table.spread(items, repeat("")), table.with_skipped_rows())
 
 
 def read_texts(
@@ -27,8 +33,8 @@ def read_texts(
     if not (is_given(column) or is_table(path)):
         return Inputs(read_lines(path, encoding))
     names = [*names, *TEXT_NAMES]
-    table = amend(read_table(path, encoding, [column, usual, *names]))
-    return Inputs(table.texts(text_column(table, column, usual, names=names)), table)
+    table = amend(read_table(path, encoding, [column, usual, names[0], "text"], hints=names))
+    return Inputs.of_rows(table.texts(text_column(table, column, usual, names=names)), table)
 
 
 def lists_paths(path: Source) -> bool:
@@ -41,7 +47,7 @@ def read_paths(path: Source, encoding: str | None, column: str | None, suffixes:
         files = [file for file, _ in files_of_kind(Path(path), suffixes, kind)]
     elif is_given(column) or lists_paths(path):
         table = read_table(path, encoding, [column, *PATH_NAMES])
-        return Inputs(table.paths(path_column(table, column)), table)
+        return Inputs.of_rows(table.paths_or_blanks(path_column(table, column)), table)
     else:
         return Inputs([Path(path)])
     return Inputs(files, Table.listing(str(path), "path", list(map(str, files))))

@@ -23,6 +23,7 @@ ID_NAMES = (
     *("series_id", "series", "sequence_id", "sample_id", "case_id"),
     *("recording", "instance", "id", "编号", "sequence"),
 )
+USUAL_NAMES = (*TEXT_NAMES, *PATH_NAMES, *LABEL_NAMES, *ID_NAMES)
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +37,9 @@ class Columns:
     reads_test: bool = True
 
     def names(self) -> list[str | None]:
+        """The names that leave no doubt that a row is the header."""
         usual = [self.usual.get(role) for role in ("text", "path", "label", "id")]
-        return [*self.flags.column_names(), *usual, *TEXT_NAMES, *PATH_NAMES, *LABEL_NAMES, *ID_NAMES]
+        return [*self.flags.column_names(), *usual, "text", "label"]
 
     def remembered_path(self) -> str | None:
         return Remembered(self.usual["path"]) if "path" in self.usual else None
@@ -76,7 +78,7 @@ class Columns:
         if found := self._series(table, labels):
             series, channels = found
             return Inputs(series.values(channels), series.summary(left_out=channels))
-        return Inputs(table.texts(self._text_column(table, labels)), table)
+        return Inputs.of_rows(table.texts(self._text_column(table, labels)), table)
 
     def _remember(self, table: Table, role: str, column: int) -> None:
         if table.has_header:
@@ -152,7 +154,7 @@ class Columns:
             return None
         id_column = table.choose(ids, "id of each series", "--id-column")
         self._remember(table, "id", id_column)
-        series = LongTable.grouped(table, id_column, times)
+        series = LongTable.grouped(table, id_column, times, are_times_given=flags.time_column is not None)
         if "channels" in self.usual:
             return series, [table.column(name, "a channel that the model reads") for name in self.usual["channels"]]
         # A number that is fixed along each series, such as a subject's or a label's, would give the answer away.

@@ -12,7 +12,7 @@ from seqwise.data.tables import Table, is_table, parse_table, read_table, tables
 from seqwise.data.text import read_lines, read_text, suffix_of
 from seqwise.errors import InputError
 from seqwise.tasks.classify import lines, series_files
-from seqwise.tasks.classify.columns import Columns
+from seqwise.tasks.classify.columns import USUAL_NAMES, Columns
 from seqwise.tasks.classify.examples import MEDIA, Example, labels_in, media_kind
 from seqwise.tasks.classify.folders import labelled_files
 from seqwise.training.inputs import Inputs, read_paths
@@ -39,7 +39,7 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
         listing = Table.listing(str(path), "path", list(map(str, files)))
         return Inputs((read_text(file, flags.encoding) for file in files), listing)
     if is_table(path) or flags.text_column or flags.id_column:
-        return columns.inputs(read_table(path, flags.encoding, columns.names()))
+        return columns.inputs(read_table(path, flags.encoding, columns.names(), USUAL_NAMES))
     if flags.kind == "text" and suffix_of(path) not in (".fa", ".fasta", ".faa"):
         return Inputs(map(lines.without_labels, read_lines(path, flags.encoding)))
     text = read_text(path, flags.encoding)
@@ -48,7 +48,7 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
     if series_files.is_ts(text):
         return _listed(path, "series", ((str(n), one) for n, one in enumerate(series_files.read_ts(text, path), 1)))
     if flags.kind == "series":
-        return columns.inputs(parse_table(text, path, columns.names()))
+        return columns.inputs(parse_table(text, path, columns.names(), USUAL_NAMES))
     return Inputs(text.removesuffix("\n").split("\n") if text else [])
 
 
@@ -73,7 +73,7 @@ def _read(path: Path, columns: Columns) -> list[Example]:
             for item, place in _inputs_in_class_file(file, flags.encoding)
         ]
     if suffix_of(path) in SPREADSHEETS:
-        return columns.examples(read_table(path, flags.encoding, columns.names()))
+        return columns.examples(read_table(path, flags.encoding, columns.names(), USUAL_NAMES))
     text = read_text(path, flags.encoding)
     if lines.is_fasta(text):
         return _labelled((example for _, example in lines.read_fasta(text, path)), flags.shuffled_negatives)
@@ -83,7 +83,7 @@ def _read(path: Path, columns: Columns) -> list[Example]:
         return list(lines.read_fasttext(text, path))
     if not (is_table(path) or flags.label_column) and lines.starts_with_labels(text):
         return list(lines.read_label_first(text, path))
-    return columns.examples(parse_table(text, path, columns.names()))
+    return columns.examples(parse_table(text, path, columns.names(), USUAL_NAMES))
 
 
 def _inputs_in_class_file(file: Path, encoding: str | None) -> list[tuple[Any, str]]:

@@ -1,17 +1,16 @@
-"""Read time series from UEA `.ts` files, and their numbers from any cells."""
+"""Read time series from UEA `.ts` files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqwise.data.cells import as_number, is_number
+from seqwise.data.number_columns import read_numbers
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.tasks.classify.examples import Example
 from seqwise.tasks.classify.lines import numbered_lines
 
-MISSING = {"", "?", "na", "n/a", "nan", "null"}
 _DATA = re.compile(r"(?im)^\s*@data\s*$")
 
 
@@ -36,26 +35,24 @@ def read_ts(text: str, path: Source) -> Iterator[Example]:
         labels = (channels.pop().strip(),) if header.get("classlabel", "true").startswith("true") else ()
         if not all(labels) or not channels or "," in "".join(labels):
             raise InputError(f"{place}: the label is empty or missing. End the line with a colon and its label.")
-        columns = [numbers_in(cells := channel.split(","), [place] * len(cells)) for channel in channels]
+        columns = [_channel(channel.split(","), place) for channel in channels]
         if len(set(map(len, columns))) > 1:
             raise InputError(f"{place}: the channels have {sorted(set(map(len, columns)))} values. Make them equal.")
         yield Example(np.stack(columns, 1), labels, place)
 
 
-def numbers_in(cells: list[str], places: list[str]) -> np.ndarray:
-    """Missing values are NaN."""
-    try:
-        numbers = np.array(cells, float)
-    except ValueError:
-        numbers = np.array(list(map(_number, cells, places)))
-    if (huge := np.abs(numbers) > 1e30).any():
-        raise InputError(f"{places[huge.argmax()]}: {cells[huge.argmax()]!r} is too large. Leave it empty, or mend it.")
+def check_sizes(numbers: np.ndarray, places: Sequence[str]) -> np.ndarray:
+    if (is_huge := np.abs(numbers) > 1e30).any():
+        first = int(is_huge.argmax())
+        raise InputError(f"{places[first]}: {numbers[first]:g} is too large. Leave it empty, or mend it.")
     return numbers
 
 
-def _number(cell: str, place: str) -> float:
-    if cell.strip().lower() in MISSING:
-        return np.nan
-    if not is_number(cell):
-        raise InputError(f"{place}: found {cell[:30]!r} where a number should be. Mend it, or leave it empty.")
-    return as_number(cell)
+def _channel(cells: list[str], place: str) -> np.ndarray:
+    """Missing values are NaN. Commas separate the values, so a point is always a decimal point."""
+    places = [place] * len(cells)
+    try:
+        numbers = np.array(cells, float)
+    except ValueError:
+        numbers = read_numbers(cells, places, separator=",")
+    return check_sizes(numbers, places)

@@ -2,13 +2,14 @@
 
 import logging
 import math
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from seqwise.data.cells import as_number, is_number
-from seqwise.data.fields import split_fields
+from seqwise.data.fields import field_separator, split_fields
+from seqwise.data.number_columns import is_written_number, read_numbers
 from seqwise.data.sources import is_path
 from seqwise.data.text import Source, read_lines
 from seqwise.errors import InputError
@@ -17,7 +18,30 @@ log = logging.getLogger(__name__)
 
 
 def _is_pair(fields: list[str]) -> bool:
-    return len(fields) >= 3 and is_number(fields[2]) and math.isfinite(as_number(fields[2]))
+    return len(fields) >= 3 and is_written_number(fields[2])
+
+
+def _rated_pairs(rows: list[list[str]], places: list[str], separator: str | None) -> list[tuple[str, str, float]]:
+    ratings = read_numbers([fields[2] for fields in rows], places, separator).tolist()
+    for rating, place in zip(ratings, places, strict=True):
+        if not math.isfinite(rating):
+            raise InputError(f"{place}: the rating is too large. Mend or remove it.")
+    return [(fields[0], fields[1], rating) for fields, rating in zip(rows, ratings, strict=True)]
+
+
+def _title_lines(top: list[list[str]], rated: bool) -> int:
+    """How many of a file's first lines are a title or a header. A damaged pair is neither."""
+    if rated:
+        are_data = [_is_pair(fields) or (len(fields) == 3 and bool(re.match(r"\d", fields[2]))) for fields in top]
+    else:
+        are_data = [fields[0].startswith(":") or _is_analogy(fields) for fields in top]
+    return are_data.index(True) if any(are_data) else 0
+
+
+def _is_analogy(fields: list[str]) -> bool:
+    """Four words, but not a header such as `a b c d` or `word1 word2 word3 word4`."""
+    is_header = "".join(fields).lower() == "abcd" or [field[-1] for field in fields] == list("1234")
+    return len(fields) == 4 and not is_header
 
 
 @dataclass(frozen=True)
@@ -29,15 +53,20 @@ class Exam:
     def read(cls, data: list[Any], encoding: str | None) -> "Exam":
         exam = cls(defaultdict(list), [])
         rated_files = 0
+        pairs_in_memory = []
         for item in data:
             if is_path(item):
                 before = len(exam.pairs)
                 exam._read_file(item, encoding)
                 rated_files += len(exam.pairs) > before
-            elif len(item) == 4 or _is_pair(list(map(str, item))):
-                exam._add(list(map(str, item)), "all" if len(item) == 4 else None)
+            elif len(item) == 4:
+                exam.analogies["all"].append(list(map(str, item)))
+            elif _is_pair(list(map(str, item))):
+                pairs_in_memory.append([str(item[0]), str(item[1]), item[2]])
             else:
                 raise InputError(f"Found {item!r}, but an analogy is four words, and a pair is two words and a rating.")
+        places = [f"Pair {number}" for number in range(1, len(pairs_in_memory) + 1)]
+        exam.pairs.extend(_rated_pairs(pairs_in_memory, places, separator=None))
         if rated_files > 1:
             raise InputError(
                 "Ratings from different files are not on one scale. Give one file of word pairs at a time."
@@ -45,33 +74,31 @@ class Exam:
         return exam
 
     def _read_file(self, path: Source, encoding: str | None) -> None:
-        lines = [(n, split_fields(line)) for n, line in enumerate(read_lines(path, encoding), 1)]
-        lines = [(n, fields) for n, fields in lines if fields and not fields[0].startswith("#")]
+        texts = list(read_lines(path, encoding))
+        lines = [(number, split_fields(text)) for number, text in enumerate(texts, 1)]
+        lines = [(number, fields) for number, fields in lines if fields and not fields[0].startswith("#")]
         rated = 3 * sum(_is_pair(fields) for _, fields in lines) >= len(lines)
-        fits = _is_pair if rated else lambda fields: len(fields) == 4
-        top = [fields for _, fields in lines[:5]]
-        starts = [i for i, fields in enumerate(top) if fields[0] == ":"] or [i for i, f in enumerate(top) if fits(f)]
-        start = min(starts, default=0)
+        start = _title_lines([fields for _, fields in lines[:5]], rated)
         for number, fields in lines[:start]:
             log.warning("%s:%d: skipped %r, which looks like a title or a header.", path, number, " ".join(fields)[:60])
-        section, found = "all", 0
+        section = "all"
+        rows, places = [], []
         for number, fields in lines[start:]:
             if fields[0].startswith(":") and not rated:
                 section = " ".join(fields).lstrip(": ")
                 continue
-            if not fits(fields):
+            if not (_is_pair(fields) if rated else len(fields) == 4):
                 wanted = "two words and a rating" if rated else "an analogy of four words"
                 raise InputError(f"{path}:{number}: found {' '.join(fields)[:60]!r}, not {wanted}. Mend or remove it.")
-            self._add(fields, None if rated else section)
-            found += 1
-        if not found:
+            rows.append(fields)
+            places.append(f"{path}:{number}")
+            if not rated:
+                self.analogies[section].append(fields)
+        if not rows:
             raise InputError(f"{path}: there is nothing to score. Give four words a line, or two words and a rating.")
-
-    def _add(self, fields: list[str], section: str | None) -> None:
-        if section is None:
-            self.pairs.append((fields[0], fields[1], as_number(fields[2])))
-        else:
-            self.analogies[section].append(fields)
+        if rated:
+            first_line = texts[lines[start][0] - 1]
+            self.pairs.extend(_rated_pairs(rows, places, field_separator(first_line)))
 
     def check_coverage(self, known: Container[str]) -> None:
         """A score needs one analogy or two pairs whose words, in upper case, are all `known`."""

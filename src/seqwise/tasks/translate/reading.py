@@ -3,11 +3,11 @@
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from seqwise.data.cells import as_text, name_key
+from seqwise.data.column_names import LANGUAGE_NAMES
 from seqwise.data.json_lines import LOOKS_LIKE_JSON
 from seqwise.data.sources import as_list, is_path, name_of, pairs_in
 from seqwise.data.spelling import visible
@@ -20,19 +20,6 @@ from seqwise.tasks.translate.settings import TranslateSettings
 SOURCE_NAMES = ("source", "src", "input", "original", "原文", "输入")
 TARGET_NAMES = ("target", "tgt", "trg", "output", "translation", "reference", "译文", "输出")
 
-_LANGUAGES = [
-    "en eng english 英文 英语",
-    "zh cmn chinese 中文 汉语",
-    "de deu german deutsch",
-    "fr fra french français",
-    "es spa spanish español",
-    "it ita italian italiano",
-    "pt por portuguese português",
-    "ru rus russian",
-    "ja jpn japanese 日文 日语",
-    "ko kor korean",
-]
-_LANGUAGE_OF = {name: names for names in _LANGUAGES for name in names.split()}
 _BREAKS = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
 _ID = re.compile(r"\s*[A-Za-z]{0,4}[-_#]?\d+\s*")
 
@@ -53,18 +40,13 @@ def tidy(text: str) -> str:
 
 
 def with_language_header(table: Table) -> Table:
-    """With its first row as the header, if that names two languages."""
-    names = [as_text(cell).strip() for cell in table.rows[0]]
-    languages = {_LANGUAGE_OF.get(name_key(name)) for name in names} - {None}
-    if table.has_header or len(table.rows) < 2 or len(languages) < 2:
-        return table
-    log.info("%s: on second look, the first row names the languages, and is the header.", table.name)
-    return replace(table, header=names, rows=table.rows[1:], places=table.places[1:], has_header=True)
+    """The table as it is: `read_table` finds a header that names languages."""
+    return table
 
 
 def _is_headed(text: str, names: list[str | None]) -> bool:
     cells = set(map(name_key, re.split("[,;|]", text.lstrip()[:1000].partition("\n")[0])))
-    return bool(LOOKS_LIKE_JSON.match(text) or cells & {*_LANGUAGE_OF, *(name_key(name) for name in names if name)})
+    return bool(LOOKS_LIKE_JSON.match(text) or cells & {*LANGUAGE_NAMES, *(name_key(name) for name in names if name)})
 
 
 class PairReader:
@@ -105,19 +87,19 @@ class PairReader:
     def _table(self, path: Source, flag: str) -> Table:
         """A word list may hold any word, so only a first row can be its header."""
         given = [self.settings.source_column, self.settings.target_column, *(self.columns or [])]
-        names = [*given, *SOURCE_NAMES, *TARGET_NAMES, "split"]
+        hints = [*SOURCE_NAMES, *TARGET_NAMES, "split"]
         remedy = f"Separate each pair with a tab, or give {flag} FILE."
         if is_table(path):
-            table = read_table(path, self.settings.encoding, names)
-        elif "\t" in (text := read_text(path, self.settings.encoding))[:10_000] or _is_headed(text, names):
-            table = parse_table(text, path, names)
+            table = read_table(path, self.settings.encoding, given, hints)
+        elif "\t" in (text := read_text(path, self.settings.encoding))[:10_000] or _is_headed(text, [*given, *hints]):
+            table = parse_table(text, path, given, hints)
         else:  # Its commas are more likely a sentence's own.
             raise InputError(f"{path}: found no tabs and no header. {remedy}")
         if len(table.header) == 1 and all(isinstance(cell, dict) for (cell,) in table.rows):  # {"translation": {...}}
             table = Table.of_records(table.name, zip(table.places, (cell for (cell,) in table.rows), strict=True))
         if len(table.header) < 2:
             raise InputError(f"{path}: there is only one column. {remedy}")
-        return with_language_header(table)
+        return table
 
     def _in_memory(self, data: list[Any]) -> Iterator[Pair]:
         for source, target, place in pairs_in(data, "an input and its output"):
