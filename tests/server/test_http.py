@@ -1,7 +1,5 @@
-import asyncio
 import io
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,14 +10,13 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from server.running import rounded
 from toys import TOYS, WAKE_WORD, spaced
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import seqwise
 from seqwise.server import limits
-from seqwise.server.batching import ALONE, Batcher, BusyError
-from seqwise.training.results import to_json
 
 TOKEN = "0123456789abcdef"
 
@@ -28,10 +25,6 @@ TOKEN = "0123456789abcdef"
 def client(served):
     with httpx2.Client(base_url=served(TOYS), trust_env=False, timeout=60) as client:
         yield client
-
-
-def rounded(value):
-    return json.loads(to_json(value), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
 
 
 def uploads(paths):
@@ -86,51 +79,6 @@ def test_concurrent_requests_get_their_own_answers(client, toy_model):
             lambda text: client.post("/models/tag/predict", json={"inputs": [text]}).json()["results"][0], texts
         )
     assert list(found) == rounded(seqwise.load(toy_model("tag")).predict(texts))
-
-
-def test_waiting_requests_are_batched_and_a_bad_one_fails_alone():
-    batches, release = [], threading.Event()
-
-    def work(items):
-        release.wait()
-        batches.append(items)
-        return [1 / item for item in items]
-
-    async def ask():
-        batcher = Batcher(3)
-        answers = asyncio.gather(*(batcher(work, [item], {}, 1) for item in (1, 2, 0, 4, 5)), return_exceptions=True)
-        await asyncio.sleep(0)
-        release.set()
-        return await answers
-
-    answers = asyncio.run(ask())
-    assert [type(one) if isinstance(one, Exception) else one[0] for one in answers] == [
-        1,
-        0.5,
-        ZeroDivisionError,
-        0.25,
-        BusyError,
-    ]
-    assert batches[:2] == [[1], [2, 0, 4]]
-
-
-def test_a_large_request_is_dropped_when_its_client_leaves():
-    done, release = [], threading.Event()
-
-    def work(items):
-        release.wait()
-        done.extend(items)
-        return items
-
-    async def ask():
-        batcher, leaving = Batcher(9), [None, lambda: asyncio.sleep(0), asyncio.Event().wait]
-        asked = [asyncio.create_task(batcher(work, [item], {}, ALONE, left)) for item, left in enumerate(leaving)]
-        await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
-        release.set()
-        await asyncio.gather(*asked, return_exceptions=True)
-
-    asyncio.run(ask())
-    assert done == [0, 2]
 
 
 def test_a_request_cannot_name_a_file(client, toy_model, tmp_path):

@@ -1,8 +1,8 @@
 import asyncio
 import contextlib
 from ipaddress import ip_network
-from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import soxr
 from toys import WAKE_WORD, beeps, spaced
@@ -14,7 +14,9 @@ from wyoming.info import Describe, Info
 from wyoming.wake import Detect
 
 import seqwise
-from seqwise.server.wyoming import Service
+from seqwise.errors import InputError
+from seqwise.server.pcm import Converter
+from seqwise.server.wyoming import Service, _chosen
 
 
 @pytest.fixture(scope="module")
@@ -83,17 +85,24 @@ def test_a_client_may_vanish_or_talk_nonsense(address):
     ("peer", "is_answered"), [("192.0.2.7", True), ("::ffff:192.0.2.7", True), ("198.51.100.7", False)]
 )
 def test_only_listed_addresses_are_answered(toy_model, peer, is_answered):
-    written, service = [], Service({"wake": seqwise.load(toy_model("wake"))}, [ip_network("192.0.2.0/24")])
-    writer = SimpleNamespace(get_extra_info=lambda _: (peer, 1), close=list, drain=lambda: asyncio.sleep(0))
-    writer.write = writer.writelines = written.append
+    service = Service({"wake": seqwise.load(toy_model("wake"))}, [ip_network("192.0.2.0/24")])
+    assert service.answers(peer) == is_answered
 
-    async def connect():
-        (reader := asyncio.StreamReader()).feed_data(b'{"type": "describe"}\n')
-        reader.feed_eof()
-        await service(reader, writer)
 
-    asyncio.run(connect())
-    assert bool(written) == is_answered
+def test_resampling_leaves_out_what_is_above_8_khz():
+    whistle = (10_000 * np.sin(2 * np.pi * 15_000 * np.arange(48_000) / 48_000)).astype("<i2")
+    convert = Converter()
+    chunks = [convert(AudioChunk(48_000, 2, 1, part.tobytes())) for part in np.split(whistle, 100)]
+    samples = np.frombuffer(b"".join([*chunks, convert.finish()]), "<i2")
+    assert len(samples) == 16_000
+    assert np.abs(samples[500:-500]).max() <= 2
+
+
+def test_an_unknown_name_is_not_answered_by_another_model():
+    assert _chosen(["old"], {"new": None}, "wake word") == ["new"]
+    assert _chosen([None], {"en": None, "de": None}, "speech model") == ["en", "de"]
+    with pytest.raises(InputError, match="Choose from: en, de"):
+        _chosen(["fr"], {"en": None, "de": None}, "speech model")
 
 
 def test_beyond_loopback_it_needs_a_list(cli, toy_model):

@@ -15,7 +15,7 @@ from cyclopts import Parameter
 
 from seqwise.cli.options import Encoding, Lm, LmWeight, Threads
 from seqwise.errors import InputError, needing_extra
-from seqwise.server import limits
+from seqwise.server.connections import reserve_connections
 from seqwise.tasks import load
 
 _SHORTEST_TOKEN = 16
@@ -61,7 +61,11 @@ def serve(
         raise InputError(f"--allow-client: {error}. Give one such as 192.168.1.20 or 192.168.1.0/24.") from None
 
     loaded = _loaded(models, threads, encoding)
-    speech = {name: value for name, value in (("lm", lm), ("lm_weight", lm_weight)) if value is not None}
+    speech: dict[str, Any] = {}
+    if lm is not None:
+        speech["lm"] = load(lm)  # Now, so that the process for long requests gets this very model.
+    if lm_weight is not None:
+        speech["lm_weight"] = lm_weight
     transcribers = [model for model in loaded.values() if model.task == "transcribe"]
     for model in transcribers:
         model.predict([], **speech)  # A language model that does not fit is refused now, and one that does is loaded.
@@ -105,28 +109,19 @@ def _announce(scheme: str, listener: socket.socket) -> None:
 
 
 def _serve_http(app: Any, listener: socket.socket) -> None:
-    import uvicorn
+    from seqwise.server.protocols import http_server
 
-    config = uvicorn.Config(
-        app,
-        log_level="error",
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        limit_concurrency=limits.CONNECTIONS,
-        ws_max_size=limits.CHUNK_BYTES,
-        timeout_graceful_shutdown=30,
-    )
+    server = http_server(app, reserve_connections())
     _announce("http", listener)
     with contextlib.suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
 
 
 def _serve_wyoming(service: Any, listener: socket.socket) -> None:
-    async def forever() -> None:
-        await asyncio.start_server(service, sock=listener)
-        await asyncio.Event().wait()
+    from uvicorn.loops.auto import auto_loop_factory
 
+    connections = reserve_connections()
     _announce("tcp", listener)
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(forever())
+    # asyncio's own loop accepts a whole burst before any can be closed, and then runs out of files.
+    with contextlib.suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+        runner.run(service.serve(listener, connections))

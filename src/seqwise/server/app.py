@@ -16,6 +16,8 @@ from seqwise.server import schemas
 from seqwise.server.batching import BusyError
 from seqwise.server.guard import PAGE_PATHS, Guard
 from seqwise.server.routes import ModelRoutes
+from seqwise.server.scheduling import ClientLeftError
+from seqwise.server.streams import Streams
 
 _FLAG = re.compile(r"--(seed|top-k|top-p|temperature|alternatives|beam|explain)\b")
 _PAGE_HEADERS = {
@@ -34,8 +36,9 @@ def create_app(
     """`hosts` are other names that the server goes by. `speech_options` are keywords of `Transcriber.predict`."""
     # FastAPI's own pages of documentation fetch their scripts from elsewhere.
     app = FastAPI(title="Seqwise", version=version("seqwise"), docs_url=None, redoc_url=None, redirect_slashes=False)
+    streams = Streams()
     for name, model in models.items():
-        routes = ModelRoutes(model, speech_options if model.task == "transcribe" else {})
+        routes = ModelRoutes(model, speech_options if model.task == "transcribe" else {}, streams)
         app.include_router(routes.router, prefix=f"/models/{name}", tags=[name], responses=_PROBLEMS)
 
     @app.get("/health")
@@ -51,6 +54,7 @@ def create_app(
     app.add_exception_handler(InputError, _bad_input)
     app.add_exception_handler(RequestValidationError, _bad_input)
     app.add_exception_handler(BusyError, _busy)
+    app.add_exception_handler(ClientLeftError, _left)
     app.add_middleware(Guard, token=token, names=hosts)
     return app
 
@@ -79,3 +83,7 @@ def _described(error: RequestValidationError) -> str:
 
 async def _busy(request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": "Too many requests are waiting. Try again shortly."}, 503, {"Retry-After": "1"})
+
+
+async def _left(request: Request, error: Exception) -> Response:
+    return Response(status_code=499)  # Nobody reads it.

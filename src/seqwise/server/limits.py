@@ -1,5 +1,6 @@
-"""What one request may ask for. `run` and Python take far more."""
+"""What one request may ask for, and what it is expected to cost. `run` and Python take far more."""
 
+import math
 from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
@@ -14,13 +15,28 @@ BEAM = 64
 SAMPLES, SAMPLE_LENGTH = 16, 2000
 NEIGHBOURS = 1000
 
-WAITING, WAITING_UPLOADS = 256, 32  # requests, for each model
-CONNECTIONS = 1000
-STREAMS, CHUNK_BYTES, IDLE_SECONDS = 200, 1 << 20, 300  # of live sound
+WAITING, WAITING_UPLOADS, WAITING_LONG = 256, 32, 32  # requests in one queue
+IDLE_CONNECTIONS = 1000
+REQUEST_SECONDS = 20  # for the headers, and for any pause in a body or in reading an answer
+BYTES_PER_SECOND = 1000  # the slowest that a body may come
+
+STREAMS, CHUNK_BYTES = 200, 1 << 20  # of live sound
+STREAM_SECONDS = 300  # without a message, before a stream is closed
+PAUSE_SECONDS = 2  # without sound, before another stream may take its place
+INLINE_CHUNK_BYTES = 32_000  # A second of sound. More is heard in a thread, since it would hold up the event loop.
+
+# A cost of 1 is that of reading a character: up to about 50 microseconds.
+MEDIUM_COST, LONG_COST = 2000, 20_000
+SAMPLES_PER_COST = 80  # of sound, so that 10 s are medium and 100 s are long
+WORKER_SECONDS = 300  # without a long request, before the process for them is stopped
 
 _COST = 500_000
 _EXPLAINING = 50  # times the cost of predicting
 _ATTENTION = 250_000  # about how many weights are sent back
+_USUAL_BEAM = 8  # the widest that the cost of a file allows for
+_USUAL_SAMPLE_LENGTH = 1000
+_SAMPLING_STEP = 8  # times the cost of reading a token
+_TOKENS_PER_STEP = 5  # of music
 
 
 def cost_of(inputs: Sequence[Sized], options: Mapping[str, Any]) -> int:
@@ -34,6 +50,25 @@ def cost_of(inputs: Sequence[Sized], options: Mapping[str, Any]) -> int:
     return factor * (sum(lengths) + len(lengths))
 
 
-def cost_of_files(files: Sequence[Any]) -> int:
-    """Such that a batch has up to eight files, or a megabyte."""
-    return sum(max(2500, file.size // 50) for file in files)
+def cost_of_sound(samples: int) -> int:
+    return 100 + samples // SAMPLES_PER_COST
+
+
+def cost_of_picture(pixels: int) -> int:
+    return 1000 + pixels // 2500
+
+
+def cost_of_video(frames: int, pixels: int) -> int:
+    return frames * (40 + pixels // 20_000)
+
+
+def cost_with_beam(cost: int, beam: int | None) -> int:
+    """The cost of sounds or pictures, when a request chooses the beam."""
+    return cost * math.ceil((beam or 1) / _USUAL_BEAM)
+
+
+def cost_of_sampling(task: str, n: int, length: int | None, prefix: Sized) -> int:
+    length = length or _USUAL_SAMPLE_LENGTH
+    if task == "music":  # Pieces are written one after another, but texts side by side.
+        return _TOKENS_PER_STEP * (len(prefix) + n * length * _SAMPLING_STEP)
+    return len(prefix) + length * (_SAMPLING_STEP + n)

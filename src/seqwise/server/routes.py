@@ -1,18 +1,18 @@
 """The routes of one model."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 import orjson
-from fastapi import APIRouter, Form, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Form, Request, Response, WebSocket, WebSocketDisconnect, status
 from fastapi.routing import APIRoute
 
 from seqwise.server import limits, schemas
-from seqwise.server.batching import ALONE, Batcher, Leaving
-from seqwise.server.uploads import predict_uploads
+from seqwise.server.scheduling import Leaving, Scheduler
+from seqwise.server.streams import Streams, hear
+from seqwise.server.uploads import predict_uploads, staged
 from seqwise.training.results import to_json
 
 
@@ -38,11 +38,16 @@ class _Route(APIRoute):
 
 
 class ModelRoutes:
-    def __init__(self, model: Any, fixed_options: dict[str, Any]) -> None:
-        self.model, self.router, self._streams = model, APIRouter(route_class=_Route), 0
+    def __init__(self, model: Any, fixed_options: dict[str, Any], streams: Streams) -> None:
+        self.model = model
+        self.router = APIRouter(route_class=_Route)
+        self._streams = streams
         is_json = model.reads in schemas.ITEMS
-        self._batcher = Batcher(limits.WAITING if is_json else limits.WAITING_UPLOADS)
-        self._predict = partial(model.predict if is_json else partial(predict_uploads, model), **fixed_options)
+        if is_json:
+            self._predictions = Scheduler(partial(model.predict, **fixed_options), limits.WAITING)
+        else:
+            self._predictions = Scheduler(partial(predict_uploads, model, **fixed_options), limits.WAITING_UPLOADS)
+        self._calls = Scheduler(partial(_call_each, model), limits.WAITING)
         self._defaults = model.predict.__kwdefaults__ or {}
         request, result = schemas.predict_request(model), schemas.result_of(model)
         if is_json:
@@ -58,7 +63,7 @@ class ModelRoutes:
                 self._post("sample", self.sample, schemas.TuneSampleRequest, schemas.Tune)
             case "embed":
                 for name, query in (("similar", schemas.SimilarRequest), ("analogy", schemas.AnalogyRequest)):
-                    self._post(name, partial(self.neighbours, getattr(model, name)), query, schemas.Neighbour)
+                    self._post(name, partial(self.neighbours, name), query, schemas.Neighbour)
             case "wake":
                 self.router.add_api_websocket_route("/listen", self.listen)
         self.router.add_api_route("", self.info, response_model=dict[str, Any])
@@ -70,40 +75,43 @@ class ModelRoutes:
         options = _given(request)
         inputs = options.pop("inputs")
         cost = limits.cost_of(inputs, self._defaults | options)
-        return await self._batcher(self._predict, inputs, options, cost, has_left)
+        if self.model.task == "embed":  # Looking words up is quicker than copying the vectors to another process.
+            cost = min(cost, limits.LONG_COST - 1)
+        return await self._predictions(inputs, options, cost, has_left)
 
     async def predict_files(self, request: Any, has_left: Leaving) -> list[Any]:
         options = _given(request)
-        files = options.pop("files")
-        return await self._batcher(self._predict, files, options, limits.cost_of_files(files), has_left)
+        async with staged(options.pop("files"), self.model.reads) as (inputs, cost):
+            cost = limits.cost_with_beam(cost, options.get("beam"))
+            return await self._predictions(inputs, options, cost, has_left)
 
     async def sample(self, request: Any, has_left: Leaving) -> list[Any]:
-        return await self._alone(partial(self.model.sample, **vars(request)), has_left)
+        cost = limits.cost_of_sampling(self.model.task, request.n, request.length, request.prefix)
+        (samples,) = await self._calls([("sample", vars(request))], {}, cost, has_left)
+        return samples
 
-    async def neighbours(self, find: Callable[..., list[Any]], request: Any, has_left: Leaving) -> list[Any]:
-        return [neighbour._asdict() for neighbour in await self._alone(partial(find, **vars(request)), has_left)]
+    async def neighbours(self, method: str, request: Any, has_left: Leaving) -> list[Any]:
+        (neighbours,) = await self._calls([(method, vars(request))], {}, limits.MEDIUM_COST, has_left)
+        return [neighbour._asdict() for neighbour in neighbours]
 
     async def listen(self, socket: WebSocket) -> None:
         """Each binary message is 16-bit samples at 16 kHz, and is answered with the confidence and any detections."""
-        if self._streams >= limits.STREAMS:
-            return await socket.close(1013)
-        listener, self._streams = self.model.stream(), self._streams + 1
+        listener = self.model.stream()
+        code = status.WS_1003_UNSUPPORTED_DATA
         try:
             await socket.accept()
-            while (chunk := (await asyncio.wait_for(socket.receive(), limits.IDLE_SECONDS)).get("bytes")) is not None:
-                detections = listener(chunk)
+            while (chunk := (await socket.receive()).get("bytes")) is not None:
+                if not self._streams.admit(listener):
+                    code = status.WS_1013_TRY_AGAIN_LATER
+                    break
+                detections = await hear(listener, chunk)
                 await socket.send_text(to_json({"confidence": listener.confidence, "detections": detections}))
-        except (WebSocketDisconnect, TimeoutError):
+        except WebSocketDisconnect:
             pass
         finally:
-            self._streams -= 1
+            self._streams.remove(listener)
         with contextlib.suppress(RuntimeError, WebSocketDisconnect):  # The client has mostly gone already.
-            await socket.close(1003)
-        return None
-
-    async def _alone(self, work: Callable[[], list[Any]], has_left: Leaving) -> list[Any]:
-        (results,) = await self._batcher(lambda _: [work()], [None], {}, ALONE, has_left)
-        return results
+            await socket.close(code)
 
     def _post(self, name: str, handle: Callable[..., Any], request_type: Any, result_type: Any) -> None:
         async def endpoint(request: request_type, http: Request) -> Response:
@@ -113,6 +121,11 @@ class ModelRoutes:
         self.router.add_api_route(
             f"/{name}", endpoint, methods=["POST"], name=name, response_model=schemas.answer_of(result_type)
         )
+
+
+def _call_each(model: Any, calls: list[tuple[str, dict[str, Any]]]) -> list[Any]:
+    """Call methods that take no batches, each given by its name and keywords."""
+    return [getattr(model, method)(**keywords) for method, keywords in calls]
 
 
 def _given(request: schemas.Request) -> dict[str, Any]:

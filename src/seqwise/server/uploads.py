@@ -1,7 +1,10 @@
-"""Give uploaded files to a model that reads paths or samples."""
+"""Turn uploaded files into a model's inputs, and find what they cost before the model sees them."""
 
+import asyncio
+import contextlib
 import shutil
 import tempfile
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
@@ -12,50 +15,71 @@ from seqwise.data.audio import RATE, read_sound
 from seqwise.data.images import check_image
 from seqwise.data.video import measure_video
 from seqwise.errors import InputError
-from seqwise.runtime.threads import map_batches
 from seqwise.server import limits
 from seqwise.training.model import Model
 
 
-def predict_uploads(model: Model[Any], files: list[UploadFile], **options: Any) -> list[Any]:
-    """The files' own names are never used, and messages call each by its number."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"File {number}") for number in range(1, len(files) + 1)]
-        for upload, path in zip(files, paths, strict=True):
-            upload.file.seek(0)
-            with path.open("wb") as file:
-                shutil.copyfileobj(upload.file, file)
+@contextlib.asynccontextmanager
+async def staged(files: list[UploadFile], reads: str) -> AsyncIterator[tuple[list[Any], int]]:
+    """The inputs for `predict_uploads`, and their cost. Messages call each file by its number, never by its name."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
-            if model.reads == "sound":
-                return model.predict(_samples(paths, model.threads), **options)
-            (_check_pictures if model.reads == "picture" else _check_videos)(paths)
-            return model.predict(paths, **options)
+            yield await asyncio.to_thread(_stage, files, reads, Path(folder))
         except InputError as error:
             raise InputError(str(error).replace(str(Path(folder, "File")), "File")) from None
 
 
-def _check_pictures(paths: list[Path]) -> None:
-    for path in paths:
-        check_image(path, limits.PIXELS)
+def predict_uploads(model: Model[Any], inputs: list[Any], **options: Any) -> list[Any]:
+    if model.reads == "sound" and any(isinstance(item, Path) for item in inputs):
+        sounds = _decode(inputs, limits.SOUND_SECONDS * RATE)
+        if sounds is None:
+            raise InputError(f"The sound lasts over {limits.SOUND_SECONDS} s in all. Send less at a time.")
+        return model.predict(sounds, **options)
+    return model.predict(inputs, **options)
 
 
-def _check_videos(paths: list[Path]) -> None:
-    frames, pixels = np.reshape(list(map(measure_video, paths)), (-1, 2)).T
-    if frames.sum() > limits.VIDEO_FRAMES or pixels.max(initial=0) > limits.VIDEO_PIXELS:
+def _stage(files: list[UploadFile], reads: str, folder: Path) -> tuple[list[Any], int]:
+    paths = [folder / f"File {number}" for number in range(1, len(files) + 1)]
+    for upload, path in zip(files, paths, strict=True):
+        with upload.file, path.open("wb") as file:
+            upload.file.seek(0)
+            shutil.copyfileobj(upload.file, file)
+    if reads == "picture":
+        return paths, sum(map(_cost_of_picture, paths))
+    if reads == "video":
+        return paths, _cost_of_videos(paths)
+    sounds = _decode(paths, limits.LONG_COST * limits.SAMPLES_PER_COST)
+    if sounds is None:  # The rest is decoded where that can be stopped.
+        return paths, limits.LONG_COST
+    return sounds, sum(limits.cost_of_sound(len(sound)) for sound in sounds)
+
+
+def _cost_of_picture(path: Path) -> int:
+    check_image(path, limits.PIXELS)
+    from PIL import Image
+
+    with Image.open(path) as image:
+        return limits.cost_of_picture(image.width * image.height)
+
+
+def _cost_of_videos(paths: list[Path]) -> int:
+    sizes = list(map(measure_video, paths))
+    has_too_many_frames = sum(frames for frames, _ in sizes) > limits.VIDEO_FRAMES
+    if has_too_many_frames or any(pixels > limits.VIDEO_PIXELS for _, pixels in sizes):
         raise InputError(f"Send up to {limits.VIDEO_FRAMES:,} frames of video at a time, of up to 4K.")
+    return sum(limits.cost_of_video(frames, pixels) for frames, pixels in sizes)
 
 
-def _samples(paths: list[Path], threads: int | None) -> list[Any]:
-    """A small file can hold days of silence, so the limit is on what they all decode to."""
-    counts = list[int]()
-
-    def decode(path: Path) -> np.ndarray:
+def _decode(paths: list[Path], most_samples: int) -> list[np.ndarray] | None:
+    """None if there are too many samples in all. A file's size is no guide, since silence takes almost no room."""
+    sounds = []
+    count = 0
+    for path in paths:
         blocks = [np.zeros(0, np.float32)]
         for block in read_sound(path):
             blocks.append(block)
-            counts.append(len(block))
-            if sum(counts) > limits.SOUND_SECONDS * RATE:
-                raise InputError(f"The sound lasts over {limits.SOUND_SECONDS} s in all. Send less at a time.")
-        return np.concatenate(blocks)
-
-    return map_batches(decode, paths, threads)
+            count += len(block)
+            if count > most_samples:
+                return None
+        sounds.append(np.concatenate(blocks))
+    return sounds

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import socket
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from wyoming import info
 from wyoming.asr import Transcribe, Transcript
-from wyoming.audio import AudioChunk, AudioChunkConverter, AudioStart, AudioStop
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.error import Error
 from wyoming.event import async_read_event, async_write_event
 from wyoming.ping import Ping, Pong
@@ -21,10 +22,15 @@ from wyoming.wake import Detect, Detection, NotDetected
 from seqwise.data.audio import RATE
 from seqwise.errors import InputError
 from seqwise.server import limits
-from seqwise.server.batching import Batcher, BusyError
+from seqwise.server.batching import BusyError
+from seqwise.server.connections import Connection, Connections
+from seqwise.server.pcm import Converter
+from seqwise.server.scheduling import Leaving, Scheduler
+from seqwise.server.streams import Streams, hear
 
 _MESSAGES = {"audio-chunk": AudioChunk, "audio-start": AudioStart, "audio-stop": AudioStop, "ping": Ping}
 _MESSAGES |= {"detect": Detect, "transcribe": Transcribe, "describe": info.Describe}
+_BACKLOG = 2048  # as in Uvicorn
 
 log = logging.getLogger(__name__)
 
@@ -41,29 +47,29 @@ class Service:
     ) -> None:
         self.wake_words = {name: model for name, model in models.items() if model.task == "wake"}
         self.transcribers = {
-            name: partial(model.predict, **speech_options)
+            name: Scheduler(partial(model.predict, **speech_options), limits.WAITING_UPLOADS)
             for name, model in models.items()
             if model.task == "transcribe"
         }
         if other := next((name for name in models if name not in self.wake_words | self.transcribers), None):
             raise InputError(f"--wyoming serves `wake` and `transcribe` models, but {other} is neither. Leave it out.")
-        self.clients, self.languages = clients, list(languages)
-        self.batcher, self._connections = Batcher(limits.WAITING_UPLOADS), 0
+        self.clients = clients
+        self.languages = list(languages)
+        self.streams = Streams()
 
-    async def __call__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.closing(writer):
-            address = ip_address(writer.get_extra_info("peername")[0].partition("%")[0])
-            address = getattr(address, "ipv4_mapped", None) or address
-            if not (address.is_loopback or any(address in network for network in self.clients)):
-                log.warning("Refused %s. To answer it, add --allow-client %s.", address, address)
-            elif self._connections < limits.STREAMS:
-                self._connections += 1
-                try:
-                    # A client may vanish at any moment, and Ctrl-C cancels those that are left.
-                    with contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
-                        await _Conversation(self, reader, writer).run()
-                finally:
-                    self._connections -= 1
+    async def serve(self, listener: socket.socket, connections: Connections) -> None:
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(lambda: _Protocol(self, connections), sock=listener, backlog=_BACKLOG)
+        with contextlib.closing(server):
+            await loop.create_future()
+
+    def answers(self, peer: str) -> bool:
+        address = ip_address(peer.partition("%")[0])
+        address = getattr(address, "ipv4_mapped", None) or address
+        if address.is_loopback or any(address in network for network in self.clients):
+            return True
+        log.warning("Refused %s. To answer it, add --allow-client %s.", address, address)
+        return False
 
     def describe(self) -> info.Info:
         def about(name: str, **more: Any) -> dict[str, Any]:
@@ -88,11 +94,57 @@ class Service:
         )
 
 
+class _Protocol(asyncio.StreamReaderProtocol):
+    """The two streams of a connection, with a deadline, and an event for when the client leaves."""
+
+    def __init__(self, service: Service, connections: Connections) -> None:
+        self.reader = asyncio.StreamReader()
+        super().__init__(self.reader, self._converse)
+        self._service = service
+        self._connections = connections
+        self._connection: Connection | None = None
+        self._left = asyncio.Event()
+
+    def connection_made(self, transport: Any) -> None:
+        peer = transport.get_extra_info("peername")  # None if the client has gone already
+        if peer and self._service.answers(peer[0]):
+            self._connection = Connection(self._connections, transport, limits.STREAM_SECONDS)
+            super().connection_made(transport)
+        else:
+            transport.abort()
+
+    def eof_received(self) -> bool | None:
+        self._left.set()
+        return super().eof_received()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._left.set()
+        if self._connection:
+            self._connection.forget()
+        super().connection_lost(exc)
+
+    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        assert self._connection
+        # A client may vanish at any moment, and Ctrl-C cancels those that are left.
+        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
+            await _Conversation(self._service, reader, writer, self._connection, self._left.wait).run()
+
+
 class _Conversation:
     """One connection, with its own state. Unless it asks to transcribe, its sound is listened to for wake words."""
 
-    def __init__(self, service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self.service, self.reader, self.writer = service, reader, writer
+    def __init__(
+        self,
+        service: Service,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        connection: Connection,
+        has_left: Leaving,
+    ) -> None:
+        self.service = service
+        self.reader, self.writer = reader, writer
+        self.connection = connection
+        self.has_left = has_left
         self.names = list(service.wake_words)
         self.transcriber = None if self.names else next(iter(service.transcribers))
         self._begin()
@@ -106,20 +158,21 @@ class _Conversation:
                     message = event and _MESSAGES.get(event.type) and _MESSAGES[event.type].from_event(event)
                 if event is None:
                     return
+                self.connection.wait_for_client(is_in_use=True)
                 await self._handle(message)
         except (InputError, BusyError) as error:
             await self._send(Error(str(error) or "Too many requests are waiting. Try again shortly."))
+        finally:
+            self.service.streams.remove(self)
 
     async def readline(self) -> bytes:
-        async with asyncio.timeout(limits.IDLE_SECONDS):
-            return await self.reader.readline()
+        return await self.reader.readline()
 
     async def readexactly(self, count: int) -> bytes:
         if count > limits.CHUNK_BYTES:
             await self._send(Error(f"An event has over {limits.CHUNK_BYTES:,} bytes. Send smaller chunks."))
             raise EOFError
-        async with asyncio.timeout(limits.IDLE_SECONDS):
-            return await self.reader.readexactly(count)
+        return await self.reader.readexactly(count)
 
     async def _handle(self, message: Any) -> None:
         service = self.service
@@ -143,7 +196,8 @@ class _Conversation:
 
     def _begin(self, milliseconds: int = 0) -> None:
         self.listeners = {name: self.service.wake_words[name].stream() for name in self.names if not self.transcriber}
-        self.converter, self.speech = AudioChunkConverter(RATE, 2, 1), bytearray()
+        self.converter = Converter()
+        self.speech = bytearray()
         self.started, self.has_detected = milliseconds, False
 
     async def _hear(self, chunk: AudioChunk) -> None:
@@ -151,24 +205,37 @@ class _Conversation:
         is_usual = all(isinstance(value, int) and low <= value <= high for value, low, high in bounds)
         if not is_usual or len(chunk.audio) % (chunk.width * chunk.channels):
             raise InputError("Send whole frames of PCM, in one or two channels, at 8 to 192 kHz.")
-        samples = self.converter.convert(chunk).audio
+        if not self.service.streams.admit(self):
+            raise BusyError
+        await self._listen(self.converter(chunk))
+
+    async def _listen(self, samples: bytes) -> None:
         for name, listener in self.listeners.items():
-            await self._announce(name, listener(samples))
+            await self._announce(name, await hear(listener, samples))
         if self.transcriber:
             self.speech += samples
             if len(self.speech) > 2 * RATE * limits.SOUND_SECONDS:
                 raise InputError(f"The utterance lasts over {limits.SOUND_SECONDS} s. Send `audio-stop` sooner.")
 
     async def _end(self) -> None:
+        await self._listen(self.converter.finish())
         for name, listener in self.listeners.items():
             await self._announce(name, listener.finish())
         if self.transcriber:
-            samples, predict = np.frombuffer(self.speech, "<i2"), self.service.transcribers[self.transcriber]
-            (heard,) = await self.service.batcher(predict, [samples], {}, len(samples) // 160)
-            await self._send(Transcript(heard.text))
+            await self._send(Transcript(await self._transcribe(self.transcriber)))
         elif not self.has_detected:
             await self._send(NotDetected())
         self._begin()
+
+    async def _transcribe(self, name: str) -> str:
+        samples = np.frombuffer(self.speech, "<i2")
+        cost = limits.cost_of_sound(len(samples))
+        self.connection.wait_for_server()
+        try:
+            (heard,) = await self.service.transcribers[name]([samples], {}, cost, self.has_left)
+        finally:
+            self.connection.wait_for_client(is_in_use=True)
+        return heard.text
 
     async def _announce(self, name: str, detections: list[Any]) -> None:
         for detection in detections:
@@ -176,8 +243,9 @@ class _Conversation:
             await self._send(Detection(name, self.started + round(1000 * detection.time)))
 
     async def _send(self, message: Any) -> None:
-        async with asyncio.timeout(limits.IDLE_SECONDS):
-            await async_write_event(message.event(), self.writer)
+        if self.writer.is_closing():
+            raise EOFError
+        await async_write_event(message.event(), self.writer)
 
 
 @contextlib.contextmanager
@@ -190,7 +258,12 @@ def _parsing() -> Iterator[None]:
 
 
 def _chosen(names: Any, served: Mapping[str, Any], kind: str) -> list[str]:
-    """Home Assistant may still ask for a model that was renamed, and is then given them all."""
+    """All, if none is named. A lone model answers to any name, since Home Assistant may still use an old one."""
     if not served:
         raise InputError(f"No {kind} is served here.")
-    return [name for name in served if isinstance(names, list) and name in names] or list(served)
+    wanted = [name for name in names if name] if isinstance(names, list) else []
+    if not wanted or len(served) == 1:
+        return list(served)
+    if found := [name for name in served if name in wanted]:
+        return found
+    raise InputError(f"No {kind} is named {wanted[0]!r:.60}. Choose from: {', '.join(served)}.")
