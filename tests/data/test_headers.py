@@ -64,6 +64,11 @@ def test_a_header_with_unknown_names_is_found(write, header, rows):
     assert inputs(path) == [text for text, _ in rows]
 
 
+def test_a_header_of_questions_beside_a_timestamp(write):
+    rows = [(f"2024-03-05 10:{minute:02}", *pair) for minute, pair in enumerate(REVIEWS)]
+    assert labelled(write(table(rows, ("Timestamp", "How was your meal?", "Good or bad?")), "t.csv")) == REVIEWS
+
+
 def test_a_data_frames_numbered_header(write):
     assert labelled(write(table(RATED, ("0", "1")), "t.csv")) == RATED
 

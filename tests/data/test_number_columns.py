@@ -68,9 +68,10 @@ def test_numbers_in_json_are_taken_as_they_are(write):
     assert example.input.tolist() == [[1.002, 1.5], [999, 2.5]]
 
 
-def test_a_channel_with_units_is_not_dropped(series):
-    with pytest.raises(InputError, match=r"t\.csv:2: found '5%'"):
-        series(x=[1, 2], y=["5%", "6%"])
+@pytest.mark.parametrize("cell", ["5%", "$5", "5 kg", "5-", "(5)"])
+def test_a_channel_with_units_is_not_dropped(series, cell):
+    with pytest.raises(InputError, match=r"t\.csv:2: found .* where a number should be"):
+        series(x=[1, 2], y=[cell, cell.replace("5", "6")])
 
 
 @given(
@@ -135,5 +136,7 @@ def test_ratings_of_word_pairs(write):
 
 def test_a_first_line_of_data_is_not_skipped_as_a_title(write):
     assert len(Exam.read([write("cat dog red blue\n: pets\ndog cat blue red\n")], None).analogies["all"]) == 1
-    with pytest.raises(InputError, match=r"data\.txt:1: found"):
-        Exam.read([write("cat dog 7/10\ncat red 1\n")], None)
+    for rating in ("7/10", "", "n/a", "#DIV/0!", "about 7"):
+        with pytest.raises(InputError, match=r"data\.txt:1: found"):
+            Exam.read([write(f"cat\tdog\t{rating}\ncat\tred\t1\n")], None)
+    assert len(Exam.read([write("Word 1\tWord 2\tScore (0-10)\ncat\tred\t1\n")], None).pairs) == 1

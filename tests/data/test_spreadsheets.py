@@ -108,3 +108,9 @@ def test_two_sheets_of_data_are_refused_until_one_is_hidden(write):
 def test_a_damaged_file_is_named(write):
     with pytest.raises(InputError, match="not a spreadsheet"):
         read_table(write(saved(workbook(data=[NAMES]))[:-50], "t.xlsx"), None, NAMES)
+
+
+def test_other_kinds_of_workbook_give_the_same_times_and_errors(typed, write):
+    """Their reader takes xlsx too, and tells the kinds apart by content."""
+    texts = read_table(write(typed.read_bytes(), "in.xls"), None, NAMES).texts(1)
+    assert {"09:30:00", "36:00:00", "2024-03-05", "1234567890123456", "#DIV/0!"} <= set(texts)

@@ -13,6 +13,6 @@ GENERAL_NAMES = frozenset(
         *("text", "label", "id", "index", "name", "word", "phrase", "title", "headline", "description", "summary"),
         *("question", "answer", "query", "prompt", "response", "utterance", "remark", "note", "notes", "subject"),
         *("type", "kind", "class", "category", "tag", "group", "code", "status", "verdict", "value", "language"),
-        *("date", "time", "author", "user", "speaker", "url"),
+        *("date", "time", "timestamp", "author", "user", "speaker", "url"),
     )
 )

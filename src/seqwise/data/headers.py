@@ -140,6 +140,8 @@ def _judge(columns: list[_Column], names: Names) -> Verdict:
         return "data"
     if keys & names.expected or len(known) > 1 or len(keys & LANGUAGE_NAMES) > 1:
         return "header"
+    if any(column.breaks_pattern() and name_key(column.top) in usual for column in columns):
+        return "header"
     if any(map(_SENTENCE.search, tops)):
         return "unclear" if breaks_pattern and len(columns) > 1 else "data"
     if len(columns) == 1:

@@ -101,7 +101,8 @@ def _read_other(content: bytes) -> Sheets:
     for name in (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible):
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         first_line = 1 + (sheet.start or (0,))[0]
-        rows = enumerate(sheet.to_python(preserve_errors=True), first_line)
+        grid: list[list[Any]] = sheet.to_python(preserve_errors=True)
+        rows = enumerate(grid, first_line)
         sheets[name] = [Row(line, list(map(convert, cells))) for line, cells in rows if count_filled(cells)]
     return sheets
 

@@ -24,7 +24,7 @@ _QUALIFIERS = {
     *("s", "sec", "secs", "seconds", "ms", "us", "ns", "min", "minutes", "h", "hours", "utc", "local", "unix"),
     *("stamp", "elapsed", "index", "idx", "id", "no", "number", "point", "of", "in"),
 }
-_UNIT = re.compile(r"^[$€£¥(]\s*|\s*(?:[%$€£)]|°?[A-Za-z/]{1,4})$")
+_UNIT = re.compile(r"^[$€£¥(]\s*|\s*(?:[-%$€£)]|°?[A-Za-z/]{1,4})$")
 _TIME_REMEDY = (
     "Write the times as numbers or like 2024-03-05 14:30. To keep the file's order, remove the column or train with "
     "--time-column none."

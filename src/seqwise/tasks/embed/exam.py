@@ -8,11 +8,15 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from seqwise.data.cells import MISSING
+from seqwise.data.delimited import cells_of
 from seqwise.data.fields import field_separator, split_fields
 from seqwise.data.number_columns import is_written_number, read_numbers
 from seqwise.data.sources import is_path
 from seqwise.data.text import Source, read_lines
 from seqwise.errors import InputError
+
+_DAMAGED_RATING = re.compile(r"(?i)^[-#\d]|\s[\d.,]+$|^inf(inity)?$")
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +33,23 @@ def _rated_pairs(rows: list[list[str]], places: list[str], separator: str | None
     return [(fields[0], fields[1], rating) for fields, rating in zip(rows, ratings, strict=True)]
 
 
-def _title_lines(top: list[list[str]], rated: bool) -> int:
-    """How many of a file's first lines are a title or a header. A damaged pair is neither."""
-    if rated:
-        are_data = [_is_pair(fields) or (len(fields) == 3 and bool(re.match(r"\d", fields[2]))) for fields in top]
-    else:
-        are_data = [fields[0].startswith(":") or _is_analogy(fields) for fields in top]
-    return are_data.index(True) if any(are_data) else 0
+def _title_lines(top: list[str], rated: bool) -> int:
+    """How many of a file's first lines are a title or a header."""
+    for count, text in enumerate(top):
+        fields = split_fields(text)
+        if rated and (_is_pair(fields) or _is_damaged_pair(text)):
+            return count
+        if not rated and (fields[0].startswith(":") or _is_analogy(fields)):
+            return count
+    return 0
+
+
+def _is_damaged_pair(text: str) -> bool:
+    """Two words, and then something that is neither a rating nor the name of a column."""
+    cells = cells_of(text.strip(" "), field_separator(text))
+    if len(cells) != 3 or not all(cells[:2]):
+        return False
+    return cells[2].lower() in MISSING or _DAMAGED_RATING.search(cells[2]) is not None
 
 
 def _is_analogy(fields: list[str]) -> bool:
@@ -78,7 +92,7 @@ class Exam:
         lines = [(number, split_fields(text)) for number, text in enumerate(texts, 1)]
         lines = [(number, fields) for number, fields in lines if fields and not fields[0].startswith("#")]
         rated = 3 * sum(_is_pair(fields) for _, fields in lines) >= len(lines)
-        start = _title_lines([fields for _, fields in lines[:5]], rated)
+        start = _title_lines([texts[number - 1] for number, _ in lines[:5]], rated)
         for number, fields in lines[:start]:
             log.warning("%s:%d: skipped %r, which looks like a title or a header.", path, number, " ".join(fields)[:60])
         section = "all"
