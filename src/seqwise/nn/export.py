@@ -6,19 +6,21 @@ exported once for each architecture and cached.
 
 import contextlib
 import copy
+import gzip
 import hashlib
 import inspect
 import logging
 import warnings
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
 import platformdirs
 import torch
-from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from seqwise.errors import InputError
@@ -40,16 +42,16 @@ def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray],
     key = b"".join(
         [*map(Path.read_bytes, sources), f"{type(network)} {method} {architecture} {torch.__version__}".encode()]
     )
-    cached = platformdirs.user_cache_path("seqwise") / "graphs" / f"{hashlib.sha256(key).hexdigest()[:16]}.onnx"
+    cached = platformdirs.user_cache_path("seqwise") / "graphs" / f"{hashlib.sha256(key).hexdigest()[:16]}.gz"
     model = onnx.ModelProto()
-    with contextlib.suppress(OSError, DecodeError):
-        model = onnx.load_model_from_string(cached.read_bytes())
-    if not model.opset_import:  # That field is written last, so a missing or cut file lacks it.
+    with contextlib.suppress(OSError, EOFError, zlib.error):  # gzip's checksum tells a file that is cut or damaged.
+        model = onnx.load_model_from_string(gzip.decompress(cached.read_bytes()))
+    if not model.opset_import:
         model = _trace(network, method, tuple(map(torch.as_tensor, example)))
         with contextlib.suppress(OSError, InputError):  # Without a cache, the next run exports again.
             cached.parent.mkdir(parents=True, exist_ok=True)
             with replace_atomically(cached) as file:
-                file.write(model.SerializeToString())
+                file.write(gzip.compress(model.SerializeToString()))
 
     weights = network.state_dict()
     used = [tensor for tensor in model.graph.initializer if tensor.name in weights]
@@ -62,7 +64,8 @@ def _trace(network: nn.Module, method: str, example: tuple[Tensor, ...]) -> onnx
     # The exporter reads only `forward`. This twin shares the network's weights, under the same names.
     network = copy.copy(network)
     network.__class__ = type(method, (type(network),), {"forward": getattr(type(network), method)})
-    with _quiet_evaluation(network):
+    # The exporter would start CUDA to save its random state, though all that it traces is on the CPU.
+    with _quiet_evaluation(network), mock.patch("torch.cuda.is_available", lambda: False):
         program = torch.onnx.export(
             network,
             example,

@@ -1,7 +1,9 @@
 """Gradient descent for any network: a task gives it batches and a loss."""
 
 import contextlib
+import logging
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,6 +25,8 @@ from seqwise.training.ranks import local_rank, rank, rank_count
 from seqwise.training.settings import NetworkSettings
 
 WARM_UP_STEPS = 50
+
+log = logging.getLogger(__name__)
 
 
 class Lesson(ABC):
@@ -52,11 +56,11 @@ class Lesson(ABC):
 class GradientLearner:
     """Under `torchrun`, each rank takes its own run of an epoch's batches, and a step joins one from each."""
 
-    def __init__(self, lesson: Lesson, settings: NetworkSettings, clock: Clock) -> None:
+    def __init__(self, lesson: Lesson, settings: NetworkSettings, clock: Clock, device: torch.device) -> None:
         self.lesson, self.settings, self._rank, self._ranks = lesson, settings, rank(), rank_count()
         steps = math.ceil(lesson.workload.steps_per_epoch / self._ranks)
         self.workload = replace(lesson.workload, steps_per_epoch=steps)
-        self.device = choose_device(settings.device)
+        self.device = device
         self.network = lesson.network.to(self.device).train()
         self.optimizer = Optimizer(self.network, lesson.recipe, settings.clip_norm, settings.clip_value)
         self._epoch = -1
@@ -113,31 +117,61 @@ class GradientLearner:
         if epoch != self._epoch:
             self._epoch, self._batches = epoch, self.lesson.batches(np.random.default_rng([self.settings.seed, epoch]))
         # PyTorch's CPU generator reads only the low 32 bits of a seed.
-        generators = torch.cuda.default_generators if self.device.type == "cuda" else ()
-        for generator in (torch.default_generator, *generators):
-            generator.manual_seed(index * self._ranks + self._rank + 1 + self.settings.seed * 0x9E3779B1 & 0xFFFFFFFF)
+        seed = index * self._ranks + self._rank + 1 + self.settings.seed * 0x9E3779B1
+        _seed(seed & 0xFFFFFFFF, self.device)
         with torch.autocast("cpu", enabled=HAS_BFLOAT16):
             place = (place + self._rank * self.workload.steps_per_epoch) % len(self._batches)
             return self.lesson.loss(self._batches[place], self.device)
 
 
 def choose_device(name: str) -> torch.device:
+    """A GPU is chosen only once it has computed something, since PyTorch also counts those it cannot drive."""
+    if name == "cpu":
+        return torch.device("cpu")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    choices = ["cpu", *(["cuda", *gpus] if gpus else [])]
+    choices = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
     if name not in ("auto", *choices):
         raise InputError(f"--device is {name!r}, but this machine offers only: {', '.join(choices)}.")
-    name = choices[bool(gpus)] if name == "auto" else name
-    return torch.device(gpus[local_rank() % len(gpus)] if name == "cuda" and rank_count() > 1 else name)
+    if not gpus:
+        return torch.device("cpu")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # The error says the same.
+            return _tried_gpu(name, gpus)
+    except Exception as error:  # Not all of CUDA's start-up errors are RuntimeErrors.
+        reason = str(error).strip().partition("\n")[0].partition(". ")[0]
+    if name != "auto" or rank_count() > 1:  # One rank cannot move to the CPU without the others.
+        raise InputError(
+            f"--device is {name!r}, but the GPU cannot be used ({reason}). Check its driver, or give --device cpu."
+        )
+    log.warning("The GPU cannot be used (%s), so training is on the CPU.", reason)
+    return torch.device("cpu")
+
+
+def _tried_gpu(name: str, gpus: list[str]) -> torch.device:
+    if name not in gpus:
+        index = local_rank() % len(gpus) if rank_count() > 1 else torch.cuda.current_device()
+        name = gpus[index]
+    trial = torch.ones(2, 2, device=name)
+    (trial @ trial).sum().item()  # Reading the result waits for it, and so for any error.
+    return torch.device(name)
+
+
+def _seed(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` would also seed every other device."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
 
 
 @contextlib.contextmanager
-def _training_state(settings: NetworkSettings) -> Iterator[None]:
+def _training_state(settings: NetworkSettings, device: torch.device) -> Iterator[None]:
     """Set PyTorch up for a run, and leave the caller's threads and random state as they were."""
     threads = torch.get_num_threads()
     torch.set_num_threads(settings.threads or threads)
+    gpus = [device] if device.type == "cuda" else []
     try:
-        with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
-            torch.manual_seed(settings.seed)
+        with torch.random.fork_rng(gpus, device_type="cuda"), torch.enable_grad():
+            _seed(settings.seed, device)
             yield
     finally:
         torch.set_num_threads(threads)
@@ -147,9 +181,10 @@ def _training_state(settings: NetworkSettings) -> Iterator[None]:
 @contextlib.contextmanager
 def teaching(lesson: Callable[[], Lesson], settings: NetworkSettings, clock: Clock) -> Iterator[GradientLearner]:
     """The lesson is made here, so that its first weights follow from the seed."""
-    together = process_group(choose_device(settings.device)) if rank_count() > 1 else contextlib.nullcontext()
-    with _training_state(settings), together:
-        yield GradientLearner(lesson(), settings, clock)
+    device = choose_device(settings.device)
+    together = process_group(device) if rank_count() > 1 else contextlib.nullcontext()
+    with _training_state(settings, device), together:
+        yield GradientLearner(lesson(), settings, clock, device)
 
 
 def inherit_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
