@@ -15,6 +15,7 @@ import numpy as np
 
 from seqwise.data.audio import read_sound
 from seqwise.errors import InputError, needing_extra
+from seqwise.runtime import hub
 
 _ACCENTS = {
     "en": ["en-us", "en-us", "en-us", "en", "en-gb-x-rp", "en-029", "en-gb-scotland", "en-gb-x-gbclan"],
@@ -104,16 +105,10 @@ def fetch_voice(name: str) -> Path:
         return Path(name)
     if not (parts := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)):
         raise InputError(f"--voice is {name!r}. Give a name such as en_US-john-medium, an .onnx file, or `none`.")
+    filename = "/".join([*parts.group(2, 1, 3, 4), f"{name}.onnx"])
     with needing_extra("voices", "Fetching a voice"):
-        from huggingface_hub import hf_hub_download
-    stem = "/".join([*parts.group(2, 1, 3, 4), name])
-    try:
-        return [Path(hf_hub_download("rhasspy/piper-voices", stem + end)) for end in (".onnx.json", ".onnx")][-1]
-    except Exception as error:  # The hub's client passes on its HTTP library's errors too.
-        raise InputError(
-            f"The voice {name} could not be fetched from the Hugging Face hub ({type(error).__name__}). "
-            "Check the name and the connection, or give --voice an .onnx file."
-        ) from None
+        folder = hub.fetch("rhasspy/piper-voices", f"{filename}.json", filename, remedy="give --voice an .onnx file")
+    return folder / filename
 
 
 def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
