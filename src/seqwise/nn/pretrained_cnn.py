@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -12,78 +13,127 @@ from torch import Tensor, nn
 
 from seqwise.errors import InputError, needing_extra
 from seqwise.nn.export import export
+from seqwise.runtime import hub
 from seqwise.runtime.vision import ImageEncoder
 from seqwise.training.budget import Clock
 
 _CONFIG, _PREPROCESSOR, _WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
-_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
 _TIMM_DEPTHS = {"18": [2, 2, 2, 2], "34": [3, 4, 6, 3], "50": [3, 4, 6, 3], "101": [3, 4, 23, 3], "152": [3, 8, 36, 3]}
 _LARGEST_HALF = 6e4
-_MISFITS = (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError, safetensors.SafetensorError)
+
+
+class ColourMap(NamedTuple):
+    """What a network expects in place of RGB bytes: `pixels @ matrix + offset`."""
+
+    matrix: Tensor  # (3, 3)
+    offset: Tensor  # (3,)
 
 
 class Features(nn.Module):
-    mean: Tensor
-    deviation: Tensor
+    matrix: Tensor
+    offset: Tensor
 
-    def __init__(self, cnn: nn.Module, mean: Any, deviation: Any) -> None:
+    def __init__(self, cnn: nn.Module, colours: ColourMap) -> None:
         super().__init__()
         self.cnn = cnn
-        self.register_buffer("mean", 255 * torch.tensor(mean), persistent=False)
-        self.register_buffer("deviation", 255 * torch.tensor(deviation), persistent=False)
+        self.register_buffer("matrix", colours.matrix, persistent=False)
+        self.register_buffer("offset", colours.offset, persistent=False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        x = (pixels.float() @ self.matrix + self.offset).permute(0, 3, 1, 2)
         return self.cnn(x).last_hidden_state.permute(0, 2, 3, 1)
 
 
-def load_encoder(name: str, clock: Clock) -> ImageEncoder:
-    """`name` is a folder or a model on the Hugging Face hub. Only settings and safetensors are read, never code."""
+def load_encoder(name: str, clock: Clock, size: int = 224) -> ImageEncoder:
+    """`name` is a folder or a model on the Hugging Face hub. Only settings and safetensors are read, never code.
+
+    Pictures will have `size` pixels on a side. Some networks' graphs, such as MobileViT's, then take no other.
+    """
     with needing_extra("vision", "A pretrained image encoder"):
         import transformers
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     with clock.compiling("Fetched the encoder"):
-        folder = _folder(name)
+        folder = Path(name) if Path(name).is_dir() else _fetch(name)
     try:
         network = _network(folder).eval()
         with torch.no_grad():
-            network(example := torch.zeros(2, 96, 128, 3, dtype=torch.uint8))
-    except _MISFITS as error:
+            network(example := torch.zeros(2, size, size, 3, dtype=torch.uint8))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except Exception as error:  # transformers' errors share no other base.
+        reason = str(error).strip().partition("\n")[0][:120]
         raise InputError(
-            f"{name}: this is not a convolutional network that can be used ({str(error).splitlines()[0][:120]}). "
+            f"{name}: this is not a convolutional network that can be used ({reason}). "
             "Give one for transformers, such as microsoft/resnet-50, or a plain ResNet from timm."
         ) from None
+    config = (folder / _CONFIG).read_text("utf-8")
+    architecture = f"{config} {size} {network.matrix.tolist()} {network.offset.tolist()} {transformers.__version__}"
     with clock.compiling():
-        graph = export(network, (example,), f"{network} {network.mean} {network.deviation} {transformers.__version__}")
+        graph = export(network, (example,), architecture)
     weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
     halves = {key: w.astype(np.float16) for key, w in weights.items() if w.ndim > 1 and np.abs(w).max() < _LARGEST_HALF}
     return ImageEncoder(graph, weights | halves)
 
 
-def _network(folder: Path) -> Features:
-    from transformers import AutoModel
+def _fetch(name: str) -> Path:
+    remedy = "give --encoder a folder"
+    config = hub.fetch(name, _CONFIG, remedy=remedy) / _CONFIG
+    is_timm = b'"pretrained_cfg"' in config.read_bytes()  # timm keeps its preprocessing there.
+    filenames = [_CONFIG, _WEIGHTS] if is_timm else [_CONFIG, _PREPROCESSOR, _WEIGHTS]
+    return hub.fetch(name, *filenames, remedy=remedy)
 
+
+def _network(folder: Path) -> Features:
     config = json.loads((folder / _CONFIG).read_text("utf-8"))
     if timm := config.get("pretrained_cfg"):
-        return Features(_timm_resnet(config, folder), timm["mean"], timm["std"])
-    steps = json.loads((folder / _PREPROCESSOR).read_text("utf-8")) if (folder / _PREPROCESSOR).exists() else {}
-    cnn = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32)
-    return Features(cnn, steps.get("image_mean", _IMAGENET[0]), steps.get("image_std", _IMAGENET[1]))
+        return Features(_timm_resnet(config, folder), _standardising(timm["mean"], timm["std"]))
+    cnn = _transformers_cnn(folder)
+    if (folder / _PREPROCESSOR).exists():
+        return Features(cnn, _processor_colours(folder))
+    if config["model_type"] == "resnet":  # By convention, ResNets use ImageNet's statistics.
+        return Features(cnn, _standardising(_IMAGENET_MEAN, _IMAGENET_STD))
+    raise InputError(f"there is no {_PREPROCESSOR} to say how pixels are scaled. Copy the model's own into the folder.")
 
 
-def _folder(name: str) -> Path:
-    from huggingface_hub import snapshot_download
+def _transformers_cnn(folder: Path) -> nn.Module:
+    from transformers import AutoModel
 
-    if Path(name).is_dir():
-        return Path(name)
-    try:
-        return Path(snapshot_download(name, allow_patterns=[_CONFIG, _PREPROCESSOR, _WEIGHTS]))
-    except Exception as error:  # The hub's client passes on its HTTP library's errors too.
+    cnn, loading = AutoModel.from_pretrained(
+        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+    )
+    # transformers fills what it does not find with random numbers.
+    if missing := sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked")):
         raise InputError(
-            f"--encoder {name}: this is no folder, and it could not be fetched from the Hugging Face hub "
-            f"({type(error).__name__}). Check the name and the connection, or give a folder."
-        ) from None
+            f"{_WEIGHTS} lacks {len(missing):,} of the weights that {_CONFIG} calls for, such as {missing[0]}. "
+            "Give a checkpoint that was saved with `save_pretrained`."
+        )
+    return cnn
+
+
+def _standardising(mean: Sequence[float], std: Sequence[float]) -> ColourMap:
+    return ColourMap(torch.diag(1 / (255 * torch.tensor(std))), -torch.tensor(mean) / torch.tensor(std))
+
+
+def _processor_colours(folder: Path) -> ColourMap:
+    """Measure what the model's own processor does to colours.
+
+    Processors read their settings in their own ways: EfficientNet's divides twice, and MobileViT's gives BGR.
+    """
+    from PIL import Image
+    from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+    processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+
+    def processed(colour: tuple[int, int, int]) -> Tensor:
+        (pixels,) = processor(Image.new("RGB", (64, 64), colour), return_tensors="pt")["pixel_values"]  # (3, H, W)
+        return pixels[:, pixels.shape[1] // 2, pixels.shape[2] // 2].float()  # The edges may be padding.
+
+    black = processed((0, 0, 0))
+    primaries = torch.stack([processed(colour) for colour in ((255, 0, 0), (0, 255, 0), (0, 0, 255))])
+    return ColourMap((primaries - black) / 255, black)
 
 
 def _timm_resnet(config: dict[str, Any], folder: Path) -> nn.Module:
