@@ -47,6 +47,15 @@ def test_faults_are_named(write, tmp_path):
             read_image(path, 8)
 
 
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.bmp", "a.gif", "a.tif"])
+def test_a_cut_picture_is_refused(name, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)).save(path := tmp_path / name)
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) * 9 // 10])
+    with pytest.raises(InputError, match=f"{name}: this picture cannot be read"):
+        read_image(path, 8)
+
+
 @pytest.mark.parametrize("pixels", [UPRIGHT / 255, UPRIGHT.astype(np.uint16) * 257, UPRIGHT.tolist()])
 def test_arrays_of_any_depth(pixels):
     assert np.array_equal(read_image(pixels, 64)[..., 0], UPRIGHT)

@@ -1,16 +1,15 @@
 """Read sound in any ordinary format, as one channel at 16 kHz."""
 
-import contextlib
-import logging
-import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seqwise.data.containers import open_container
+from seqwise.data.containers import open_stream
+from seqwise.data.framing import checked_parts
+from seqwise.data.parts import CUT_SHORT, DAMAGED, DamageError, Part, PartReader
 from seqwise.data.sources import is_path
 from seqwise.data.video import VIDEO_SUFFIXES
 from seqwise.errors import InputError, missing_file, needing_extra
@@ -22,10 +21,8 @@ _COMMON = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
 AUDIO_SUFFIXES = (*_COMMON, ".oga", ".aif", ".aiff", ".aac", ".amr", ".3gp", ".wma")
 SUFFIXES_WITH_SOUND = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)
 
-PLAIN_FORMATS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")  # as their files begin
 _LOWEST_RATE, _HIGHEST_RATE = 2000, 768_000
-
-log = logging.getLogger(__name__)
+_UNKNOWN_LENGTH = 2**63 - 1  # as libsndfile gives it
 
 Blocks = Iterator[tuple[np.ndarray, int]]  # samples (T, channels), and their rate
 
@@ -67,66 +64,113 @@ def _in_memory(item: Any) -> Blocks:
 
 
 def _in_file(path: Path) -> Blocks:
-    """libsndfile is several times as fast as FFmpeg on short clips, but it trusts an MP3's guess at its own length."""
-    with needing_extra("audio", "Reading sound"):
-        import soundfile
     try:
-        with path.open("rb", buffering=0) as stream:
-            is_plain = stream.read(4) in PLAIN_FORMATS
-        with soundfile.SoundFile(path) if is_plain else contextlib.nullcontext() as file:
-            if file is None or not file.frames:  # A recorder that was cut off leaves a length of 0.
-                blocks = _by_ffmpeg(path)
-                if (first := next(blocks, None)) is None and file is None:
-                    raise _unreadable(path, "no sound was found in it")
-                yield from chain([first] if first else [], blocks)
-                return
-            if re.search(r"(?m)^\s*data : [1-9]\d{0,8} \(should be|lacks an end-of-stream", file.extra_info):
-                log.warning("%s: the file is shorter than its header says, so its end may be missing.", path)
-            file.seekable = lambda: False  # Or it seeks after each read, which decodes Opus and FLAC a second time.
-            while len(block := file.read(BLOCK_SECONDS * RATE, "float32", always_2d=True)):
-                yield block, file.samplerate
+        parts = checked_parts(path)
+        for part in parts:
+            if part.kind in ("pcm", "flac", "ogg"):
+                yield from _by_libsndfile(path, part, is_only_part=len(parts) == 1)
+            else:
+                yield from _by_ffmpeg(path, part)
     except FileNotFoundError:
         raise missing_file(path) from None
     except OSError as error:
         raise _unreadable(path, error.strerror) from None
-    except soundfile.LibsndfileError as error:
-        raise _unreadable(path, error.error_string) from None
+    except DamageError as error:
+        raise _unreadable(path, error) from None
 
 
-def _by_ffmpeg(path: Path) -> Blocks:
+def _by_libsndfile(path: Path, part: Part, is_only_part: bool) -> Blocks:
+    """It is several times as fast as FFmpeg on short clips, but knows fewer codecs and needs the true length."""
+    with needing_extra("audio", "Reading sound"):
+        import soundfile
+    with path.open("rb", buffering=0) as file:
+        try:
+            sound = soundfile.SoundFile(path if is_only_part else PartReader(file, part))
+        except soundfile.LibsndfileError:
+            yield from _by_ffmpeg(path, part)
+            return
+        with sound:
+            if sound.frames in (0, _UNKNOWN_LENGTH):
+                yield from _by_ffmpeg(path, part)
+                return
+            sound.seekable = lambda: False  # Or it seeks after each read, which decodes Opus and FLAC a second time.
+            unread = sound.frames
+            try:
+                # Asking for more than is left would make FLAC's decoder stumble on a closing tag.
+                while len(block := sound.read(min(unread, BLOCK_SECONDS * RATE), "float32", always_2d=True)):
+                    unread -= len(block)
+                    yield block, sound.samplerate
+            except soundfile.LibsndfileError:
+                raise DamageError("it is cut short or damaged") from None
+            if unread and part.kind == "flac":  # The others' lengths were checked, and may be estimates here.
+                raise DamageError(CUT_SHORT)
+
+
+def _by_ffmpeg(path: Path, part: Part) -> Blocks:
     with needing_extra("audio", "Reading sound"):
         import av
+    options = {"ignore_length": "1"} if part.kind == "streamed" else {}
+    is_empty = True
     try:
-        with open_container(path) as container:
+        with path.open("rb") as file, open_stream(PartReader(file, part), **options) as container:
             if not container.streams.audio:
-                raise _unreadable(path, "there is no sound in it")
-            converter = av.AudioResampler("fltp", frame_size=BLOCK_SECONDS * RATE)
-            for packet in container.demux(audio=0):
-                for frame in [*packet.decode(), *[None] * (not packet.size)]:
-                    yield from ((block.to_ndarray().T, block.rate) for block in converter.resample(frame))
-    except (OSError, ValueError, av.FFmpegError) as error:
-        raise error if isinstance(error, InputError) else _unreadable(path, getattr(error, "strerror", error)) from None
+                raise DamageError("there is no sound in it")
+            for block in as_blocks(_frames(container, part), BLOCK_SECONDS * RATE):
+                is_empty = False
+                yield block
+    except (ValueError, av.FFmpegError) as error:
+        raise _unreadable(path, getattr(error, "strerror", error)) from None
+    if is_empty and part.kind in ("mp3", "other"):
+        raise DamageError("no sound was found in it")
+
+
+def _frames(container: Any, part: Part) -> Iterator[Any]:
+    for packet in container.demux(audio=0):
+        if packet.is_corrupt and part.kind == "other":  # Streamed PCM ends in a short packet, which is marked too.
+            raise DamageError(DAMAGED)
+        yield from packet.decode()
+
+
+def as_blocks(frames: Iterable[Any], size: int | None = None) -> Blocks:
+    """FFmpeg's frames, gathered to `size` samples if it is given. Their rate and channels may change on the way."""
+    import av
+
+    for _, run in groupby(frames, lambda frame: (frame.rate, frame.layout.name, frame.format.name)):
+        converter = av.AudioResampler("fltp", frame_size=size)
+        for frame in chain(run, [None]):
+            for block in converter.resample(frame):
+                yield block.to_ndarray().T, block.rate
 
 
 def mono(blocks: Iterable[tuple[np.ndarray, int]], name: str) -> Iterator[np.ndarray]:
-    resampler = None
-    for block, rate in blocks:
-        if not _LOWEST_RATE <= rate <= _HIGHEST_RATE or not np.isfinite(block).all():
-            raise InputError(
-                f"{name}: the samples are not all finite, or their rate of {rate} Hz is not one of sound. Mend it."
-            )
-        samples = (
-            block[:, 0] if block.shape[1] == 1 else block @ np.full(block.shape[1], 1 / block.shape[1], np.float32)
-        )
-        if block.shape[1] == 2 and samples @ samples < 0.01 * (block[:, 0] @ block[:, 0]):  # One is wired backwards.
-            samples = block[:, 0]
-        if rate != RATE and resampler is None:
-            with needing_extra("audio", "Reading sound"):
-                import soxr
-            resampler = soxr.ResampleStream(rate, RATE, 1)
-        yield samples if resampler is None else resampler.resample_chunk(np.ascontiguousarray(samples))
-    if resampler is not None:
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+    """One channel at 16 kHz. The rate may change on the way, where recordings were joined."""
+    for rate, run in groupby(blocks, lambda block: block[1]):
+        if not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
+            raise InputError(f"{name}: the rate of {rate} Hz is not one of sound. Mend it.")
+        samples = (_mixed_down(block, name) for block, _ in run)
+        yield from samples if rate == RATE else _resampled(samples, rate)
+
+
+def _mixed_down(block: np.ndarray, name: str) -> np.ndarray:
+    if not np.isfinite(block).all():
+        raise InputError(f"{name}: the samples are not all finite. Mend it.")
+    channels = block.shape[1]
+    first = block[:, 0]
+    if channels == 1:
+        return first
+    mean = block @ np.full(channels, 1 / channels, np.float32)
+    if channels == 2 and mean @ mean < 0.01 * (first @ first):  # One is wired backwards.
+        return first
+    return mean
+
+
+def _resampled(blocks: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+    with needing_extra("audio", "Reading sound"):
+        import soxr
+    resampler = soxr.ResampleStream(rate, RATE, 1)
+    for samples in blocks:
+        yield resampler.resample_chunk(np.ascontiguousarray(samples))
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def _unreadable(path: Path, reason: object) -> InputError:

@@ -3,17 +3,20 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
+
+from seqwise.data.framing import checked_parts
 
 
 @contextlib.contextmanager
 def open_container(path: Path) -> Iterator[Any]:
     """Given a name, FFmpeg would also follow playlists and addresses."""
+    checked_parts(path)
     with path.open("rb") as file, open_stream(file) as container:
         yield container
 
 
-def open_stream(file: BinaryIO, **options: str) -> Any:
+def open_stream(file: Any, **options: str) -> Any:
     import av
 
     return av.open(file, "r", options={"protocol_whitelist": "none", **options}, metadata_errors="replace")

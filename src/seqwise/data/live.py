@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterator
 from itertools import chain
 from types import SimpleNamespace
@@ -9,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.audio import PLAIN_FORMATS, Blocks, mono
+from seqwise.data import mp3
+from seqwise.data.audio import Blocks, as_blocks, mono
 from seqwise.data.containers import open_stream
 from seqwise.errors import InputError, needing_extra
 
 _CHUNK_SECONDS = 0.08
 _MOST_BYTES = 1 << 18  # at once, when sound is waiting
-_HEADERS = (*PLAIN_FORMATS, b"ID3\x03", b"ID3\x04")
+_HEADERS = re.compile(rb"RIFF|RF64|fLaC|OggS|FORM|ID3[\x02-\x04]|\x1a\x45\xdf\xa3|....ftyp", re.DOTALL)
+_FOUR_MP3_FRAMES = 6000  # bytes, at most
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +36,12 @@ class Pcm:
 
 
 def from_pipe(stream: io.BufferedReader) -> Iterator[np.ndarray]:
-    """Raw 16-bit samples at 16 kHz; or WAV, FLAC or Ogg, whose headers say what they hold."""
-    if not (start := stream.read(4)):
+    """Raw 16-bit samples at 16 kHz; or a file such as WAV, Ogg or MP3, whose header says what it holds."""
+    if not (start := stream.read(8)):
         raise InputError("Standard input is empty. Pipe sound to it, or give --microphone.")
-    if start.startswith(_HEADERS):
+    if mp3.SYNC.match(start):  # An MP3 without a tag begins so, but so may raw samples.
+        start += stream.read(_FOUR_MP3_FRAMES)
+    if _HEADERS.match(start) or mp3.is_run_at(start, 0):
         return mono(_decoded(start, stream), "Standard input")
     log.info("Listening to standard input, as raw 16-bit samples at 16 kHz in one channel.")
     return map(Pcm(), chain([start], iter(lambda: stream.read1(_MOST_BYTES), b"")))
@@ -45,14 +50,12 @@ def from_pipe(stream: io.BufferedReader) -> Iterator[np.ndarray]:
 def _decoded(start: bytes, stream: io.BufferedReader) -> Blocks:
     with needing_extra("audio", "Reading sound"):
         import av
-    unread = [start]
-    source: Any = SimpleNamespace(read=lambda count: unread.pop() if unread else stream.read1(count))
+    unread = io.BytesIO(start)
+    source: Any = SimpleNamespace(read=lambda count: unread.read(count) or stream.read1(count))
     try:
         # A recorder that writes to a pipe cannot go back to put the true length in its header.
         with open_stream(source, ignore_length="1", probesize="4096") as container:
-            converter = av.AudioResampler("fltp")
-            for frame in container.decode(audio=0):
-                yield from ((block.to_ndarray().T, block.rate) for block in converter.resample(frame))
+            yield from as_blocks(container.decode(audio=0))
     except (av.FFmpegError, IndexError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise InputError(f"Standard input: this sound cannot be read ({reason}). Send raw 16-bit samples.") from None
@@ -72,6 +75,10 @@ def _recorded(device: int | str | None) -> Blocks:
         raise InputError(
             f"The microphone needs PortAudio. Install it (on Debian: apt install libportaudio2), {instead}."
         ) from None
+    except InputError:
+        raise
+    except Exception as error:  # Importing starts PortAudio, and a failed import leaves no PortAudioError to name.
+        raise InputError(f"The microphone cannot be read ({error}). Start the sound server, {instead}.") from None
     try:
         # At the device's own rate, since many offer no other.
         with sounddevice.InputStream(device=device, channels=1, dtype="float32", latency="high") as stream:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.containers import open_container
+from seqwise.data.parts import DAMAGED, DamageError
 from seqwise.errors import InputError, needing_extra
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
@@ -25,6 +26,8 @@ def read_frames(path: Path, size: int, rate: float) -> Iterator[np.ndarray]:
     with _opened(path) as (container, stream):
         due = None
         for index, frame in enumerate(container.decode(stream)):
+            if frame.is_corrupt:  # The decoder has painted over something.
+                raise DamageError(DAMAGED)
             now = index / float(stream.guessed_rate or 25) if frame.time is None else frame.time
             if due is None or now >= due - 1e-3:
                 due = max(now if due is None else due, now - 1 / rate) + 1 / rate
@@ -45,5 +48,6 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
                     f"{path}: the video lasts {seconds:,.0f} s, but the limit is {LONGEST_VIDEO:,}. Cut it."
                 )
             yield container, container.streams.video[0]
-    except (OSError, av.FFmpegError) as error:
-        raise InputError(f"{path}: this video cannot be read ({error.strerror}). Mend or remove it.") from None
+    except (OSError, av.FFmpegError, DamageError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"{path}: this video cannot be read ({reason}). Mend or remove it.") from None
