@@ -5,6 +5,7 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,19 @@ from seqwise.errors import InputError
 from seqwise.server import limits
 from seqwise.training.model import Model
 
+# Small uploads share one thread, since several would spend a fifth more CPU in passing the GIL around.
+_SMALL_BYTES = 500_000
+_SMALL_UPLOADS = ThreadPoolExecutor(1)
+
 
 @contextlib.asynccontextmanager
 async def staged(files: list[UploadFile], reads: str) -> AsyncIterator[tuple[list[Any], int]]:
     """The inputs for `predict_uploads`, and their cost. Messages call each file by its number, never by its name."""
+    is_small = sum(file.size or 0 for file in files) <= _SMALL_BYTES
+    threads = _SMALL_UPLOADS if is_small else None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         try:
-            yield await asyncio.to_thread(_stage, files, reads, Path(folder))
+            yield await asyncio.get_running_loop().run_in_executor(threads, _stage, files, reads, Path(folder))
         except InputError as error:
             raise InputError(str(error).replace(str(Path(folder, "File")), "File")) from None
 
