@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test peers
 
-demo: .venv/.installed
+demo: .venv/.train
 	$(BIN)/seqwise demo
 
 # Two workers share the cores, so OpenMP's idle threads must sleep and not spin.
@@ -17,10 +18,14 @@ test: .venv/.installed
 
 # The other tools that benchmarks/ runs beside Seqwise.
 peers: .venv/.installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --group peers
+	$(INSTALL) --group peers
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.train: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,voices]" --group test
+	$(INSTALL) --editable ".[train]"
+	touch $@
+
+.venv/.installed: .venv/.train
+	$(INSTALL) --editable ".[all,voices]" --group test
 	touch $@

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,8 @@ def test_commands_run(page, folder, cli, monkeypatch):
     """The commands of the other pages start servers or ranks, which have tests of their own."""
     assert commands_in(page)
     for command in commands_in(page):
+        if "--phrase" in command and not shutil.which("espeak-ng"):
+            continue  # No voice is fetched here, so only that program could say it.
         with next(Path().glob("recordings/*"), page).open() as sound:  # for `listen`
             monkeypatch.setattr("sys.stdin", sound)
             result = cli(*briefly(command))

@@ -6,9 +6,13 @@ seqwise.load("names.seqwise").predict(["Harry Potter invented a new spell."])
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from seqwise.errors import InputError, TrainingError
+
+# ONNX Runtime reads this when it is imported. Without it, it sends telemetry and stores a device id.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from seqwise.exporting.folder import export

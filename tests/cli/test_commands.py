@@ -35,7 +35,7 @@ def test_train_run_eval_info(cli, write, tmp_path):
         ("train tag missing -o m", "missing: No such file"),
         ("train tag data.txt -o nowhere/m", "cannot write here"),
         ("train tag data.txt -o data.txt", "also an input"),
-        ("train tag other -o data.txt", "exists and is not a model"),
+        ("train tag other -o data.txt", "Seqwise did not write it"),
         ("train tag data.txt -o m.seqwise --from m.best-so-far.seqwise", "would overwrite it"),
         ("train tag data.txt -o .", "folder"),
         ("train tag data.txt -o m --epochs 0", "--epochs is 0"),

@@ -76,7 +76,7 @@ def test_a_translators_speakers_stay_on_one_side(write, caplog):
 def test_word_vectors_learn_from_a_tables_training_texts(column, write):
     rows = [(1, "warm soup today", "train"), (2, "cold soup again", "train"), (3, "kept for later", "test")]
     table = write(toys.table(rows, ("id", "Review Body", "split")), "reviews.csv")
-    vectors = seqwise.WordVectors.train(table, text_column=column, epochs=1, sample=0)
+    vectors = seqwise.WordVectors.train(table, text_column=column, epochs=1, sample=0, min_count=1)
     assert sorted(vectors.words) == ["again", "cold", "soup", "today", "warm"]
 
 
@@ -114,14 +114,19 @@ def test_a_corpus_folder_keeps_its_test_part_and_its_index_out(tmp_path, write, 
     files = {"a.txt": "warm soup", "test/b.txt": "for later", "index.csv": "id,year\n1,1990\n2,1991\n"}
     for name, text in (files | {"tokens.jsonl": '{"text": ["cold", "tea"]}'}).items():
         write(text, name)
-    assert sorted(seqwise.WordVectors.train(tmp_path, epochs=1, sample=0).words) == ["cold", "soup", "tea", "warm"]
+    assert sorted(seqwise.WordVectors.train(tmp_path, epochs=1, sample=0, min_count=1).words) == [
+        "cold",
+        "soup",
+        "tea",
+        "warm",
+    ]
     assert "index.csv is not read" in caplog.text
 
 
 def test_word_vectors_learn_from_records_and_from_lists_of_tokens(write):
     records = [{"id": 1, "text": ["cold", "tea"]}]
     for data in (records, write(json.dumps(records[0]), "tokens.jsonl")):
-        assert seqwise.WordVectors.train(data, epochs=1, sample=0).words == ["cold", "tea"]
+        assert seqwise.WordVectors.train(data, epochs=1, sample=0, min_count=1).words == ["cold", "tea"]
 
 
 def test_half_an_emoji_reaches_subwords_and_spreadsheets(write, tmp_path, cli):

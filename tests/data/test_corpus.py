@@ -15,7 +15,7 @@ TEXT = "The café's CAFE\u0301, new_york 2x!\n\n我爱 北京𠮷"
 
 
 def lines_of(blocks, rules, min_count=1):
-    with encode_corpus(blocks, rules, lambda _: min_count) as corpus:
+    with encode_corpus(blocks, rules, min_count) as corpus:
         numbers = corpus.text.read(0, len(corpus.text)).tolist()
         assert corpus.counts.tolist() == [count for _, count in sorted(Counter(n for n in numbers if n >= 0).items())]
         assert corpus.counts.tolist() == sorted(corpus.counts, reverse=True)
@@ -48,7 +48,7 @@ def test_many_distinct_words_and_rare_ones():
 
 def test_one_line_of_100_megabytes_is_read_whole_in_bounded_memory():
     tracemalloc.start()
-    with encode_corpus(chain(repeat("one word " * 100_000, 112), ["end\n"]), WordRules(), lambda _: 1) as corpus:
+    with encode_corpus(chain(repeat("one word " * 100_000, 112), ["end\n"]), WordRules(), 1) as corpus:
         assert corpus.counts.tolist() == [11_200_000, 11_200_000, 1]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

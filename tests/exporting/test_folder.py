@@ -35,8 +35,9 @@ def test_every_kind_of_model_exports_valid_graphs_that_replay(path, tmp_path, cl
     assert capsys.readouterr().out.count("as expected") == sum(len(graph["outputs"]) for graph in graphs.values())
 
 
-def test_the_exported_tagger_gives_the_same_tags_at_any_length(toy_model, tmp_path):
-    model, text = seqwise.load(toy_model("tag")), "Long John Silver and Zoë left New York 2 在 北 京 . " * 20
+@pytest.mark.parametrize("case", [str, str.lower, str.title])
+def test_the_exported_tagger_gives_the_same_tags_at_any_length(case, toy_model, tmp_path):
+    model, text = seqwise.load(toy_model("tag")), case("Long John Silver and Zoë left New York 2 在 北 京 . " * 20)
     found = [line.split("\t")[1] for line in example(model, tmp_path, *text.split()).splitlines()]
     assert [tag.replace("S-", "B-").replace("E-", "I-") for tag in found] == model.predict([text], tokenized=True)[
         0

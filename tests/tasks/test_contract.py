@@ -81,7 +81,8 @@ def test_equal_seeds_give_equal_weights(task, toy_model, tmp_path):
     first, (data, options) = seqwise.load(toy_model(task.name)).bundle.weights, prepared(task.name, tmp_path)
     for seed, is_equal in ((0, True), (1, False)):
         again = task.model_class().train(data, seed=seed, **options)
-        assert all(np.array_equal(first[name], again.bundle.weights[name]) for name in first) == is_equal
+        names = first.keys() - {"learned.bits"}  # A WAV file of floats holds the time at which it was written.
+        assert all(np.array_equal(first[name], again.bundle.weights[name]) for name in names) == is_equal
 
 
 @every_task

@@ -23,7 +23,7 @@ def uninterrupted():
 @pytest.fixture
 def arguments(write):
     data, dev = write(conll(names(120))), write(conll(names(40, seed=1)), "dev.txt")
-    return ["train", "tag", data, "--dev", dev, "-o", write("earlier", "model.seqwise")]
+    return ["train", "tag", data, "--dev", dev, "-o", write("earlier", "model.seqwise"), "--force"]
 
 
 def start(arguments, tmp_path):
@@ -40,18 +40,18 @@ def start(arguments, tmp_path):
     return process
 
 
-@pytest.mark.parametrize("stop", ["ctrl-c", "kill", "full disk"])
+@pytest.mark.parametrize("stop", ["ctrl-c", "term", "kill", "full disk"])
 def test_resuming_ends_where_an_uninterrupted_run_does(stop, arguments, tmp_path, uninterrupted, cli):
     process = start(arguments, tmp_path)
     if stop != "full disk":
-        process.send_signal(signal.SIGINT if stop == "ctrl-c" else signal.SIGKILL)
+        process.send_signal({"ctrl-c": signal.SIGINT, "term": signal.SIGTERM, "kill": signal.SIGKILL}[stop])
     elif hasattr(resource, "prlimit"):
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
     else:
         process.kill()
         pytest.skip("needs Linux")
     message = process.communicate()[1].splitlines()[-1]
-    assert process.returncode == {"ctrl-c": 130, "kill": -9, "full disk": 1}[stop]
+    assert process.returncode == {"ctrl-c": 130, "term": 143, "kill": -9, "full disk": 1}[stop]
     assert stop == "kill" or "--resume" in message
     assert stop != "ctrl-c" or "model.best-so-far.seqwise" in message
     assert (tmp_path / "model.seqwise").read_text() == "earlier"
@@ -62,6 +62,17 @@ def test_resuming_ends_where_an_uninterrupted_run_does(stop, arguments, tmp_path
     np.testing.assert_equal(resumed.weights, uninterrupted.weights)
     assert [point["loss"] for point in resumed.history["curve"]] == [p["loss"] for p in uninterrupted.history["curve"]]
     assert {path.name for path in tmp_path.iterdir()} == {"data.txt", "dev.txt", "model.seqwise"}
+
+
+def test_a_second_run_to_the_same_output_is_refused(arguments, tmp_path, cli):
+    process = start(arguments, tmp_path)
+    process.send_signal(signal.SIGSTOP)
+    second = cli(*arguments, "--steps", 1)
+    process.send_signal(signal.SIGCONT)
+    process.communicate()
+    assert (second.status, process.returncode) == (2, 0)
+    assert "another run is training" in second.err
+    assert seqwise.load(tmp_path / "model.seqwise").info()["steps"] == 600
 
 
 def test_resume_refuses_other_data_or_settings(arguments, tmp_path, cli, write):

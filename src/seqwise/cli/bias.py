@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
+from seqwise.cli.options import AsJson, Encoding, Force, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import brief, print_table
 from seqwise.data.fields import split_fields
 from seqwise.runtime.threads import blas_threads
@@ -70,19 +70,21 @@ def debias(
     /,
     *,
     output: VectorsOutput,
+    force: Force = False,
     flags: AxisFlags = AxisFlags(),
     as_json: AsJson = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Remove an axis from all but its definitional words, and equalise its pairs."""
-    WordVectors.check_destination(output, [model, *(path for path in vars(flags).values() if isinstance(path, Path))])
+    word_lists = [path for path in vars(flags).values() if isinstance(path, Path)]
+    WordVectors.check_destination(output, [model, *word_lists], force=force)
     axis, vectors = flags.axis(encoding), WordVectors.load(model, threads=threads, encoding=encoding)
     with blas_threads(threads):
         found = Bias(vectors.space, axis)
         matrix = found.removed()
         stages = {"before": found.measure(), "after": found.measure(matrix)}
-    vectors.with_matrix(matrix).save(output)
+    vectors.with_matrix(matrix).save(output, force=force)
     definitional = [word for word, flag in zip(vectors.words, found.is_definitional, strict=True) if flag]
     if as_json:
         print(to_json(stages | {"definitional": definitional}))

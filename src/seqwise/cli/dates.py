@@ -1,52 +1,104 @@
 """Dates as people write them, in English and Chinese, for the demo to learn from."""
 
 import random
+import string
 from datetime import date, timedelta
 
-FIRST, LAST = date(1950, 1, 1), date(2049, 12, 31)
+FIRST = date(1000, 1, 1)
+LAST = date(2999, 12, 31)
+NO_DATE = "?"  # the answer to a text that is not one whole date
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
 _DIGITS = "〇一二三四五六七八九"
 _FORMS = [
-    "{d} {month} {y}",
-    "{month} {d}, {y}",
-    "{month} {nth} {y}",
-    "the {nth} of {month}, {y}",
-    "{weekday}, {month} {d}, {y}",
-    "{weekday} {nth} {month} {y}",
-    "{d:02}-{month}-{y}",
-    "{d}.{m}.{y}",
-    "{y}/{m}/{d}",
-    "{y}年{m}月{d}日",
-    "{年}年{月}月{日}日",
+    "{day} {month}{comma} {y}",
+    "{month} {day}{comma} {y}",
+    "{the}{nth} of {month}{comma} {y}",
+    "{month} the {nth}{comma} {y}",
+    "{weekday}{comma} {month} {day}{comma} {y}",
+    "{weekday}{comma} {the}{day} {of}{month}{comma} {y}",
+    "{d}{mark}{month}{mark}{y}",
+    "{month}{mark}{d}{mark}{y}",
+    "{y}{mark}{month}{mark}{d}",
+    "{y}{mark}{m}{mark}{d}",
+    "{y}{mark}{m}{mark}{d}",
+    "{y}{mm}{dd}",
+    "{y}年{m}月{d}{号}",
+    "{年}年{月}月{日}{号}",
 ]
+_DAY_FIRST = "{d}{mark}{m}{mark}{y}"
+_MONTH_FIRST = "{m}{mark}{d}{mark}{y}"
+_PARTIAL_FORMS = [
+    *("{month} {y}", "{month} {day}", "{day} {month}", "{weekday}", "{y}", "{m}{mark}{d}", "{m}{mark}{y}"),
+    *(
+        "{y}{mark}{m}",
+        "{m}{mark}{d}{mark}{yy}",
+        "{d}{mark}{m}{mark}{yy}",
+        "{day} {month} {yy}",
+        "{month} {day}{comma} {yy}",
+    ),
+    *("{m}月{d}{号}", "{y}年{m}月", "{月}月{日}{号}", "{noise}", "{noise} {noise}", "{noise} {y}", "{day} {noise} {y}"),
+]
+_YEAR_LAST_SHARE = 0.25  # of the examples: three numbers, whose order is the hardest to learn
+_PARTIAL_SHARE = 0.1
 
 
 def written_dates(train: int, test: int, seed: int = 0) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
     """Two lists of a date as written and in ISO form. No day is in both."""
     draw = random.Random(seed)
-    days = [FIRST + timedelta(offset) for offset in draw.sample(range((LAST - FIRST).days + 1), train + test)]
-    pairs = [(_written(day, draw), day.isoformat()) for day in days]
+    recent = range((date(1900, 1, 1) - FIRST).days, (date(2100, 1, 1) - FIRST).days)
+    offsets = {*draw.sample(recent, (train + test) // 2)}
+    while len(offsets) < train + test:
+        offsets.add(draw.randrange((LAST - FIRST).days + 1))
+    days = [FIRST + timedelta(offset) for offset in draw.sample(sorted(offsets), train + test)]
+    pairs = [_example(day, draw) for day in days]
     return pairs[:train], pairs[train:]
 
 
-def _written(day: date, draw: random.Random) -> str:
+def _example(day: date, draw: random.Random) -> tuple[str, str]:
+    mark = draw.choice("//--. ")
+    kind = draw.random()
+    answer = day.isoformat()
+    if kind < _PARTIAL_SHARE:
+        form = draw.choice(_PARTIAL_FORMS)
+        answer = NO_DATE
+    elif kind > _PARTIAL_SHARE + _YEAR_LAST_SHARE:
+        form = draw.choice(_FORMS)
+    elif day.day > 12:
+        form = draw.choice([_DAY_FIRST, _MONTH_FIRST])
+    else:  # Either order would fit, so the mark decides.
+        form = _DAY_FIRST if mark == "." else _MONTH_FIRST
+    text = form.format(mark=mark, **_parts(day, draw))
+    return draw.choice([text, text, text.lower(), text.upper()]), answer
+
+
+def _parts(day: date, draw: random.Random) -> dict[str, object]:
+    width = draw.choice([1, 2])
     ending = "th" if 10 < day.day < 20 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
-    text = draw.choice(_FORMS).format(
-        d=day.day,
-        m=day.month,
-        y=day.year,
-        nth=f"{day.day}{ending}",
-        month=_MONTHS[day.month - 1][: draw.choice([3, 9])],
-        weekday=_WEEKDAYS[day.weekday()][: draw.choice([3, 9])],
-        年="".join(_DIGITS[int(digit)] for digit in str(day.year)),
-        月=_in_chinese(day.month),
-        日=_in_chinese(day.day),
-    )
-    return draw.choice([text, text, text.lower(), text.upper()])
+    month = _MONTHS[day.month - 1]
+    return {
+        "d": f"{day.day:0{width}}",
+        "dd": f"{day.day:02}",
+        "m": f"{day.month:0{width}}",
+        "mm": f"{day.month:02}",
+        "y": day.year,
+        "yy": f"{day.year % 100:02}",
+        "nth": f"{day.day}{ending}",
+        "day": draw.choice([f"{day.day:0{width}}", f"{day.day}{ending}"]),
+        "month": draw.choice([month, month, month[:3], month[:3], month[:3] + ".", month.replace("September", "Sept")]),
+        "weekday": _WEEKDAYS[day.weekday()][: draw.choice([3, 9])],
+        "comma": draw.choice(["", ","]),
+        "the": draw.choice(["", "the "]),
+        "of": draw.choice(["", "", "of "]),
+        "noise": "".join(draw.choices(string.ascii_lowercase + "天你好", k=draw.randint(2, 9))),
+        "年": "".join(_DIGITS[int(digit)] for digit in str(day.year)).replace("〇", draw.choice("〇零")),
+        "月": _in_chinese(day.month),
+        "日": _in_chinese(day.day),
+        "号": draw.choice("日号"),
+    }
 
 
 def _in_chinese(number: int) -> str:
     tens, ones = divmod(number, 10)
-    return _DIGITS[tens] * (tens > 1) + "十" * (tens > 0) + _DIGITS[ones] * (ones > 0)
+    return ["", "十", "二十", "三十"][tens] + (_DIGITS[ones] if ones else "")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import AsJson, Encoding, IdColumn, ModelPath, SearchFlags, Threads, accepted_by
+from seqwise.cli.options import AsJson, Encoding, Force, IdColumn, ModelPath, SearchFlags, Threads, accepted_by
 from seqwise.cli.output import show
 from seqwise.tasks import load
 
@@ -43,6 +43,7 @@ def evaluate(
     /,
     *,
     report: Annotated[Path | None, Parameter(help="Also write a web page with charts and the worst mistakes.")] = None,
+    force: Force = False,
     reading: DataFlags = DataFlags(),
     search: SearchFlags = SearchFlags(),
     as_json: AsJson = False,
@@ -57,4 +58,4 @@ def evaluate(
     else:
         from seqwise.reports import evaluation
 
-        show(evaluation.report(loaded, data, report, **options), as_json)
+        show(evaluation.report(loaded, data, report, force=force, **options), as_json)

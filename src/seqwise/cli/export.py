@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import Encoding, ModelPath, Threads
+from seqwise.cli.options import Encoding, Force, ModelPath, Threads
 from seqwise.exporting import folder
 from seqwise.tasks import load
 
@@ -16,11 +16,12 @@ def export(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o", help="The folder to write.")],
+    force: Force = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Write self-contained ONNX graphs, with their vocabularies, a description and an example."""
-    paths = folder.export(load(model, threads=threads, encoding=encoding), output)
+    paths = folder.export(load(model, threads=threads, encoding=encoding), output, force=force)
     print(
         f"Checked against the model, and saved in {output}: {', '.join(path.name for path in paths)}.", file=sys.stderr
     )

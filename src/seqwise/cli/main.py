@@ -1,14 +1,19 @@
 """The list of commands, and how failures reach the user."""
 
+import contextlib
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from seqwise.errors import InputError, TrainingError
+
+# PyTorch and ONNX Runtime raise errors of their own.
+_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|Failed to allocate|bad_alloc")
 
 
 def _version() -> str:
@@ -46,6 +51,9 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, Python drops whatever a write leaves over, as on a full disk.
+        sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     logger, notes = logging.getLogger("seqwise"), _Notes()
@@ -65,10 +73,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt as interrupt:
         _fail(str(interrupt) or "Interrupted.", 130)
     except BrokenPipeError:  # The reader, such as `head`, has all it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         sys.exit(141)
     except OSError as error:
+        if error.filename is None:
+            _discard_output()
         _fail(f"{error.filename or 'The output'}: {error.strerror}.", 1)
+    except Exception as error:
+        if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        _fail("The memory ran out. Give less data at a time; or in training, lower --hidden or --batch-tokens.", 1)
     finally:
         logger.removeHandler(notes)
 
@@ -81,6 +95,12 @@ def _check_background(arguments: Sequence[str]) -> None:
                 f"{following}: this follows --background, which takes one file, folder or table. "
                 "If it is background, give its folder or repeat the flag. If not, put it before the flags."
             )
+
+
+def _discard_output() -> None:
+    """Or Python would try to write what is left again as it exits, and report that too."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, status: int) -> None:

@@ -22,6 +22,7 @@ LmWeight = Annotated[float | None, Parameter(help="How much --lm counts beside t
 Threshold = Annotated[
     float | None, Parameter(help="Wake words: the confidence that counts. The model's own by default.")
 ]
+Force = Annotated[bool, Parameter(help="Replace a file that Seqwise did not write.")]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use. All of them by default.")]
 Encoding = Annotated[str | None, Parameter(help="The text's encoding. For files it is detected by default.")]

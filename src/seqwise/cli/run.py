@@ -14,14 +14,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import AsJson, Encoding, IdColumn, ModelPath, SearchFlags, Threads, accepted_by
+from seqwise.cli.options import AsJson, Encoding, Force, IdColumn, ModelPath, SearchFlags, Threads, accepted_by
 from seqwise.data import table_writing
 from seqwise.data.batches import chunks
 from seqwise.data.roles import looks_like_header
 from seqwise.data.spelling import whole_characters
 from seqwise.data.text import read_lines
 from seqwise.errors import InputError
-from seqwise.runtime.files import check_output, replace_atomically
+from seqwise.runtime.outputs import check_output, open_output
 from seqwise.tasks import load
 from seqwise.training.inputs import Inputs
 from seqwise.training.results import to_json
@@ -39,6 +39,7 @@ def run(
     output: Annotated[
         Path | None, Parameter(alias="-o", help="Write a table's results to this .xlsx, .csv or .tsv.")
     ] = None,
+    force: Force = False,
     text_column: Annotated[
         str | None,
         Parameter(alias=("--source-column", "--path-column"), help="A table's column of inputs. Found by default."),
@@ -75,8 +76,8 @@ def run(
             raise InputError(
                 "-o writes one table to an .xlsx, .csv or .tsv file. For other output, redirect it with >."
             )
-        check_output(output, [model, *files])
-        _write_table(*next(found), predict, output)
+        check_output(output, [model, *files], force=force)
+        _write_table(*next(found), predict, output, force)
     elif text or files:
         _print_lines([text] if text else [], predict, as_json)
         _print_files(found, predict, as_json)
@@ -93,11 +94,11 @@ def _check_texts(texts: list[str], reads: str) -> None:
             raise InputError(f"This model reads {reads} files, and not text. Name them in place of --text.")
 
 
-def _write_table(path: Path, inputs: Inputs, predict: Predict, output: Path) -> None:
+def _write_table(path: Path, inputs: Inputs, predict: Predict, output: Path, force: bool) -> None:
     if inputs.table is None:
         raise InputError(f"{path}: -o writes a table, but this is not one. Redirect the output with > instead.")
     added = [result.cells() for result in _results(inputs.items, predict)]
-    with replace_atomically(output) as file:
+    with open_output(output, force=force) as file:
         file.write(table_writing.file_content(inputs.table, added, output.suffix.lower()))
 
 
@@ -129,7 +130,8 @@ def _results(items: Iterable[Any], predict: Predict) -> Iterator[Any]:
 
 def _print_lines(batches: Iterable[list[Any]], predict: Predict, as_json: bool) -> None:
     for batch in batches:
-        print("\n".join(map(to_json if as_json else str, predict(batch))), flush=True)
+        sys.stdout.writelines(f"{to_json(result) if as_json else result}\n" for result in predict(batch))
+        sys.stdout.flush()
 
 
 def _print_rankings(sources: list[Iterable[str]], rank: Predict, as_json: bool) -> None:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.cli.options import AsJson, Encoding, ModelPath, Threads
+from seqwise.cli.options import AsJson, Encoding, Force, ModelPath, Threads
 from seqwise.errors import InputError
-from seqwise.runtime.files import check_output, replace_atomically
+from seqwise.runtime.outputs import check_output, open_output
 from seqwise.search.sampling import Sampling
 from seqwise.tasks import load
 from seqwise.tasks.music.tune import TUNE_SUFFIXES
@@ -27,6 +27,7 @@ def sample(
     output: Annotated[
         Path | None, Parameter(alias="-o", help="The file to write. Music goes to .mid or .json, numbered if several.")
     ] = None,
+    force: Force = False,
     sampling: Annotated[Sampling, Parameter(name="*")] = Sampling(),
     as_json: AsJson = False,
     threads: Threads = None,
@@ -42,8 +43,8 @@ def sample(
         print(to_json({"results": loaded.sample(count, prefix=prefix or "", **vars(sampling))}))
         return
     if loaded.reads == "roll":
-        paths = _tune_paths(output, count, [model, *filter(None, [prefix])]) if output else []
-        _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths)
+        paths = _tune_paths(output, count, [model, *filter(None, [prefix])], force) if output else []
+        _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths, force)
         return
     separator = "\n\n" if loaded.is_running else "\n"
     pieces = _separated(loaded.stream(count, prefix=prefix or "", **vars(sampling)), separator)
@@ -51,10 +52,8 @@ def sample(
         for piece in pieces:
             print(piece, end="", flush=True)
         return
-    check_output(output, [model])
-    if output.exists():  # It could as well be the corpus.
-        raise InputError(f"{output}: this file exists. Remove it, name another, or redirect the output with >.")
-    with replace_atomically(output) as file:
+    check_output(output, [model], force=force)
+    with open_output(output, force=force) as file:
         file.writelines(piece.encode(errors="replace") for piece in pieces)
 
 
@@ -66,21 +65,19 @@ def _separated(pieces: Iterable[tuple[int, str]], separator: str) -> Iterator[st
     yield "\n"
 
 
-def _tune_paths(output: Path, count: int, inputs: list[Any]) -> list[Path]:
+def _tune_paths(output: Path, count: int, inputs: list[Any], force: bool) -> list[Path]:
     if output.suffix.lower() not in TUNE_SUFFIXES or count > 10_000:
         raise InputError(f"{output}: music is written to .mid or .json files, up to 10,000 of them. Change -o or -n.")
     paths = [output] if count == 1 else [output.with_stem(f"{output.stem}-{number + 1}") for number in range(count)]
     for path in paths:
-        check_output(path, inputs)
-        if count > 1 and path.exists():
-            raise InputError(f"{path}: this file exists, and would be overwritten. Remove it, or change -o.")
+        check_output(path, inputs, force=force)
     return paths
 
 
-def _write_tunes(tunes: Iterable[Any], paths: list[Path]) -> None:
+def _write_tunes(tunes: Iterable[Any], paths: list[Path], force: bool) -> None:
     for index, tune in enumerate(tunes):
         if paths:
-            tune.save(paths[index])
+            tune.save(paths[index], force=force)
             seconds = 60 * tune.steps / tune.steps_per_beat / tune.tempo
             print(f"Saved {paths[index]}: {len(tune.notes):,} notes, {seconds:.0f} s.", file=sys.stderr)
         else:

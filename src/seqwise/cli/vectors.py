@@ -6,11 +6,11 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from seqwise.cli.options import AsJson, Encoding, Threads, VectorsOutput, VectorsPath
+from seqwise.cli.options import AsJson, Encoding, Force, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import print_table
 from seqwise.data.vector_writing import VectorFormat, format_of
 from seqwise.errors import InputError
-from seqwise.runtime.files import check_output, replace_atomically
+from seqwise.runtime.outputs import check_output, open_output
 from seqwise.runtime.threads import available_cores
 from seqwise.tasks.embed.axis import read_words
 from seqwise.tasks.embed.model import WordVectors
@@ -62,14 +62,15 @@ def convert(
     /,
     *,
     output: VectorsOutput,
+    force: Force = False,
     format: Annotated[VectorFormat | None, Parameter(help="By default, as the output's name implies.")] = None,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Write vectors in another format."""
-    WordVectors.check_destination(output, [model])
+    check_output(output, [model], force=force, is_model=(format or format_of(output)) == "seqwise")
     vectors = WordVectors.load(model, threads=threads, encoding=encoding)
-    vectors.save(output, format)
+    vectors.save(output, format, force=force)
     print(f"Saved {len(vectors):,} words to {output}, in the {format or format_of(output)} format.", file=sys.stderr)
 
 
@@ -79,6 +80,7 @@ def plot(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o", help="The .html page or .png picture to write.")],
+    force: Force = False,
     count: Annotated[int, Parameter(alias="-n", help="How many of the most frequent words.")] = 2000,
     words: Annotated[Path | None, Parameter(help="A file of the words to map instead, one a line.")] = None,
     seed: Annotated[int, Parameter(help="Another seed gives another layout.")] = 0,
@@ -90,7 +92,7 @@ def plot(
 
     if (kind := output.suffix.lower()) not in (".html", ".htm", ".png"):
         raise InputError(f"{output}: a map is a page or a picture. End the name in .html or .png.")
-    check_output(output, filter(None, [model, words]))
+    check_output(output, filter(None, [model, words]), force=force)
     space = WordVectors.load(model, threads=threads, encoding=encoding).space
     rows = list(range(min(count, len(space.words))))
     if words:
@@ -105,7 +107,7 @@ def plot(
     labels = [space.words[row] for row in rows]
     places = word_map.lay_out(space.directions[rows], seed % 2**32, threads or available_cores())
     content = word_map.picture(labels, places) if kind == ".png" else word_map.page(labels, places, model.name)
-    with replace_atomically(output) as file:
+    with open_output(output, force=force) as file:
         file.write(content)
     print(f"Saved {output}: {len(rows):,} words.", file=sys.stderr)
 

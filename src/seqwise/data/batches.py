@@ -10,6 +10,7 @@ import numpy as np
 CHUNK_SIZE = 500_000
 
 _FILE_SIZE = CHUNK_SIZE // 256  # what an item counts as if it has no length, being a path
+_LEAST_SIZE = 50  # However short an item is, its result takes memory.
 
 Item = TypeVar("Item")
 
@@ -69,7 +70,7 @@ def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False)
     chunk, total = [], 0
     for item in items:
         chunk.append(item)
-        total += length_hint(item, _FILE_SIZE) + 1
+        total += max(length_hint(item, _FILE_SIZE), _LEAST_SIZE)
         if total >= CHUNK_SIZE or is_urgent():
             yield chunk
             chunk, total = [], 0

@@ -2,7 +2,7 @@
 
 import contextlib
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from seqwise.data.batches import chunks
 from seqwise.data.cells import as_text
 from seqwise.data.documents import documents
 from seqwise.data.folders import files_under
+from seqwise.data.sharing import LineSpread
 from seqwise.data.sources import is_list
 from seqwise.data.spill import Spill
 from seqwise.data.text import open_text
@@ -25,6 +26,7 @@ from seqwise.kernels.words import LINE_END, WordTable
 BLOCK = 1 << 20  # characters at a time, and so the longest word
 MOST_DISTINCT = 1 << 26
 
+_LARGE = 500_000  # words
 _UNSEEN = 255
 
 
@@ -34,6 +36,7 @@ class Corpus:
     counts: np.ndarray
     text: Spill  # word numbers, with LINE_END between lines; rare words are left out
     tokens: int  # before rare words were left out
+    min_count: int
     has_neighbours: bool  # Some line has two words.
     checksum: int
     rules: WordRules
@@ -60,10 +63,10 @@ def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def encode_corpus(blocks: Iterable[str], rules: WordRules, min_count: Callable[[int], int]) -> Iterator[Corpus]:
+def encode_corpus(blocks: Iterable[str], rules: WordRules, min_count: int | None) -> Iterator[Corpus]:
     """The text is read once, with words numbered as they come. Those numbers are then exchanged for ranks.
 
-    `min_count` is told the number of tokens, once that is known.
+    Without a `min_count`, a word must be in two lines, and in a large text it must occur five times.
     """
     with Spill(np.int32) as text:
         with Spill(np.int32) as draft:
@@ -72,7 +75,8 @@ def encode_corpus(blocks: Iterable[str], rules: WordRules, min_count: Callable[[
                 for numbers in scanner.scan(block):
                     draft.append(numbers)
             tokens = int(scanner.table.counts.sum())
-            words, counts, ranks = scanner.vocabulary(min_count(tokens))
+            least = min_count or (5 if tokens >= _LARGE else 2)
+            words, counts, ranks = scanner.vocabulary(least, draft if min_count is None else None)
             checksum, has_neighbours = 0, False
             for start in range(0, len(draft), BLOCK):
                 numbers = ranks.take(draft.read(start, BLOCK))
@@ -82,7 +86,18 @@ def encode_corpus(blocks: Iterable[str], rules: WordRules, min_count: Callable[[
                 text.append(numbers)
         rules = scanner.rules
         del scanner, ranks
-        yield Corpus(words, counts, text, tokens, has_neighbours, checksum, rules)
+        yield Corpus(words, counts, text, tokens, least, has_neighbours, checksum, rules)
+
+
+def _in_several_lines(draft: Spill, forms: np.ndarray) -> np.ndarray:
+    """For each form. `forms` says which of them each draft number is."""
+    count = forms.max(initial=-1) + 1
+    forms = np.append(forms, count)  # LINE_END is -1.
+    spread = LineSpread()
+    for start in range(0, len(draft), BLOCK):
+        numbers = draft.read(start, BLOCK)
+        spread.add(forms.take(numbers), numbers == LINE_END)
+    return spread.is_shared()[:count]
 
 
 class _Scanner:
@@ -122,16 +137,24 @@ class _Scanner:
                 break
         self.rest = block[len(block) - len(codes) :]
 
-    def vocabulary(self, min_count: int) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The words that are kept, their counts, and each draft number's rank: below LINE_END if it is dropped."""
+    def vocabulary(self, min_count: int, draft: Spill | None) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The words that are kept, their counts, and each draft number's rank: below LINE_END if it is dropped.
+
+        Given the `draft`, words that only one of its lines has are dropped too.
+        """
         forms: dict[str, int] = {}
         spellings = (word for batch in self.spellings for word in batch.split("\n")[:-1])
         merged = np.fromiter((forms.setdefault(w, len(forms)) for w in map(self.rules.normalised, spellings)), np.int64)
         counts = np.bincount(merged, self.table.counts[: self.known]).astype(np.int64)
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+        is_kept = counts >= min_count
+        if draft is not None:
+            is_kept &= _in_several_lines(draft, merged)
+        words = list(forms)
+        # In the order of their first use, rare words would spell out the text.
+        by_spelling = np.array(sorted(np.flatnonzero(is_kept).tolist(), key=words.__getitem__), np.int64)
+        order = by_spelling[np.argsort(-counts[by_spelling], kind="stable")]
         ranks = np.full(len(forms), LINE_END - 1, np.int32)
         ranks[order] = np.arange(len(order))
-        words = list(forms)
         return [words[form] for form in order.tolist()], counts[order], np.append(ranks[merged], np.int32(LINE_END))
 
     def _classify(self, codes: Iterable[int]) -> None:

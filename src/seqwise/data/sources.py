@@ -23,7 +23,30 @@ def is_list(item: object) -> TypeGuard[Any]:
     return (isinstance(item, Sequence | set) or getattr(item, "ndim", 0) > 0) and not isinstance(item, str)
 
 
+def is_frame(data: object) -> bool:
+    """Whether it is a data frame, of pandas, Polars or Arrow. Iterating over one does not give its rows."""
+    return hasattr(data, "columns") and hasattr(data, "shape")
+
+
+def rows_of_frame(data: Any) -> list[dict[str, Any]]:
+    """Each kind of missing value becomes None."""
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(data, eager_only=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"This data frame cannot be read ({str(error).splitlines()[0]}). Give its rows.") from None
+    columns = {}
+    for name in frame.columns:
+        column = frame.get_column(name)
+        cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+        columns[str(name)] = [None if is_missing else cell for cell, is_missing in cells]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 def as_list(data: Data) -> list[Any]:
+    if is_frame(data):
+        return rows_of_frame(data)
     return [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
 
 
@@ -41,7 +64,9 @@ def check_files(placed: Iterable[tuple[Any, str]]) -> None:
 def identity_of(item: Any) -> bytes | str:
     """What copies of a file, or of an array in memory, have in common. A file that cannot be read is its name."""
     if not is_path(item):
-        return hashlib.sha256(np.asarray(item[0] if isinstance(item, tuple) else item).tobytes()).digest()
+        is_pair = isinstance(item, tuple | list) and len(item) == 2  # as samples and their rate are, in either order
+        parts = item if is_pair else [item]
+        return hashlib.sha256(b"".join(np.asarray(part).tobytes() for part in parts)).digest()
     with contextlib.suppress(OSError), Path(item).open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
     return str(item)

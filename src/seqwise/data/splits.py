@@ -3,11 +3,13 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from itertools import compress
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from seqwise.data.learned import Learned, hashes_of
 from seqwise.data.tables import Table
 from seqwise.errors import InputError
 
@@ -18,8 +20,10 @@ LEAST_DEV = 30  # Fewer items would choose weights by luck.
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(["dev", "val", "valid", "validation"], "dev")
 
+SAME_AS_TRAIN = "--dev is the training data, so its score would say nothing. Give other data, or leave out --dev."
 _USUAL_GROUP = "speaker"
 _LARGEST_DEV_GROUP = 0.25  # as a share of all items
+_CHANCE = 0.1  # the share of a given dev split that may seem learned, beyond the filter's own errors
 
 
 log = logging.getLogger(__name__)
@@ -31,6 +35,14 @@ class HasSplit(Protocol):
 
 
 Item = TypeVar("Item", bound=HasSplit)
+
+
+@dataclass(frozen=True)
+class Split(Generic[Item]):
+    train: list[Item]
+    dev: list[Item]
+    is_new: np.ndarray  # for each item of `train`, whether the --from model never learned it
+    learned: Learned  # by that model and by this one
 
 
 def parse_split(name: str, place: str) -> str:
@@ -61,33 +73,85 @@ def split_columns(table: Table, group: str | None) -> list[int]:
 
 
 def marked_test(items: list[Item], unit: str) -> list[Item]:
-    """The items marked `test`, or all of them if none is."""
-    marked = [item for item in items if item.split == "test"]
-    if 0 < len(marked) < len(items):
-        log.info("Scoring the %s %s marked `test`, out of %s.", f"{len(marked):,}", unit, f"{len(items):,}")
-    return marked or items
+    """The items marked `test`, or else those marked `dev`, or else all of them."""
+    for split in ("test", "dev"):
+        marked = [item for item in items if item.split == split]
+        if 0 < len(marked) < len(items):
+            log.info("Scoring the %s %s marked `%s`, out of %s.", f"{len(marked):,}", unit, split, f"{len(items):,}")
+            return marked
+    return items
 
 
 def given_dev(given: list[Item]) -> list[Item]:
     """Of what came with --dev, the items marked `dev`, or all of them if it is not split."""
-    if {item.split for item in given} == {"train", "test"}:
+    wanted = dev_part({item.split for item in given})
+    return [item for item in given if item.split == wanted]
+
+
+def dev_part(splits: set[str]) -> str:
+    """Which of the splits that came with --dev is meant."""
+    if splits == {"train", "test"}:
         raise InputError("--dev has `train` and `test` parts, but none for `dev`. Mark one, or leave out --dev.")
-    return [item for item in given if item.split == "dev"] or given
+    return next((split for split in ("dev", "test") if split in splits), "train")
 
 
-def train_and_dev(
-    items: list[Item], given: list[Item] | None, name: str, choose: Callable[[list[Item]], np.ndarray] | None = None
-) -> tuple[list[Item], list[Item]]:
-    """Dev is what was `given` with --dev, or else what is marked so, or else what `choose` sets aside."""
+def as_marked(items: list[Item], given: list[Item] | None, name: str) -> tuple[list[Item], list[Item]]:
+    """What is marked `train`; and what was `given` with --dev, or else what is marked `dev`."""
     train, dev = ([item for item in items if item.split == split] for split in ("train", "dev"))
     if not train:
         raise InputError(f"{name}: everything is marked `dev` or `test`. Mark some as `train`.")
-    if given is not None:
-        return train, given_dev(given)
-    if dev or choose is None:
-        return train, dev
-    in_dev = choose(train)
-    return list(compress(train, ~in_dev)), list(compress(train, in_dev))
+    return train, dev if given is None else given_dev(given)
+
+
+def train_and_dev(
+    train: list[Item],
+    dev: list[Item],
+    key: Callable[[Item], Hashable],
+    choose: Callable[[list[Item], list[Hashable]], np.ndarray],
+    learned: Learned,
+) -> Split[Item]:
+    """Without a marked `dev`, `choose` sets one aside. Dev never holds what the --from model has `learned`.
+
+    Items with equal inputs have an equal `key`. `choose` is given the items and their keys.
+    """
+    keys = list(map(key, train))
+    hashes = hashes_of(keys)
+    is_new = ~learned.has(hashes)
+    if dev:
+        dev_hashes = hashes_of(map(key, dev))
+        if np.array_equal(dev_hashes, hashes):
+            raise InputError(SAME_AS_TRAIN)
+        return Split(train, list(compress(dev, unlearned(dev_hashes, learned))), is_new, learned.adding(hashes))
+    chosen = choose(train, keys)
+    in_dev = chosen & is_new
+    if not stands_for(in_dev.sum(), chosen.sum()):
+        in_dev[:] = False
+    return Split(
+        list(compress(train, ~in_dev)), list(compress(train, in_dev)), is_new[~in_dev], learned.adding(hashes[~in_dev])
+    )
+
+
+def unlearned(hashes: np.ndarray, learned: Learned) -> np.ndarray:
+    """Which items of a dev split that the user gave can score the model. As a rule they all can."""
+    is_learned = learned.has(hashes)
+    if is_learned.mean() <= learned.false_share + _CHANCE + 1 / len(hashes) ** 0.5 and not is_learned.all():
+        return np.ones(len(hashes), bool)
+    if learned.false_share == 1:  # Nothing is known, so the user's word counts.
+        return np.ones(len(hashes), bool)
+    log.warning(
+        "The --from model learned %d of the %d dev items, so those are not scored.", is_learned.sum(), len(hashes)
+    )
+    return ~is_learned
+
+
+def stands_for(new: int, chosen: int) -> bool:
+    """Whether the items that the --from model never learned can stand for all that were chosen for dev.
+
+    Were they a small part, the weights would be chosen for the new data alone, and the old would be forgotten.
+    """
+    if new < chosen / 2:
+        log.info("The --from model may have learned much of this data, so none of it can give a score. Give --dev.")
+    return new >= chosen / 2
 
 
 def choose_dev(
@@ -127,7 +191,7 @@ def choose_dev(
 
 def announce_dev(count: int, unit: str, is_given: bool) -> None:
     if not count:
-        log.warning("Too little data to set a dev split aside: all of it is learned, and the last weights are kept.")
+        log.warning("There is no dev split: all the data is learned, and the last weights are kept.")
     elif not is_given:
         log.info("%s other %s are the dev split.", f"{count:,}", unit)
 

@@ -17,6 +17,12 @@ _SIGNS = (
 )
 _LETTER = rf"[^\s{_SIGNS}{UNSPACED}]"
 _CLITIC = r"(?i:['’](?:s|re|ve|ll|d|m))\b"
+# The first part of an English contraction that was typed without its apostrophe. "well" and "ill" are words.
+_BEFORE_BARE_CLITIC = (
+    r"(?i:(?:is|are|was|were|do|does|did|has|have|had|ca|wo|ai|could|would|should|must|need)(?=nt\b)"
+    r"|(?:it|that|there|here|what|who|he|she)(?=s\b)|(?:you|they)(?=(?:re|ve|ll|d)\b)"
+    r"|(?:i|we|could|would|should)(?=ve\b)|i(?=m\b))"
+)
 
 
 def is_unspaced(text: str) -> bool:
@@ -38,6 +44,7 @@ class Tokenizer:
     joins_hyphens: bool = False  # "well-known" is one token
     joins_clitics: bool = False  # "isn't" is one token
     abbreviations: tuple[str, ...] = ()  # words that keep their full stop
+    splits_bare_clitics: bool = False  # "isnt" is split as "isn't" is
 
     @classmethod
     def imitating(cls, counts: Counter[str]) -> "Tokenizer":
@@ -67,6 +74,7 @@ class Tokenizer:
         joiners += ["-"] * self.joins_hyphens
         known = "".join(f"{re.escape(word)}|" for word in self.abbreviations)
         choices = [
+            *([_BEFORE_BARE_CLITIC] if self.splits_bare_clitics else []),
             r"(?:[A-Za-z0-9]++|[!-~])(?![^ ])",  # The commonest cases first, for speed.
             r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/]",
             r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",

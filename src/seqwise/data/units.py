@@ -75,7 +75,7 @@ class Units:
             num_threads=threads or 2,
             minloglevel=2,
         )
-        return cls(unit, subwords=model.getvalue())
+        return cls(unit, subwords=_without_private_pieces(model.getvalue(), lines))
 
     def saved(self) -> tuple[dict[str, Any], np.ndarray]:
         """What goes in a model's manifest, and what goes among its arrays."""
@@ -86,12 +86,12 @@ class Units:
     def restored(cls, facts: dict[str, Any], subwords: np.ndarray) -> Self:
         return cls(facts["unit"], facts["tokenized"], subwords.tobytes(), Vocabulary(facts["tokens"]))
 
-    def knowing(self, counts: Counter[str], min_count: int, most: int) -> Self:
+    def knowing(self, counts: Counter[str], most: int) -> Self:
         """With the commonest new tokens added to the vocabulary."""
         if self.unit == "subword":  # All are kept, with their characters, which an unknown piece falls back on.
             counts = counts + Counter(sorted(set("".join(counts))))
-            min_count, most = 1, len(counts)
-        return replace(self, vocabulary=self.vocabulary.extended(counts, min_count, most))
+            most = len(counts)
+        return replace(self, vocabulary=self.vocabulary.extended(counts, 1, most))
 
     def split(self, lines: Sequence[str]) -> list[Sequence[str]]:
         if self.unit == "char":
@@ -158,6 +158,23 @@ class Units:
         if self._pieces.issuperset(pieces):
             return pieces
         return [part for piece in pieces for part in ([piece] if piece in self._pieces else piece)]
+
+
+def _without_private_pieces(subwords: bytes, lines: Sequence[str]) -> bytes:
+    """Where few words repeat, SentencePiece makes a piece of every word, even of a password that one line has."""
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    model = ModelProto.FromString(subwords)
+    text = "".join(f" {line}\n" for line in lines).replace(_SPACE, _ESCAPED_SPACE).replace(" ", _SPACE)
+
+    def is_shared(piece: str) -> bool:
+        first = text.find(piece)
+        return first >= 0 and text.find(piece, text.index("\n", first)) >= 0
+
+    for index, entry in reversed(list(enumerate(model.pieces))):
+        if entry.type == entry.NORMAL and len(entry.piece) > 1 and not is_shared(entry.piece):
+            del model.pieces[index]
+    return model.SerializeToString()
 
 
 def _glued_words(line: str) -> list[str]:

@@ -55,15 +55,6 @@ def read_vectors(path: Source, encoding: str | None = None, keep: Callable[[int,
     return Vectors(list(kept), np.concatenate(blocks))
 
 
-def is_vector_file(path: Source) -> bool:
-    """Any lines that end in a number can be read as vectors, so this asks for several fractional dimensions."""
-    try:
-        block = next(_read_blocks(path, None), None)
-    except InputError:
-        return False
-    return block is not None and block.matrix.shape[1] > 1 and bool((block.matrix % 1).any(0).all())
-
-
 def _read_blocks(path: Source, encoding: str | None) -> Iterator[Vectors]:
     with open_bytes(path) as stream:
         sample = stream.peek()[: 1 << 18]

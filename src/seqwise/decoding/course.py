@@ -47,7 +47,7 @@ def learn_units(
     size = settings.vocabulary or int(np.clip(3.3 * characters**0.5, 200, 8000))
     units = start or Units.learned(unit, sample, size, settings.threads)
     lines = units.split(texts)
-    units = units.knowing(Counter(chain.from_iterable(lines)), 1, _MOST_WORDS)
+    units = units.knowing(Counter(chain.from_iterable(lines)), _MOST_WORDS)
     return units, checked(units.encode(lines), places)
 
 

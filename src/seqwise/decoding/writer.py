@@ -70,6 +70,7 @@ class Reach(NamedTuple):
 
 class Writer:
     def __init__(self, bundle: Bundle, units: Units, reach: Reach, threads: int | None) -> None:
+        bundle.check_rows("decoder.tokens.bias", len(units.vocabulary), "tokens")
         self.units, self.reach, self.threads = units, reach, threads
         self._alone, self._together = DecoderGraphs(bundle), DecoderGraphs(bundle, threads_together(threads))
 

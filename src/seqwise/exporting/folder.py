@@ -1,6 +1,5 @@
 """Write the folder that `seqwise export` makes."""
 
-import contextlib
 import io
 import json
 import tempfile
@@ -15,19 +14,18 @@ from seqwise.data.mels import FILTERS
 from seqwise.data.text import Source
 from seqwise.errors import InputError, TrainingError, needing_extra
 from seqwise.exporting.trial import calls_of
-from seqwise.runtime.files import replace_atomically
+from seqwise.runtime.outputs import check_output, is_as_written, open_output
 from seqwise.runtime.session import Call
 
 _DESCRIPTION = "model.json"
 _LARGEST_GRAPH = 2_000_000_000  # bytes, which is all that an ONNX file can hold
 
 
-def export(model: Any, folder: Source) -> list[Path]:
+def export(model: Any, folder: Source, *, force: bool = False) -> list[Path]:
     """Write self-contained ONNX graphs, their description and an example. Each graph is checked against `model`."""
     with needing_extra("export", "Exporting"):
         from seqwise.exporting.graphs import DESCRIPTIONS, described, whole_graphs
     folder, bundle = Path(folder), model.bundle
-    earlier = _earlier_export(folder)
     if sum(weight.nbytes for weight in bundle.weights.values()) > _LARGEST_GRAPH:
         raise InputError("This model has over 2 GB of weights, which an ONNX file cannot hold. Export a smaller one.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -63,33 +61,29 @@ def export(model: Any, folder: Source) -> list[Path]:
     }
     content[_DESCRIPTION] = json.dumps(description, ensure_ascii=False, indent=1).encode(errors="backslashreplace")
 
-    _write(folder, content, earlier)
+    _write(folder, content, force)
     return [folder / name for name in content]
 
 
-def _write(folder: Path, content: dict[str, bytes], earlier: list[Path]) -> None:
+def _write(folder: Path, content: dict[str, bytes], force: bool) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot write here ({error.strerror}). Name another folder.") from None
+    for name in content:  # All first, so that a refusal leaves an earlier export whole.
+        check_output(folder / name, force=force)
+    left_over = [path for path in _earlier_export(folder) if path.name not in content]
     for name, data in content.items():
-        with replace_atomically(folder / name) as file:
+        with open_output(folder / name, force=force) as file:
             file.write(data)
-    for path in earlier:
-        if path.name not in content:
-            path.unlink()
+    for path in filter(is_as_written, left_over):
+        path.unlink()
 
 
 def _earlier_export(folder: Path) -> list[Path]:
-    """Nothing else may be replaced."""
-    if not folder.exists():
+    if not is_as_written(folder / _DESCRIPTION):
         return []
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        found = list(folder.iterdir())
-        own = [_DESCRIPTION, *json.loads((folder / _DESCRIPTION).read_bytes())["files"]] if found else []
-        if all(path.name in own for path in found):
-            return found
-    raise InputError(f"{folder}: this exists, and holds more than an earlier export. Name a new or empty folder.")
+    return [folder / name for name in json.loads((folder / _DESCRIPTION).read_bytes())["files"]]
 
 
 def _checked(name: str, graph: bytes, call: Call) -> dict[str, np.ndarray]:

@@ -10,15 +10,15 @@ from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.reports.drawing import draw, tag
-from seqwise.runtime.files import check_output, replace_atomically
+from seqwise.runtime.outputs import check_output, open_output
 from seqwise.training.evaluation import Cases, Chart
 from seqwise.training.model import Model
 
 
-def report(model: Model[Any], data: Data, path: Source, **options: Any) -> dict[str, Any]:
+def report(model: Model[Any], data: Data, path: Source, *, force: bool = False, **options: Any) -> dict[str, Any]:
     """Evaluate `model` on `data`, write a page about it to `path`, and return the scores."""
     data = as_list(data)
-    check_page(path, filter(is_path, data))
+    check_page(path, filter(is_path, data), force=force)
     evaluation = model.examine(data, **options)
     scores, names = evaluation.scores, [Path(source).name for source in filter(is_path, data)]
     title = f"The {model.task} model on {', '.join(names) or 'the examples'}"
@@ -34,15 +34,15 @@ def report(model: Model[Any], data: Data, path: Source, **options: Any) -> dict[
         *map(draw, [*tables, *evaluation.panels()]),
     ]
     template = Template(files(__package__).joinpath("evaluation.html").read_text("utf-8"))
-    with replace_atomically(path) as file:
+    with open_output(path, force=force) as file:
         file.write(template.substitute(title=draw(title), body="\n".join(parts)).encode(errors="replace"))
     return scores
 
 
-def check_page(path: Source, inputs: Iterable[Source]) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):  # That also keeps a slip from replacing a model or data.
+def check_page(path: Source, inputs: Iterable[Source], *, force: bool) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report is a web page. Give a name that ends in .html.")
-    check_output(path, inputs)
+    check_output(path, inputs, force=force)
 
 
 def _table(name: str, rows: Mapping[str, Mapping[str, Any]]) -> Cases:

@@ -1,23 +1,27 @@
 """The model file: one uncompressed zip with a JSON manifest, the weights and the graphs. Nothing in it is code."""
 
+import hashlib
 import json
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
+from seqwise.data.learned import Learned
 from seqwise.data.text import Source
 from seqwise.errors import InputError
 from seqwise.runtime.files import replace_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_FILE = 32_000_000_000  # bytes
 OPSET, IR_VERSION = 20, 10  # of the graphs
 
 _MANIFEST, _WEIGHTS = "seqwise.json", "weights.safetensors"
+VOICE = "voice"  # the task of the file beside a wake word
+_VOICE_IN_FORMAT_1 = ("keepsakes", "keepsake_lengths")
 
 
 class Graph(NamedTuple):
@@ -36,11 +40,21 @@ class Bundle:
     graphs: dict[str, Graph] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)  # on the dev split
     history: dict[str, Any] = field(default_factory=dict)
+    voice: dict[str, np.ndarray] = field(default_factory=dict)  # A wake word's own utterances, kept in another file.
+    format: int = FORMAT_VERSION  # of the file that it was read from
 
     def save(self, path: Source) -> None:
+        history = self.history
+        if self.voice:
+            history = history | {VOICE: _digest(self.voice)}
+            Bundle(VOICE, {}, {}, self.voice).save(voice_path(path))
         manifest = {
             "format": FORMAT_VERSION,
-            **{name: value for name, value in vars(self).items() if name != "weights"},
+            "task": self.task,
+            "settings": self.settings,
+            "preparation": self.preparation,
+            "scores": self.scores,
+            "history": history,
             "graphs": {name: graph.weights for name, graph in self.graphs.items()},
         }
         members = {
@@ -51,6 +65,20 @@ class Bundle:
         with replace_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content)  # Undated, so equal models are equal files.
+
+    def check_rows(self, name: str, count: int, what: str) -> None:
+        """A list in the manifest must have an entry for each row of its weights."""
+        if len(self.weights[name]) != count:
+            raise ValueError(f"its list of {what} does not fit its weights")
+
+    def with_voice_from(self, path: Source) -> "Bundle":
+        """With the utterances that were saved beside this model, at `path`, if they are still there."""
+        if VOICE not in self.history or not voice_path(path).is_file():
+            return self
+        voice = Bundle.load(voice_path(path)).weights
+        if _digest(voice) != self.history[VOICE]:
+            raise InputError(f"{voice_path(path)}: this belongs to another model. Put this model's own in its place.")
+        return replace(self, voice=voice)
 
     @classmethod
     def load(cls, path: Source) -> "Bundle":
@@ -70,11 +98,26 @@ class Bundle:
                     )
                 names = manifest.pop("graphs")
                 graphs = {name: Graph(archive.read(f"{name}.onnx"), names[name]) for name in names}
-                return cls(weights=safetensors.numpy.load(archive.read(_WEIGHTS)), graphs=graphs, **manifest)
-        except InputError:
+                weights = safetensors.numpy.load(archive.read(_WEIGHTS))
+                voice = {name: weights.pop(name) for name in _VOICE_IN_FORMAT_1 if version == 1 and name in weights}
+                return cls(weights=weights, graphs=graphs, voice=voice, format=version, **manifest)
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # zipfile, json and safetensors have a dozen ways to report damage.
             raise damaged(path, error) from None
+
+
+def voice_path(model: Source) -> Path:
+    return Path(f"{model}.{VOICE}")
+
+
+def _digest(arrays: dict[str, np.ndarray]) -> str:
+    return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()[:16]
+
+
+def learned_by(parent: Bundle | None) -> Learned:
+    """What the model given with `--from` has learned."""
+    return Learned.by(parent.weights if parent else None)
 
 
 def is_bundle(path: Source) -> bool:

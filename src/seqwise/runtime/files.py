@@ -5,7 +5,7 @@ import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,16 +13,11 @@ from seqwise.data.text import Source
 from seqwise.errors import InputError
 
 
-def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
-    """Refuse now, before any slow work, a path that could not or should not be written."""
-    target, inputs = Path(path), list(inputs)
+def check_writable(path: Source) -> None:
+    target = Path(path)
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"{path}: this is a folder or a device. Name a file to write.")
-        if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
-            raise InputError(f"{path}: this is also an input, and would be overwritten. Name another file to write.")
-        if folder := next((source for source in inputs if Path(source).resolve() in target.resolve().parents), None):
-            raise InputError(f"{path}: this is inside {folder}, so it would be read as input. Write it elsewhere.")
         tempfile.TemporaryFile(dir=target.resolve().parent).close()
     except OSError as error:
         raise InputError(f"{path}: cannot write here ({error.strerror}). Name a file in a writable folder.") from None
@@ -30,7 +25,7 @@ def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
 
 @contextlib.contextmanager
 def replace_atomically(path: Source) -> Iterator[BinaryIO]:
-    check_output(path)
+    check_writable(path)
     target = Path(path).resolve()
     partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
     try:

@@ -34,7 +34,7 @@ TASKS = [
 
 def load(path: Source, *, threads: int | None = None, encoding: str | None = None) -> Any:
     """Open a model of any task, or a word2vec or GloVe file. `threads` limits the cores that it predicts on."""
-    from seqwise.runtime.bundle import Bundle, is_bundle
+    from seqwise.runtime.bundle import VOICE, Bundle, is_bundle
 
     if not is_bundle(path):
         from seqwise.tasks.embed.model import WordVectors
@@ -49,4 +49,6 @@ def load(path: Source, *, threads: int | None = None, encoding: str | None = Non
     for task in TASKS:
         if task.name == bundle.task:
             return task.model_class().from_bundle(bundle, path, threads)
+    if bundle.task == VOICE:
+        raise InputError(f"{path}: this holds a wake word's utterances. Give the model beside it.")
     raise InputError(f"{path}: this Seqwise does not know the task {bundle.task!r}. Upgrade Seqwise.")

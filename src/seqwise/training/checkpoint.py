@@ -1,7 +1,8 @@
-"""The two files that sit beside the output while a run is unfinished."""
+"""The files that sit beside the output while a run is unfinished."""
 
+import contextlib
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,13 @@ import numpy as np
 
 from seqwise.data.text import Source
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.files import check_output, remove_partials
+from seqwise.runtime.bundle import Bundle, voice_path
+from seqwise.runtime.files import remove_partials
+from seqwise.runtime.outputs import check_output
 
-_LEARNER, _RUN = "learner/", "run"
+_LEARNER = "learner/"
+_VOICE = "voice/"
+_RUN = "run"
 
 
 class Checkpoint:
@@ -23,17 +27,35 @@ class Checkpoint:
         self.path = output.with_name(f"{output.name}.checkpoint")
         self.best_path = output.with_name(f"{output.name.removesuffix('.seqwise')}.best-so-far.seqwise")
 
-    def check(self, inputs: Iterable[Source]) -> None:
+    def check(self, inputs: Iterable[Source], force: bool) -> None:
         own = {self.path.resolve(), self.best_path.resolve()}
         if clash := next((source for source in inputs if Path(source).resolve() in own), None):
             raise InputError(f"{clash}: this run would overwrite it, then remove it. Use --resume, or rename the file.")
-        check_output(self.path)
-        check_output(self.best_path)
+        check_output(self.path, force=force, is_model=True)
+        check_output(self.best_path, force=force, is_model=True)
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs off these files. The lock ends with the process, however that ends."""
+        import portalocker
+
+        lock = portalocker.TemporaryFileLock(str(self.best_path.with_suffix(".lock")), timeout=0)
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(lock)
+            except portalocker.AlreadyLocked:
+                raise InputError(
+                    f"{self.output}: another run is training a model of this name. Wait for it, or change -o."
+                ) from None
+            except portalocker.LockException:  # Some network file systems have no locks.
+                pass
+            yield
 
     def save(self, best: Bundle, run: dict[str, Any], learner: dict[str, np.ndarray]) -> None:
         best.save(self.best_path)
         weights = best.weights | {_LEARNER + name: array for name, array in learner.items()}
-        dataclasses.replace(best, weights=weights, history=best.history | {_RUN: run}).save(self.path)
+        weights |= {_VOICE + name: array for name, array in best.voice.items()}
+        dataclasses.replace(best, weights=weights, voice={}, history=best.history | {_RUN: run}).save(self.path)
 
     def load(self) -> tuple[Bundle, dict[str, Any], dict[str, np.ndarray]]:
         if not self.path.exists():
@@ -41,11 +63,16 @@ class Checkpoint:
         best = Bundle.load(self.path)
         if _RUN not in best.history:
             raise InputError(f"{self.path}: this is a model, not a checkpoint. Start from it with --from.")
-        names = [name for name in best.weights if name.startswith(_LEARNER)]
-        return best, best.history.pop(_RUN), {name.removeprefix(_LEARNER): best.weights.pop(name) for name in names}
+        best.voice |= _popped(best.weights, _VOICE)
+        return best, best.history.pop(_RUN), _popped(best.weights, _LEARNER)
 
     def remove(self) -> None:
-        for path in (self.path, self.best_path):
+        for path in (self.path, self.best_path, voice_path(self.best_path)):
             path.unlink(missing_ok=True)
         for path in (self.path, self.best_path, self.output):
             remove_partials(path)
+
+
+def _popped(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    names = [name for name in arrays if name.startswith(prefix)]
+    return {name.removeprefix(prefix): arrays.pop(name) for name in names}

@@ -1,6 +1,6 @@
 """What `run` finds in a file."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,13 +27,12 @@ def read_texts(
     column: str | None,
     usual: str | None = None,
     names: Sequence[str] = (),
-    amend: Callable[[Table], Table] = lambda table: table,
 ) -> Inputs:
     """A table's column of text, or else a text a line. Only its name or `column` makes a file a table."""
     if not (is_given(column) or is_table(path)):
         return Inputs(read_lines(path, encoding))
     names = [*names, *TEXT_NAMES]
-    table = amend(read_table(path, encoding, [column, usual, names[0], "text"], hints=names))
+    table = read_table(path, encoding, [column, usual, names[0], "text"], hints=names)
     return Inputs.of_rows(table.texts(text_column(table, column, usual, names=names)), table)
 
 

@@ -4,8 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import math
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +13,7 @@ from seqwise.errors import InputError, TrainingError
 from seqwise.runtime.bundle import Bundle
 from seqwise.training.budget import Budget, Clock
 from seqwise.training.checkpoint import Checkpoint
+from seqwise.training.interruption import deferred_signals
 from seqwise.training.learner import Learner, Loss, diverged
 from seqwise.training.ranks import rank
 from seqwise.training.settings import Settings
@@ -83,12 +82,12 @@ class Loop:
 
     def train(self, report: Callable[[Progress], None], save: Callable[[Bundle, Path], None] = Bundle.save) -> Bundle:
         run, failures = self.run, 0
-        with _deferred_interrupt() as interrupted:
+        with deferred_signals() as signals:
             while run.fraction < 1:
                 result, before = self.learner.step(run.step, run.fraction), run.fraction
                 run.step += 1
                 fraction = min(1.0, max(before, run.budget.progress(run.step, self.clock())))
-                run.fraction, stops = self.learner.agree(fraction, interrupted.is_set())
+                run.fraction, stops = self.learner.agree(fraction, bool(signals))
                 failures = 0 if math.isfinite(result.total) else failures + 1
                 if failures >= MOST_FAILED_STEPS or (run.fraction == 1 and failures == run.step):
                     raise diverged(run.step)
@@ -97,9 +96,9 @@ class Loop:
                 loss = run.recent_loss / max(run.recent_items, 1)
                 if is_milestone:
                     self._add_point(loss)
-                report(self._progress(loss, is_milestone))
                 if run.fraction < 1 and stops:
                     raise KeyboardInterrupt(self._stop())
+                report(self._progress(loss, is_milestone))
                 if run.fraction < 1 and self._is_checkpoint_due(is_milestone):
                     self._save_checkpoint()
             return self._finish(save)
@@ -222,23 +221,3 @@ class Loop:
         except OSError as error:
             remedy = "add --resume to go on from the last checkpoint" if checkpoint.path.exists() else "train again"
             raise TrainingError(f"{error.filename}: {error.strerror}. Make room, then {remedy}.") from None
-
-
-@contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Let the step in hand finish after Ctrl-C, so that the state saved is whole. A second Ctrl-C does not wait."""
-    interrupted = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

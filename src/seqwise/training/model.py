@@ -2,19 +2,20 @@
 
 import gc
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from seqwise.data.sources import Data, as_list, is_path
-from seqwise.data.tables import Remembered
+from seqwise.data.roles import path_column, text_column
+from seqwise.data.sources import Data, as_list, is_frame, is_path, rows_of_frame
+from seqwise.data.tables import Remembered, Table
 from seqwise.data.text import Source
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import FORMAT_VERSION, Bundle, damaged, is_bundle
-from seqwise.runtime.files import check_output
+from seqwise.runtime.bundle import Bundle, damaged, voice_path
+from seqwise.runtime.outputs import check_output
 from seqwise.runtime.threads import blas_threads
 from seqwise.training.budget import Clock
 from seqwise.training.checkpoint import Checkpoint
@@ -22,6 +23,7 @@ from seqwise.training.evaluation import Evaluation
 from seqwise.training.inputs import Inputs, read_texts
 from seqwise.training.learner import Learner
 from seqwise.training.loop import Loop, Progress
+from seqwise.training.ranks import rank
 from seqwise.training.results import Result
 from seqwise.training.settings import Settings
 
@@ -89,34 +91,33 @@ class Model(ABC, Generic[Answer]):
         checkpoint = None
         if output is not None:
             inputs: list[Any] = [*data, *(dev or ()), *settings.paths()]
-            cls.check_destination(output, filter(is_path, inputs))
+            cls.check_destination(output, filter(is_path, inputs), force=settings.force)
             checkpoint = Checkpoint(Path(output))
-            checkpoint.check(filter(is_path, [*inputs, from_model]))
+            checkpoint.check(filter(is_path, [*inputs, from_model]), force=settings.force)
         if settings.resume:
             if checkpoint is None:
                 raise InputError("To resume, give the `output` path of the interrupted run.")
             settings = settings.resuming(cls._own(checkpoint.load()[0], checkpoint.path).settings)
-        parent = None if from_model is None else cls.load(from_model).bundle
+        parent = None if from_model is None else cls.load(from_model).bundle.with_voice_from(from_model)
         settings = settings.continuing(parent).remembering(parent.settings) if parent else settings
+
+        def save(finished: Bundle, path: Path) -> None:
+            cls(finished).save(path, force=settings.force)
+
         # NumPy's own threads would spin on the cores that the kernels need.
         with blas_threads(1), ExitStack() as stack:
+            if checkpoint and rank() == 0:
+                stack.enter_context(checkpoint.claimed())
             with _without_full_collections():
                 learner = stack.enter_context(cls._learner(data, dev, settings, parent, clock))
             loop = Loop(learner, settings, checkpoint, clock)
-            bundle = loop.train(progress or (lambda _: None), save=lambda finished, path: cls(finished).save(path))
+            bundle = loop.train(progress or (lambda _: None), save)
         return cls(bundle, settings.threads)
 
     @classmethod
-    def check_destination(cls, path: Source, inputs: Iterable[Source] = ()) -> None:
-        """A model may replace an earlier model, but a slip of the hand must not cost the user any other file."""
-        check_output(path, inputs)
-        target = Path(path)
-        if target.exists() and target.stat().st_size and target.suffix != ".seqwise" and not cls._recognises(target):
-            raise InputError(f"{path}: this file exists and is not a model. Remove it, or name another file to write.")
-
-    @classmethod
-    def _recognises(cls, path: Path) -> bool:
-        return is_bundle(path)
+    def check_destination(cls, path: Source, inputs: Iterable[Source] = (), *, force: bool) -> None:
+        """Refuse a path that `save` could not or should not write."""
+        check_output(path, inputs, force=force, is_model=True)
 
     @classmethod
     def load(cls, path: Source, *, threads: int | None = None) -> Self:
@@ -126,7 +127,7 @@ class Model(ABC, Generic[Answer]):
     def from_bundle(cls, bundle: Bundle, path: Source, threads: int | None) -> Self:
         try:
             return cls(cls._own(bundle, path), threads)
-        except InputError:
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # The parts are there, but do not fit together.
             raise damaged(path, error) from None
@@ -146,15 +147,22 @@ class Model(ABC, Generic[Answer]):
         columns: dict[str, Any] = {name: self._column(name, column) for name, column in given.items()}
         return self.settings_class(encoding=encoding, **columns)
 
-    @staticmethod
-    def _numbered(inputs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-        if is_path(inputs):
-            raise TypeError("predict takes a list of inputs. For one, write predict([item])[0].")
+    def _numbered(self, inputs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        if is_path(inputs) or isinstance(inputs, Mapping):
+            raise TypeError("predict takes a list of inputs, or a data frame. For one input, write predict([item])[0].")
+        if is_frame(inputs):
+            rows = [(f"Row {number}", row) for number, row in enumerate(rows_of_frame(inputs), 1)]
+            inputs = self._inputs_in(Table.of_records("The data frame", rows)) if rows else []
         return enumerate(inputs, 1)
 
-    @classmethod
-    def _texts(cls, texts: Iterable[str]) -> Iterator[str]:
-        for number, text in cls._numbered(texts):
+    def _inputs_in(self, table: Table) -> Iterable[Any]:
+        """The column that `run` would read, were this table in a file."""
+        if self.reads == "text":
+            return table.texts(text_column(table, self._column("text_column", None)))
+        return table.paths_or_blanks(path_column(table, self._column("path_column", None)))
+
+    def _texts(self, texts: Iterable[str]) -> Iterator[str]:
+        for number, text in self._numbered(texts):
             if not isinstance(text, str):
                 raise TypeError(f"Text {number} is {text!r:.60}, but predict takes strings.")
             yield text
@@ -164,14 +172,18 @@ class Model(ABC, Generic[Answer]):
         weights = self.bundle.weights
         return self.bundle.preparation, {name: w for name, w in weights.items() if name.endswith("subwords") and w.size}
 
-    def save(self, path: Source) -> None:
+    def save(self, path: Source, *, force: bool = False) -> None:
+        """Write the model's file. Only with `force` does it replace a file that Seqwise did not write."""
+        check_output(path, force=force, is_model=True)
+        if self.bundle.voice:
+            check_output(voice_path(path), force=force, is_model=True)
         self.bundle.save(path)
 
     def info(self) -> dict[str, Any]:
         bundle = self.bundle
         return {
             "task": self.task,
-            "format": FORMAT_VERSION,
+            "format": bundle.format,
             "parameters": sum(array.size for array in bundle.weights.values()),
             **self.summary(),
             "settings": bundle.settings,

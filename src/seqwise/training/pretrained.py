@@ -39,7 +39,7 @@ def choose_vectors(counts: Counter[str], settings: PretrainedSettings) -> tuple[
     words = list(map(plain, counts))
     wanted = {spelling for word in words for spelling in (word, word.lower(), word.title())}
     entries, matrix = _read(settings.vectors, lambda rank, word: rank < settings.vector_words or word in wanted)
-    vocabulary = Vocabulary(entries)
+    vocabulary = Vocabulary(entries).hashed()
     found = rows_in_any_case(vocabulary, words) != UNKNOWN
     if not found.any():
         raise InputError(f"{settings.vectors}: none of the training words has a vector here. Is the language right?")

@@ -44,6 +44,8 @@ class Settings:
     """The text files' encoding. Detected by default."""
     resume: bool = setting(False, saved=False)
     """Go on from the checkpoint that an interrupted run left beside the output."""
+    force: bool = setting(False, saved=False)
+    """Replace an output file that Seqwise did not write."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

@@ -27,7 +27,8 @@ def test_captions_of_one_picture_stay_together(tmp_path):
     (tmp_path / "t.csv").write_text(
         table([(p.name, f"view {n}") for n in range(3) for p in paths], ("Image", "Caption"))
     )
-    train, dev = split_pictures([tmp_path / "t.csv"], None, CaptionSettings())
+    split = split_pictures([tmp_path / "t.csv"], None, CaptionSettings(), None)
+    train, dev = split.train, split.dev
     assert (len(train), len(dev)) == (288, 32)
     assert all(len(one.captions) == 3 for one in train + dev)
 

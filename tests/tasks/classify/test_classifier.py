@@ -92,7 +92,7 @@ def test_an_explanation_is_the_change_in_log_odds(toy_model):
 
 
 def test_going_on_from_a_model_adds_labels(toy_model):
-    more = reviews(30, 1) + [(f"refund {word} please", "billing") for word in FILLERS * 2]
+    more = reviews(200, 1) + [(f"refund {word} please", "billing") for word in FILLERS * 2]
     model = Classifier.train(more, from_model=toy_model("classify"), epochs=3)
     assert [result.label for result in model.predict(["refund please", "tasty", "难吃"])] == ["billing", "pos", "neg"]
     with pytest.raises(InputError, match="--hidden is 8"):

@@ -5,13 +5,14 @@ import json
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
 import seqwise
 from seqwise import InputError, WordVectors
 from seqwise.tasks.embed.exam import Exam
+
+KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
 
 WORDS = [*(f"w{number}" for number in range(40)), *(f"W{number}" for number in range(0, 40, 4)), "北京", "\u00a0"]
 MATRIX = np.random.default_rng(0).normal(size=(len(WORDS), 3)).astype(np.float32)

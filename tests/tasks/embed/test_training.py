@@ -92,10 +92,10 @@ def test_the_outputs_name_chooses_its_format(tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("", {}, "nothing to learn"),
+        ("", {}, "no line has two"),
         ("a\nb\n" * 9, {}, "no line has two"),
-        ("a b c", {"min_count": 2}, "lower --min-count"),
-        ("a b c", {"sample": 1e-30}, "Nothing was learned"),
+        ("a b c", {"min_count": 2}, "give --min-count 1"),
+        ("a b c", {"sample": 1e-30, "min_count": 1}, "Nothing was learned"),
         ("a b", {"method": "glove", "negative": 5}, "--negative does not apply"),
         ("a b", {"x_max": 5}, "--x-max does not apply"),
     ],
@@ -103,17 +103,14 @@ def test_the_outputs_name_chooses_its_format(tmp_path):
 def test_settings_that_train_nothing_leave_an_earlier_file_alone(write, text, options, message):
     output = write("earlier", "model.seqwise")
     with pytest.raises((InputError, TrainingError), match=message):
-        WordVectors.train(write(text), output=output, **options)
+        WordVectors.train(write(text), output=output, force=True, **options)
     assert output.read_text() == "earlier"
 
 
-def test_only_vectors_are_ever_overwritten(write, tmp_path):
-    corpus = write(topics(50), "corpus.txt")
-    with pytest.raises(InputError, match="is not a model"):
-        WordVectors.train(corpus, output=write("cat dog 7.5\n", "ratings.txt"))
+def test_vectors_are_not_written_into_their_corpus(write, tmp_path):
+    write(topics(50), "corpus.txt")
     with pytest.raises(InputError, match="would be read as input"):
         WordVectors.train(tmp_path, output=tmp_path / "v.vec")
-    assert len(WordVectors.train(corpus, output=write("a 0.5 1.5\n", "old.txt"), epochs=1)) == 15
 
 
 def test_a_diverging_run_writes_no_model(tmp_path):
@@ -134,7 +131,7 @@ def test_the_work_is_cut_alike_whatever_the_length_of_lines():
 
 
 def test_subsampling_and_negatives_follow_gensim():
-    from gensim.models import Word2Vec as Theirs
+    Theirs = pytest.importorskip("gensim.models").Word2Vec
 
     from seqwise.tasks.embed.course import prepare
     from seqwise.tasks.embed.settings import EmbedSettings

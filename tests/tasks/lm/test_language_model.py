@@ -91,7 +91,12 @@ def test_every_unit_writes_ordinary_text(unit):
 
 
 def test_a_corpus_on_one_line_is_read_whole(write):
-    model = LanguageModel.train(write("a b c d e " * 120_000 + "last " * 3), running_text=True, dev=[["a b"]], steps=1)
+    model = LanguageModel.train(
+        write("a b c d e " * 119_000 + ("last " + "a b c d e " * 500) * 2 + "last"),
+        running_text=True,
+        dev=[["a b"]],
+        steps=1,
+    )
     assert "last" in model.bundle.preparation["tokens"]
     assert model.bundle.preparation["corpus_size"] == pytest.approx(600_003, rel=1e-3)
 

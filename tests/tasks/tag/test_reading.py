@@ -10,7 +10,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 from toys import conll
 
 from seqwise import InputError
-from seqwise.data.splits import train_and_dev
+from seqwise.data.splits import as_marked
 from seqwise.data.tokenizer import Tokenizer
 from seqwise.tasks.tag import corpus, scoring
 from seqwise.tasks.tag.columns import read_columns
@@ -138,7 +138,7 @@ def test_bad_input_is_named_with_its_place(write, content, message):
 
 def test_rows_marked_test_are_never_trained_on():
     records = [parse_record({"text": split, "entities": [], "split": split}, "") for split in ("train", "Val", "test")]
-    assert train_and_dev(records, None, "", list) == (records[:1], records[1:2])
+    assert as_marked(records, None, "") == (records[:1], records[1:2])
 
 
 def test_a_split_column_is_honoured_file_by_file(write):

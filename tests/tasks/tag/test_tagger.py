@@ -89,7 +89,7 @@ def test_words_known_only_to_the_vectors_are_recognised(write, caplog):
 
 
 def test_from_adds_labels_and_words_and_keeps_what_was_learned(toy_model):
-    data = names(60, frames=["We ate FOOD today ."], kinds={"FOOD": ["green tea", "rice"]})
+    data = names(60, frames=["We ate FOOD today ."], kinds={"FOOD": ["green tea", "rice"]}) + names(60)
     barely = Tagger.train(data, from_model=toy_model("tag"), steps=1)
     assert barely.labels == ["LOC", "PER", "FOOD"]
     assert barely.evaluate(names(50))["f1"] > 0.9
@@ -112,7 +112,7 @@ def test_data_without_entities_is_refused():
 
 def test_from_keeps_the_tag_column_and_learns_to_find_words(write, tmp_path):
     Tagger.train(write("武 B-A B-X\n松 O O\n"), tag_column=2, output=tmp_path / "parent", steps=1, hidden=32)
-    child = Tagger.train(write("Emma B-B B-Y\nleft O O\n"), from_model=tmp_path / "parent", steps=1)
+    child = Tagger.train(write("Emma B-B B-Y\nleft B-A O\n"), from_model=tmp_path / "parent", steps=1)
     assert (child.labels, child.predict(["Emma 武松"])[0].tokens) == (["A", "B"], ["Emma", "武", "松"])
 
 

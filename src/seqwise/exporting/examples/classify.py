@@ -1,26 +1,36 @@
 """Classify tokens with ONNX Runtime alone: python example.py the soup was awful ."""
 
 import json
+import os
 import sys
 import unicodedata
+import zlib
 from pathlib import Path
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
 import onnxruntime
 
 here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())
 text, labels = model["front_end"], model["labels"]
-words, cues, vectors = (
-    {entry: row for row, entry in enumerate(text[name], 1)} for name in ("words", "cues", "vectors")
-)
+rows = {
+    name: dict(zip(text[name][::-1], range(len(text[name]), 0, -1), strict=True))
+    for name in ("words", "cues", "vectors")
+}
+
+
+def row(name: str, entry: str) -> int:
+    return rows[name].get(zlib.crc32(entry.encode()), 0)
+
 
 steps = []
 for token in " ".join(sys.argv[1:]).split() or ["hello"]:
     word = unicodedata.normalize("NFKC", token).translate(str.maketrans("‘’“”", "''\"\""))
-    key = word.lower()
-    vector = vectors.get(word) or vectors.get(key) or vectors.get(word.title(), 0)
-    steps.append([words.get(key, 0), cues.get(key[:5], 0), cues.get(" " + key[-3:], 0), vector])
+    key = word.lower().replace("'", "") if text["ignores_apostrophes"] else word.lower()
+    vector = row("vectors", word) or row("vectors", word.lower()) or row("vectors", word.title())
+    steps.append([row("words", key), row("cues", key[:5]), row("cues", " " + key[-3:]), vector])
 inputs = {"steps": np.array(steps, np.int32), "lengths": np.array([len(steps)], np.int64)}
 (summaries,) = onnxruntime.InferenceSession(here / "summarise.onnx").run(None, inputs)
 ((network,),) = onnxruntime.InferenceSession(here / "decide.onnx").run(None, {"summaries": summaries})

@@ -1,9 +1,12 @@
 """Write the likeliest tokens with ONNX Runtime alone: python example.py"""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
 import onnxruntime
 
 here = Path(__file__).parent

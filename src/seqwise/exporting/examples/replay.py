@@ -1,9 +1,12 @@
 """Run each graph on the inputs in trials.npz, and compare with what Seqwise got. A port can be tested the same way."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
 import onnxruntime
 
 here = Path(__file__).parent

@@ -4,10 +4,13 @@ A model of subwords also needs SentencePiece. For one of words, put spaces aroun
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
 import onnxruntime
 
 here = Path(__file__).parent

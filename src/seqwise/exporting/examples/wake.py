@@ -1,13 +1,16 @@
 """Listen with ONNX Runtime alone: python example.py sound.wav, which has one channel of 16 bits at 16 kHz."""
 
 import json
+import os
 import sys
 import wave
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
+import onnxruntime
 
 here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())

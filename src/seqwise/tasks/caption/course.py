@@ -1,6 +1,7 @@
 """Check all that a captioner will learn from, and work out each picture's features once."""
 
 import logging
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,19 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import identity_of, name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
+from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
 from seqwise.data.units import Units
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.decoding.scores import text_scores
 from seqwise.decoding.writer import Reach, Writer
-from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.runtime.bundle import Bundle, Graph, learned_by
 from seqwise.runtime.vision import ImageEncoder
 from seqwise.search.beam import Search
 from seqwise.tasks.caption.reading import Picture, read_pictures
 from seqwise.tasks.caption.regions import as_sources, regions_of
 from seqwise.tasks.caption.settings import CaptionSettings
 from seqwise.training.budget import Clock, preparing
+from seqwise.training.continuing import with_fitting_rate
 from seqwise.training.learner import fingerprint
 
 MOST_DEV = 300  # pictures set aside
@@ -30,33 +32,37 @@ log = logging.getLogger(__name__)
 
 
 def split_pictures(
-    data: list[Any], dev_data: list[Any] | None, settings: CaptionSettings
-) -> tuple[list[Picture], list[Picture]]:
+    data: list[Any], dev_data: list[Any] | None, settings: CaptionSettings, parent: Bundle | None
+) -> Split[Picture]:
     pictures, given = read_pictures(data, settings), None if dev_data is None else read_pictures(dev_data, settings)
-    train, dev = train_and_dev(pictures, given, name_of(data), _choose)
+    split = train_and_dev(*as_marked(pictures, given, name_of(data)), _key, _choose, learned_by(parent))
+    train, dev = split.train, split.dev
     log.info(
         "Learning %s captions of %s pictures.",
         f"{sum(len(picture.captions) for picture in train):,}",
         f"{len(train):,}",
     )
     announce_dev(len(dev), "pictures", is_given=dev_data is not None)
-    return train, dev
+    return split
 
 
-def _choose(pictures: list[Picture]) -> np.ndarray:
-    contents = [identity_of(picture.image) for picture in pictures]
-    return choose_dev(contents, groups=[picture.group for picture in pictures], most=MOST_DEV)
+def _key(picture: Picture) -> Hashable:
+    return identity_of(picture.image)
+
+
+def _choose(pictures: list[Picture], keys: list[Hashable]) -> np.ndarray:
+    return choose_dev(keys, groups=[picture.group for picture in pictures], most=MOST_DEV)
 
 
 def prepare(
-    train: list[Picture],
-    dev: list[Picture],
+    split: Split[Picture],
     settings: CaptionSettings,
     parent: Bundle | None,
     encoder: ImageEncoder,
     spill: Spill,
     clock: Clock,
 ) -> DecoderCourse:
+    train, dev = split.train, split.dev
     if not parent:
         warn_if_little(len(train), 300, "pictures")
     texts, places = zip(*((caption, picture.place) for picture in train for caption in picture.captions), strict=True)
@@ -74,11 +80,12 @@ def prepare(
         return as_sources(np.stack([spill.read(index * size, size).reshape(shape) for index in chosen.tolist()]))
 
     # A few thousand pictures are soon memorised, however many captions they have.
-    settings = settings.with_defaults(dropout=0.4).sized_for(len(targets.values), len(units.vocabulary))
+    sized = settings.with_defaults(dropout=0.4).sized_for(len(targets.values), len(units.vocabulary))
+    settings = with_fitting_rate(sized, settings, len(train), split.learned)
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
         facts, subwords = units.saved()
-        weights = weights | encoder.weights | {"subwords": subwords}
+        weights = weights | encoder.weights | {"subwords": subwords} | split.learned.arrays()
         bundle = Bundle("caption", settings.saved(), facts | {"reach": reach}, weights, graphs | encoder.graphs)
         if dev:
             writer, rows = Writer(bundle, units, reach, settings.threads), np.arange(len(train), len(images))

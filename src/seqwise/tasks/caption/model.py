@@ -110,13 +110,13 @@ class Captioner(Model[Output]):
     ) -> Iterator[Learner]:
         from seqwise.tasks.caption.course import prepare, split_pictures
 
-        parts = split_pictures(data, dev, settings)
+        split = split_pictures(data, dev, settings, parent)
         with needing_extra("train", "Training a captioner"):
             from seqwise.nn.pretrained_cnn import load_encoder
             from seqwise.tasks.caption.network import learner_for
         encoder = ImageEncoder.restored(parent) if parent else load_encoder(settings.encoder or USUAL_ENCODER, clock)
         with (
             Spill(np.float16) as spill,
-            learner_for(prepare(*parts, settings, parent, encoder, spill, clock), clock) as learner,
+            learner_for(prepare(split, settings, parent, encoder, spill, clock), clock) as learner,
         ):
             yield learner

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,25 +10,29 @@ from typing import Any
 import numpy as np
 
 from seqwise.data.batches import Ragged
+from seqwise.data.learned import Learned
 from seqwise.data.sources import identity_of, name_of
 from seqwise.data.spelling import listed
-from seqwise.data.splits import LEAST_DEV, announce_dev, choose_dev, train_and_dev, warn_if_little
+from seqwise.data.splits import LEAST_DEV, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.bundle import Bundle, learned_by
+from seqwise.tasks.classify.blend import Blend
 from seqwise.tasks.classify.columns import Columns
 from seqwise.tasks.classify.dna import Dna, is_dna
 from seqwise.tasks.classify.examples import Example, media_kind, usable
 from seqwise.tasks.classify.front_end import FrontEnd, check_text
 from seqwise.tasks.classify.labels import Labels
 from seqwise.tasks.classify.negatives import with_negatives
+from seqwise.tasks.classify.ordering import are_ratings
 from seqwise.tasks.classify.preparation import Preparation
 from seqwise.tasks.classify.reading import read_examples
 from seqwise.tasks.classify.series import Series, as_series
 from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.tasks.classify.sound import Sound
-from seqwise.tasks.classify.text import Text
-from seqwise.tasks.classify.video import USUAL_ENCODER, Video
+from seqwise.tasks.classify.text import WORD, Text
+from seqwise.tasks.classify.video import SIZE, USUAL_ENCODER, Video
 from seqwise.training.budget import Clock
+from seqwise.training.continuing import check_balance, check_old_labels, with_fitting_rate
 from seqwise.training.pretrained import choose_vectors
 
 # Below this, cross-validating the n-gram path tells more than a dev split, and costs no data.
@@ -45,6 +50,8 @@ class Course:
     dev: list[Example]
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
+    is_new: np.ndarray  # (B,) false for what that model may have learned
+    learned: Learned
 
 
 def prepare(
@@ -56,18 +63,25 @@ def prepare(
     settings = _with_kind(settings, examples)
     labels = start.labels if start else Labels([])
     given = None if dev_data is None else read_examples(dev_data, replace(columns, reads_test=True))
-    train, dev = train_and_dev(examples, given, name)
-    front_end = start.front_end if start else _front_end(settings, train, clock)
+    train, dev = as_marked(examples, given, name)
+    front_end = start.front_end if start else _front_end(settings, train, columns, clock)
     examples = usable(labels.respelled([*train, *(example._replace(split="dev") for example in dev)]), front_end, name)
     least = _LEAST_DEV_WITH_NGRAMS if front_end.has_parts else LEAST_DEV
-    train, dev = train_and_dev(examples, None, name, partial(_choose_dev, least=least))
+    choose = partial(_choose_dev, least=least)
+    split = train_and_dev(*as_marked(examples, None, name), _key, choose, learned_by(parent))
+    train, dev, is_new = split.train, split.dev, split.is_new
     if settings.shuffled_negatives:
         train, dev = with_negatives(train, dev, name)
+        is_new = np.tile(is_new, 2)
+    if start:
+        known = set(labels.names)
+        counts = Counter(label for example in (*train, *dev) for label in example.labels)
+        old_examples = sum(known.issuperset(example.labels) for example in (*train, *dev))
+        check_old_labels(labels.names, counts, old_examples, learned_by(parent), name)
+        check_balance(dict(zip(labels.names, labels.shares, strict=True)), counts, learned_by(parent), name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
-    _announce(settings, labels, len(train))
-    announce_dev(len(dev), "examples", is_given=dev_data is not None)
-    if not parent:
-        warn_if_little(len(train), 10 * len(labels.names), "examples")
+    if start:
+        labels = labels.sharing_with(start.labels, 1 - len(split.train) / split.learned.count)
 
     items = [example.input for example in train]
     vectors = parent.weights["reader.vectors"] if parent and settings.kind == "text" else np.zeros((1, 0), np.float32)
@@ -82,9 +96,24 @@ def prepare(
         raise InputError(
             f"{train[int(inputs.lengths.argmin())].place}: the input is too short to learn from. Remove it."
         )
-    preparation = Preparation(str(settings.kind), front_end, labels, columns.usual)
-    settings = settings.sized_for(len(train), len(inputs.values))
-    return Course(settings, preparation, inputs, labels.targets(train), dev, vectors, parent.weights if parent else {})
+    targets = labels.targets(train)
+    if labels.ratings and settings.order is None and not parent:
+        tokens = Ragged(inputs.values[:, WORD], inputs.lengths)
+        if not are_ratings(labels.names, labels.ratings, columns.usual.get("label", ""), tokens, targets.argmax(1)):
+            log.info(
+                "These numbers are taken as names of classes. If they are ratings, give --order %s.",
+                ",".join(labels.names),
+            )
+            labels = replace(labels, ratings=None)
+    _announce(settings, labels, len(train))
+    announce_dev(len(dev), "examples", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(len(train), 10 * len(labels.names), "examples")
+    preparation = Preparation(str(settings.kind), front_end, labels, columns.usual, start.blend if start else Blend())
+    sized = settings.sized_for(len(train), len(inputs.values))
+    settings = with_fitting_rate(sized, settings, len(split.train), split.learned)
+    inherited = parent.weights if parent else {}
+    return Course(settings, preparation, inputs, targets, dev, vectors, inherited, is_new, split.learned)
 
 
 def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifySettings:
@@ -106,21 +135,25 @@ def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifyS
     return settings
 
 
-def _front_end(settings: ClassifySettings, examples: list[Example], clock: Clock) -> FrontEnd:
+def _front_end(settings: ClassifySettings, examples: list[Example], columns: Columns, clock: Clock) -> FrontEnd:
     if settings.kind == "video":
         with needing_extra("train", "Training a classifier"):
             from seqwise.nn.pretrained_cnn import load_encoder
-        return Video(load_encoder(settings.encoder or USUAL_ENCODER, clock), settings.threads)
+        return Video(load_encoder(settings.encoder or USUAL_ENCODER, clock, SIZE), settings.threads)
     if settings.kind == "audio":
         return Sound(settings.threads)
     if settings.kind == "series":
-        return Series.suiting([as_series(example.input, example.place) for example in examples])
+        series = Series.suiting([as_series(example.input, example.place) for example in examples])
+        return replace(series, names=columns.usual.get("channels", ()))
     texts = [check_text(example.input, example.place) for example in examples]
     return Dna.suiting(texts, settings.both_strands) if settings.kind == "dna" else Text.suiting(texts)
 
 
-def _choose_dev(examples: list[Example], least: int) -> np.ndarray:
-    keys = [e.input.strip().lower() if isinstance(e.input, str) else identity_of(e.input) for e in examples]
+def _key(example: Example) -> Hashable:
+    return example.input.strip().lower() if isinstance(example.input, str) else identity_of(example.input)
+
+
+def _choose_dev(examples: list[Example], keys: list[Hashable], least: int) -> np.ndarray:
     return choose_dev(keys, [e.labels[:1] for e in examples], [e.group for e in examples], least)
 
 

@@ -89,7 +89,7 @@ class ClassifyLesson(Lesson):
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         course, preparation = self.course, dataclasses.replace(self.course.preparation, blend=self.blend)
-        weights |= self.ngrams.arrays()
+        weights |= self.ngrams.arrays() | course.learned.arrays()
         bundle = Bundle("classify", course.settings.saved(), preparation.saved(), weights, self.graphs)
         self.front_end.add_to(bundle)
         if self.dev_inputs is not None:

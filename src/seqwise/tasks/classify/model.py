@@ -3,21 +3,23 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seqwise.data.batches import chunks
+from seqwise.data.batches import Ragged, chunks, chunks_of
+from seqwise.data.roles import path_column
 from seqwise.data.sources import Data, as_list, name_of
+from seqwise.data.tables import Table
 from seqwise.data.text import Source
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify import panels, reading, scoring
 from seqwise.tasks.classify.blend import trend_of
 from seqwise.tasks.classify.columns import Columns
-from seqwise.tasks.classify.examples import usable
+from seqwise.tasks.classify.examples import MEDIA, usable
 from seqwise.tasks.classify.explaining import Evidence, explain
 from seqwise.tasks.classify.preparation import Preparation
 from seqwise.tasks.classify.scorer import Scorer
@@ -30,16 +32,41 @@ from seqwise.training.model import Model
 from seqwise.training.results import Result, optional
 
 _EVIDENCE_SHOWN = 6
+_SCORES_AT_ONCE = 1_000_000
 
 
 @dataclass
 class Classification(Result):
-    label: str | None  # the likeliest; None for an empty input
+    label: str | None  # the likeliest; None for an empty input, or a series that lacks a channel
     confidence: float | None
     probabilities: dict[str, float]
     rating: float | None = optional()  # the expected one, if labels are ordered
     labels: list[str] | None = optional()  # all that apply, if an input may have several
     explanation: list[Evidence] | None = optional()
+
+    @classmethod
+    def of(cls, names: list[str], row: np.ndarray, best: int, confidence: float) -> "Classification":
+        """With many classes, `probabilities` is most of a result's time and memory. So it is built when asked for."""
+        result = cls(names[best], confidence, {})
+        del result.probabilities
+        result.__dict__["_scores"] = names, row
+        return result
+
+    def __getattr__(self, name: str) -> dict[str, float]:
+        if name != "probabilities":
+            raise AttributeError(name)
+        self.probabilities = self._by_label()
+        return self.probabilities
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("rating", "labels", "explanation")}
+        probabilities = self.probabilities if "probabilities" in vars(self) else self._by_label()
+        answer = {"label": self.label, "confidence": self.confidence, "probabilities": probabilities}
+        return answer | {name: value for name, value in fields.items() if value is not None}
+
+    def _by_label(self) -> dict[str, float]:
+        names, row = vars(self)["_scores"]
+        return dict(zip(names, row.astype(float).round(6).tolist(), strict=True))
 
     def cells(self) -> dict[str, Any]:
         cells: dict[str, Any] = {
@@ -71,6 +98,9 @@ class Classifier(Model[Classification]):
         super().__init__(bundle, threads)
         self._preparation = Preparation.restored(bundle, threads)
         self._front_end, self._labels = self._preparation.front_end, self._preparation.labels
+        names = self._labels.names
+        for listed in (names, set(names), self._labels.shares, self._labels.ratings or names):
+            bundle.check_rows("output.bias", len(listed), "labels")
         self._scorer = Scorer(bundle, self._preparation, threads)
         self.reads = {"dna": "text", "audio": "sound"}.get(self._preparation.kind, self._preparation.kind)
 
@@ -85,7 +115,7 @@ class Classifier(Model[Classification]):
                 f"--explain is for text and DNA, but this model reads `{self._preparation.kind}`. Leave it out."
             )
         items = (self._front_end.checked(item, f"Input {number}") for number, item in self._numbered(inputs))
-        return [result for chunk in chunks(items) for result in self._classify(chunk, explain)]
+        return [result for chunk in self._chunks(items) for result in self._classify(chunk, explain)]
 
     def examine(
         self,
@@ -109,8 +139,8 @@ class Classifier(Model[Classification]):
         examples = usable(reading.read_examples(data, columns, to_test=True), self._front_end, name_of(data))
         examples = self._labels.respelled(examples)
         self._labels.check_coverage(examples, name_of(data))
-        encoded = map(self._front_end.encode, chunks(example.input for example in examples))
-        probabilities = np.exp(np.concatenate(list(map(self._scorer.log_probabilities, encoded))))
+        encoded = map(self._front_end.encode, self._chunks(example.input for example in examples))
+        probabilities = np.concatenate(list(map(self._probabilities, encoded)))
         return Evaluation(
             scoring.score(examples, probabilities, self._labels),
             lambda: panels.panels(examples, probabilities, self._scorer),
@@ -131,6 +161,7 @@ class Classifier(Model[Classification]):
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
+        facts["front_end"] = self._front_end.saved()
         return self.bundle.preparation | facts, self._scorer.ngrams.arrays() | self._front_end.arrays()
 
     def _columns(self, **flags: Any) -> Columns:
@@ -138,14 +169,25 @@ class Classifier(Model[Classification]):
         flags |= {name: trained[name] for name in ("kind", "label_separator", "time_column")} | {"group_column": "none"}
         return Columns(ClassifySettings(**flags), usual)
 
+    def _inputs_in(self, table: Table) -> Iterable[Any]:
+        columns = self._columns()
+        if self._preparation.kind in MEDIA:
+            return table.paths_or_blanks(path_column(table, columns.remembered_path()))
+        return columns.inputs(table).items
+
+    def _chunks(self, items: Iterable[Any]) -> Iterator[list[Any]]:
+        most = _SCORES_AT_ONCE // len(self._labels.names)
+        return (part for chunk in chunks(items) for part in chunks_of(chunk, most))
+
+    def _probabilities(self, inputs: Ragged) -> np.ndarray:
+        return np.exp(self._scorer.log_probabilities(inputs)).astype(np.float32)
+
     def _classify(self, items: list[Any], explained: bool) -> list[Classification]:
         labels, inputs = self._labels, self._front_end.encode(items)
-        probabilities = np.exp(self._scorer.log_probabilities(inputs))
-        answers, rounded = probabilities.argmax(1), probabilities.round(6).tolist()
-        results = [
-            Classification(labels.names[answer], row[answer], dict(zip(labels.names, row, strict=True)))
-            for answer, row in zip(answers.tolist(), rounded, strict=True)
-        ]
+        probabilities = self._probabilities(inputs)
+        answers = probabilities.argmax(1)
+        confidences = probabilities.max(1).astype(float).round(6).tolist()
+        results = list(map(Classification.of, repeat(labels.names), probabilities, answers.tolist(), confidences))
         if labels.ratings:
             for result, rating in zip(results, (probabilities @ labels.ratings).round(6).tolist(), strict=True):
                 result.rating = rating

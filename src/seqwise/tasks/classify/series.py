@@ -1,5 +1,6 @@
 """The front end for time series."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +17,9 @@ from seqwise.tasks.classify.shapes import Shapes
 _STEPS = 50  # A typical series is read in about this many windows.
 _NOISE = 0.2  # in standard deviations
 _LARGEST = 20.0
+_OPTIONAL = 0.05  # A channel that this share of the training series lacks is one that the model can do without.
+
+log = logging.getLogger(__name__)
 
 
 def as_series(item: Any, place: str) -> np.ndarray:
@@ -44,22 +48,33 @@ class Series(FrontEnd):
     deviations: list[float]
     stride: int
     shapes: Shapes | None = None
+    names: Sequence[str] = ()  # of the channels, if they were a table's columns
+    optional: Sequence[int] = ()
 
     @classmethod
     def suiting(cls, series: Sequence[np.ndarray]) -> Self:
-        values = np.ma.masked_invalid(np.concatenate([one for one in series if one.shape[1] == series[0].shape[1]]))
+        fitting = [one for one in series if one.shape[1] == series[0].shape[1]]
+        values = np.ma.masked_invalid(np.concatenate(fitting))
+        lacking = np.mean([np.isnan(one).all(0) for one in fitting if len(one)] or [[]], 0)
         deviations = values.std(0).filled(0)
         lengths = list(map(len, series))
         stride, shapes = int(np.clip(np.median(lengths) // _STEPS, 1, 64)), Shapes.suiting(lengths, len(deviations))
-        return cls(values.mean(0).filled(0).tolist(), np.where(deviations, deviations, 1).tolist(), stride, shapes)
+        return cls(
+            means=values.mean(0).filled(0).tolist(),
+            deviations=np.where(deviations, deviations, 1).tolist(),
+            stride=stride,
+            shapes=shapes,
+            optional=np.flatnonzero(lacking >= _OPTIONAL).tolist(),
+        )
 
     @classmethod
     def restored(cls, bundle: Bundle, threads: int | None) -> Self:
         parts = [bundle.weights[key] for name in Shapes._fields if (key := f"shapes.{name}") in bundle.weights]
-        return cls(**bundle.preparation["front_end"], shapes=Shapes(*parts) if parts else None)
+        names = bundle.preparation["columns"].get("channels", ())
+        return cls(**bundle.preparation["front_end"], shapes=Shapes(*parts) if parts else None, names=names)
 
     def saved(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "shapes"}
+        return {name: value for name, value in vars(self).items() if name not in ("shapes", "names")}
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {f"shapes.{name}": part for name, part in self.shapes._asdict().items()} if self.shapes else {}
@@ -71,7 +86,15 @@ class Series(FrontEnd):
                 f"{place}: the series has {values.shape[1]} channels, but the model's have {len(self.means)}. "
                 "In Python, give arrays of shape (steps, channels)."
             )
-        return values.reshape(-1, len(self.means))
+        values = values.reshape(-1, len(self.means))
+        empty = np.flatnonzero(np.isnan(values[:1]).any(0)).tolist()
+        if len(empty) == len(self.means) or not set(empty).issubset(self.optional):
+            names = [repr(self.names[channel]) if self.names else f"number {channel + 1}" for channel in empty]
+            log.warning(
+                "%s: the series has no value in the channel %s, so it counts as empty.", place, " or ".join(names)
+            )
+            return values[:0]
+        return values
 
     def encode(self, items: Sequence[np.ndarray]) -> Ragged:
         values, lengths = check_lengths(Ragged.of(items), self.unit)

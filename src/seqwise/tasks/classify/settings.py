@@ -25,7 +25,7 @@ class ClassifySettings(TextColumnSettings, PathColumnSettings, PretrainedSetting
     label_separator: str | None = None
     """What separates several labels in one cell."""
     order: str | None = None
-    """Ordered labels, lowest first, such as `bad,fine,good`; or `none`. By default, 3 to 11 numbers are ratings."""
+    """Ordered labels, lowest first, such as `bad,fine,good`; or `none`. By default, only clear ratings are."""
     kind: Kind | None = None
     """What the inputs are. Found by default."""
     encoder: str | None = setting(None, saved=False)

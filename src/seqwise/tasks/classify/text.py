@@ -1,5 +1,6 @@
 """The front end for text, in any language."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from seqwise.data.batches import Ragged
-from seqwise.data.spelling import all_plain, plain, rows_in_any_case
+from seqwise.data.spelling import all_plain, rows_in_any_case
 from seqwise.data.tokenizer import Tokenizer, bounds_in
-from seqwise.data.vocabulary import Vocabulary, numbered
+from seqwise.data.vocabulary import HashedVocabulary, Vocabulary, numbered, saved_vocabulary
 from seqwise.runtime.bundle import Bundle
 from seqwise.tasks.classify.front_end import FrontEnd, check_lengths, check_text
 from seqwise.tasks.classify.ngrams import hashed_ngrams
@@ -20,6 +21,9 @@ from seqwise.tasks.classify.ngrams import hashed_ngrams
 MOST_WORDS, MOST_CUES = 60_000, 30_000
 
 WORD, STEM, ENDING, VECTOR = range(4)  # a token's columns
+_VOCABULARIES = ("words", "cues", "vectors")
+_ENGLISH = {"the", "and", "you", "my", "it", "this", "not", "what", "n't"}
+_LONG_NUMBER = re.compile(r"\d{4}")
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,10 @@ class Text(FrontEnd):
 
     by_character: bool = False
     longest_ngram: int = 2
-    words: Vocabulary = field(default_factory=Vocabulary)
-    cues: Vocabulary = field(default_factory=Vocabulary)
-    vectors: Vocabulary = field(default_factory=Vocabulary)
+    ignores_apostrophes: bool = False  # "isnt" is read as "isn't" is
+    words: Vocabulary = field(default_factory=HashedVocabulary)
+    cues: Vocabulary = field(default_factory=HashedVocabulary)
+    vectors: Vocabulary = field(default_factory=HashedVocabulary)
 
     @classmethod
     def suiting(cls, texts: Sequence[str]) -> Self:
@@ -40,31 +45,42 @@ class Text(FrontEnd):
         tokens = list(chain.from_iterable(sample))
         by_character = len(tokens) < 2.5 * len(sample) and len(set(tokens)) > 0.5 * len(tokens)
         are_characters = sum(map(len, tokens)) < 1.5 * len(tokens)
-        return cls(by_character, 4 if by_character else 3 if are_characters else 2)
+        longest_ngram = 4 if by_character else 3 if are_characters else 2
+        is_english = not _ENGLISH.isdisjoint(map(str.lower, tokens))
+        return cls(by_character, longest_ngram, ignores_apostrophes=is_english and not by_character)
 
     @classmethod
     def restored(cls, bundle: Bundle, threads: int | None) -> Self:
         saved = bundle.preparation["front_end"]
-        words, cues, vectors = (Vocabulary(saved[name]) for name in ("words", "cues", "vectors"))
-        return cls(saved["by_character"], saved["longest_ngram"], words, cues, vectors)
+        text = cls(**saved | {name: saved_vocabulary(saved[name]) for name in _VOCABULARIES})
+        bundle.check_rows("reader.words.weight", len(text.words), "words")
+        bundle.check_rows("reader.cues.weight", len(text.cues), "cues")
+        bundle.check_rows("reader.vectors", len(text.vectors), "vectors")
+        return text
 
     def saved(self) -> dict[str, Any]:
-        return {name: getattr(value := getattr(self, name), "entries", value) for name in self.__dataclass_fields__}
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return values | {name: values[name].hashed().entries for name in _VOCABULARIES}
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(by_character=self.by_character)
+        return Tokenizer(by_character=self.by_character, splits_bare_clitics=self.ignores_apostrophes)
 
     def count(self, texts: Sequence[str]) -> Counter[str]:
-        return Counter(chain.from_iterable(map(self._tokenizer.split, texts)))
+        """How many of the texts have each token."""
+        return Counter(chain.from_iterable(map(dict.fromkeys, map(self._tokenizer.split, texts))))
 
     def extended(self, counts: Counter[str]) -> Self:
         words: Counter[str] = Counter()
-        for token, count in counts.items():
-            words[plain(token).lower()] += count
+        for key, count in zip(self._keys(all_plain(list(counts))), counts.values(), strict=True):
+            # One text's card or telephone number teaches nothing, and trying all numbers would find it by its hash.
+            if count > 1 or not _LONG_NUMBER.search(key):
+                words[key] += count
         cues = Counter(chain(*_cues(list(words))))
         return replace(
-            self, words=self.words.extended(words, 1, MOST_WORDS), cues=self.cues.extended(cues, 2, MOST_CUES)
+            self,
+            words=self.words.hashed().extended(words, 1, MOST_WORDS),
+            cues=self.cues.hashed().extended(cues, 2, MOST_CUES),
         )
 
     def checked(self, item: Any, place: str) -> str:
@@ -75,7 +91,7 @@ class Text(FrontEnd):
         texts = list(map(self._tokenizer.split, items))
         distinct, tokens = numbered(chain.from_iterable(texts))
         spellings = all_plain(distinct)
-        keys = list(map(str.lower, spellings))
+        keys = self._keys(spellings)
         columns = [
             self.words.lookup(keys),
             *map(self.cues.lookup, _cues(keys)),
@@ -91,6 +107,11 @@ class Text(FrontEnd):
     def parts(self, item: str) -> list[tuple[int, int]]:
         starts, ends = bounds_in(item, self._tokenizer.split(item))
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+    def _keys(self, spellings: list[str]) -> list[str]:
+        if self.ignores_apostrophes:
+            return [word.lower().replace("'", "") for word in spellings]
+        return list(map(str.lower, spellings))
 
 
 def _cues(words: list[str]) -> tuple[list[str], list[str]]:

@@ -75,9 +75,8 @@ def prepare(data: list[Any], dev: list[Any] | None, settings: EmbedSettings, par
     segmented = None if settings.chinese is None else settings.chinese == "words"
     rules = WordRules(settings.tokenized, settings.keep_case, segmented)
 
-    with encode_corpus(blocks, rules, settings.min_count_for) as corpus:
-        settings = settings.with_defaults(min_count=settings.min_count_for(corpus.tokens))
-        _report(corpus, settings, name_of(data))
+    with encode_corpus(blocks, rules, settings.min_count) as corpus:
+        _report(corpus, name_of(data))
         inheritance = None
         if parent:
             inheritance = Inheritance(Space(parent.preparation["words"], parent.weights["vectors"]), corpus)
@@ -88,19 +87,19 @@ def prepare(data: list[Any], dev: list[Any] | None, settings: EmbedSettings, par
         yield course
 
 
-def _report(corpus: Corpus, settings: EmbedSettings, name: str) -> None:
+def _report(corpus: Corpus, name: str) -> None:
     if len(corpus.words) < 2 or not corpus.has_neighbours:
         raise InputError(
-            f"{name}: among {corpus.tokens:,} words, no line has two that reach --min-count {settings.min_count}, so "
-            "there is nothing to learn. Give more text, a sentence or paragraph a line, or lower --min-count."
+            f"{name}: among {corpus.tokens:,} words, no line has two that are common enough to learn. "
+            "Give more text, a sentence or paragraph a line, or give --min-count 1."
         )
     chinese = {None: "", True: ", with Chinese as segmented words", False: ", with Chinese by character"}
     log.info(
-        "Read %s words%s. Learning the %s that reach --min-count %d: %.1f%% of the text.",
+        "Read %s words%s. Learning %s that occur %d times or more: %.1f%% of the text.",
         f"{corpus.tokens:,}",
         chinese[corpus.rules.segmented],
         f"{len(corpus.words):,}",
-        settings.min_count,
+        corpus.min_count,
         100 * corpus.counts.sum() / corpus.tokens,
     )
     warn_if_little(corpus.tokens, 100_000, "words")

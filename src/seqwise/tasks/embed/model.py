@@ -3,19 +3,18 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any, Self, get_args
 
 import numpy as np
 
 from seqwise.data.sources import Data, as_list
 from seqwise.data.text import Source
-from seqwise.data.vector_files import Vectors, is_vector_file, read_vectors
+from seqwise.data.vector_files import Vectors, read_vectors
 from seqwise.data.vector_writing import VectorFormat, format_of, write_vectors
 from seqwise.data.word_rules import WordRules, is_unspaced_word
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, is_bundle
-from seqwise.runtime.files import replace_atomically
+from seqwise.runtime.outputs import check_output, open_output
 from seqwise.runtime.threads import blas_threads
 from seqwise.tasks.embed.exam import Exam
 from seqwise.tasks.embed.scoring import score
@@ -75,17 +74,17 @@ class WordVectors(Model[Embedding]):
         return cls.from_arrays(*read_vectors(path, encoding), threads=threads)
 
     @classmethod
-    def _recognises(cls, path: Path) -> bool:
-        return is_bundle(path) or is_vector_file(path)
+    def check_destination(cls, path: Source, inputs: Iterable[Source] = (), *, force: bool) -> None:
+        check_output(path, inputs, force=force, is_model=format_of(path) == "seqwise")
 
-    def save(self, path: Source, format: VectorFormat | None = None) -> None:
+    def save(self, path: Source, format: VectorFormat | None = None, *, force: bool = False) -> None:
         """Write the `format` given, or else the one that the name implies: .txt or .vec, .bin, or anything else."""
         if format not in (None, *get_args(VectorFormat)):
             raise InputError(f"There is no format {format!r}. Choose one of: {', '.join(get_args(VectorFormat))}.")
         if (format := format or format_of(path)) == "seqwise":
-            super().save(path)
+            super().save(path, force=force)
         else:
-            with replace_atomically(path) as file:
+            with open_output(path, force=force) as file:
                 write_vectors(file, path, Vectors(self.words, self.matrix), format)
 
     @property

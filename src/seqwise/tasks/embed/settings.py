@@ -33,7 +33,7 @@ class EmbedSettings(TextColumnSettings):
     negative: int | None = setting(None, 1, 4096)
     """False words drawn for each true one."""
     min_count: int | None = setting(None, 1)
-    """Leave out words that occur fewer times."""
+    """Leave out words that occur fewer times. By default 2 or 5, and any word that only one line has."""
     sample: float | None = setting(None, 0, 1)
     """Thin out words that are more frequent than this share. 0 turns that off."""
     x_max: float | None = setting(None, 1e-3)
@@ -72,9 +72,6 @@ class EmbedSettings(TextColumnSettings):
         kept = {name: parent.settings[name] for name in ("tokenized", "keep_case") if name in parent.settings}
         settings = self.inheriting(kept | {"dim": parent.weights["vectors"].shape[1]}, "the --from model")
         return settings.with_defaults(chinese="words" if parent.preparation["rules"]["segmented"] else None)
-
-    def min_count_for(self, tokens: int) -> int:
-        return self.min_count or (5 if tokens >= 500_000 else 2 if tokens >= 10_000 else 1)
 
     def sized_for(self, tokens: int, words: int) -> Self:
         """Fill in what was left open, for a corpus of this many tokens and kept words."""

@@ -3,23 +3,26 @@
 import logging
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from seqwise.data.batches import Ragged
+from seqwise.data.learned import Learned, hashes_of
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, warn_if_little
+from seqwise.data.splits import SAME_AS_TRAIN, announce_dev, dev_part, unlearned, warn_if_little
 from seqwise.data.units import Unit, Units, is_tokenized
 from seqwise.data.vocabulary import UNKNOWN
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.runtime.bundle import Bundle, Graph, learned_by
 from seqwise.runtime.language import tempered
-from seqwise.tasks.lm.passes import setting_aside, survey, write_tokens
+from seqwise.tasks.lm.passes import Written, setting_aside, survey, write_tokens
 from seqwise.tasks.lm.reading import Corpus
 from seqwise.tasks.lm.scoring import Preparation, Scorer
 from seqwise.tasks.lm.settings import LmSettings
+from seqwise.training.continuing import with_fitting_rate
 from seqwise.training.language import LanguageCourse, Tokens
 from seqwise.training.learner import fingerprint
 
@@ -27,6 +30,7 @@ LONGEST_PIECE = 10_000  # characters; training breaks longer ones
 UNKNOWN_WORD = "<unk>"  # what tokenised corpora call the words that their makers left out
 
 _TEMPERING_TOKENS = 4000
+_TELLING = 20  # characters. Shorter lines, such as headings, recur in text that is new.
 
 log = logging.getLogger(__name__)
 
@@ -40,17 +44,23 @@ def prepare(
     units = start.units if start else _units(sample, characters, settings)
     if start and units.tokenized and not is_tokenized(sample):
         log.warning("The --from model splits words at spaces only, so put spaces around this text's punctuation.")
-    dev = corpus.lines("dev") if dev_data is None else replace(corpus, data=dev_data).lines("dev", "train")
-    if dev_data is not None and not dev:
-        raise InputError(f"{name_of(dev_data)}: there is no text here. Give some, or leave out --dev.")
-    counts, digest = write_tokens(corpus.chunks() if dev else setting_aside(corpus, characters, dev), units, spill)
+    learned = learned_by(parent)
+    dev = corpus.lines("dev") if dev_data is None else _given_dev(replace(corpus, data=dev_data))
+    is_marked = bool(dev)
+    chunks = corpus.chunks() if is_marked else setting_aside(corpus, characters, dev, learned)
+    written = write_tokens(chunks, units, spill)
+    if is_marked:
+        dev = _unlearned(dev, written, learned)
+    learned = learned.adding(written.line_hashes)
+    counts = written.counts
     if len(spill) < 2:
         raise InputError(f"{name_of(data)}: a corpus is read twice, so it cannot come from a pipe. Save it to a file.")
 
-    units = _with_vocabulary(units, counts, settings.vocabulary or 50_000)
+    units = _with_vocabulary(units, written, settings.vocabulary or 50_000)
     rows = np.append(UNKNOWN, units.vocabulary.lookup(counts))
     row_counts = np.bincount(rows, [len(spill) - counts.total(), *counts.values()], len(units.vocabulary))
-    settings = replace(settings, unit=units.unit).sized_for(len(spill), len(row_counts))
+    sized = replace(settings, unit=units.unit).sized_for(len(spill), len(row_counts))
+    settings = with_fitting_rate(sized, settings, len(written.line_hashes), learned)
     preparation = Preparation(units, len(spill) + (start.corpus_size if start else 0))
     how = "as running text" if settings.running_text else "a line at a time"
     log.info(
@@ -66,7 +76,7 @@ def prepare(
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
         facts, arrays = preparation.saved()
-        bundle = Bundle("lm", settings.saved(), facts, weights | arrays, graphs)
+        bundle = Bundle("lm", settings.saved(), facts, weights | arrays | learned.arrays(), graphs)
         if dev:
             ids, lengths = units.encode(units.split(dev[: 1 + len(dev) * _TEMPERING_TOKENS // (dev_size + 1)]))
             bundle = tempered(
@@ -81,12 +91,30 @@ def prepare(
         settings,
         Tokens(spill, rows),
         row_counts,
-        fingerprint(digest, str(dev), str(units.vocabulary.entries)),
+        fingerprint(written.digest, str(dev), str(units.vocabulary.entries)),
         dev_size,
         finish,
         parent.weights if parent else {},
         settings.running_text,
     )
+
+
+def _given_dev(given: Corpus) -> list[str]:
+    splits = {split for split in ("train", "dev", "test") if any(map(any, given.chunks(split)))}
+    if not splits:
+        raise InputError(f"{name_of(given.data)}: there is no text here. Give some, or leave out --dev.")
+    return given.lines(dev_part(splits))
+
+
+def _unlearned(dev: list[str], train: Written, learned: Learned) -> list[str]:
+    hashes = hashes_of(dev)
+    if np.array_equal(hashes, train.line_hashes):
+        raise InputError(SAME_AS_TRAIN)
+    is_kept = np.ones(len(dev), bool)
+    is_telling = np.array([len(line) >= _TELLING for line in dev])
+    is_telling |= not is_telling.any()
+    is_kept[is_telling] = unlearned(hashes[is_telling], learned)
+    return list(compress(dev, is_kept)) if is_kept[is_telling].any() else []
 
 
 def _units(sample: list[str], characters: int, settings: LmSettings) -> Units:
@@ -100,10 +128,11 @@ def _units(sample: list[str], characters: int, settings: LmSettings) -> Units:
     return Units.learned(settings.unit or unit, sample, size, settings.threads)
 
 
-def _with_vocabulary(units: Units, counts: Counter[str], most: int) -> Units:
-    """Words seen only once stand in for those never seen, unless the corpus marks such words itself or is tiny."""
-    wanted, least = counts.copy(), 1
+def _with_vocabulary(units: Units, written: Written, most: int) -> Units:
+    """Words that only one line has stand in for those never seen, unless the corpus marks such words itself."""
+    wanted = written.counts.copy()
     if units.unit == "word":
         is_marked = units.tokenized and wanted.pop(UNKNOWN_WORD, 0) > 0
-        least = 1 if is_marked or counts.total() < 20_000 else 2
-    return units.knowing(wanted, least, most)
+        if not is_marked:
+            wanted = Counter({word: wanted[word] for word in written.shared})
+    return units.knowing(wanted, most)

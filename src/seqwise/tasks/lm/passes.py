@@ -4,12 +4,15 @@ import hashlib
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, count, repeat
+from itertools import chain, compress, count, repeat
+from typing import NamedTuple
 
 import numpy as np
 
+from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.sharing import LineSpread
 from seqwise.data.spill import Spill
-from seqwise.data.splits import DEV_SHARE, LEAST_DEV
+from seqwise.data.splits import DEV_SHARE, LEAST_DEV, stands_for
 from seqwise.data.units import END_TOKEN, Units
 from seqwise.data.vocabulary import END, UNKNOWN
 from seqwise.errors import InputError
@@ -19,6 +22,13 @@ _SAMPLE = 3_000_000  # characters that choose the units
 _DEV_CHARACTERS = 50_000
 _LEAST_DEV_CHARACTERS, _VARIED_CHARACTERS = 400, 5000
 _MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
+
+
+class Written(NamedTuple):
+    counts: Counter[str]
+    shared: set[str]  # the tokens that are in more than one line
+    line_hashes: np.ndarray
+    digest: str
 
 
 def survey(corpus: Corpus, name: str) -> tuple[list[str], int]:
@@ -36,7 +46,7 @@ def survey(corpus: Corpus, name: str) -> tuple[list[str], int]:
     return sample, characters
 
 
-def setting_aside(corpus: Corpus, characters: int, dev: list[str]) -> Iterator[list[str]]:
+def setting_aside(corpus: Corpus, characters: int, dev: list[str], learned: Learned) -> Iterator[list[str]]:
     """The training lines. The others are added to `dev`: running text's end, or else lines chosen by their hash."""
     share, read = min(DEV_SHARE, _DEV_CHARACTERS / characters), 0
     for chunk in corpus.chunks():
@@ -51,14 +61,22 @@ def setting_aside(corpus: Corpus, characters: int, dev: list[str]) -> Iterator[l
         dev += [line for line, is_dev in zip(chunk, in_dev, strict=True) if is_dev]
         yield [line for line, is_dev in zip(chunk, in_dev, strict=True) if not is_dev]
     size = sum(map(len, dev))
+    is_new = ~learned.has(hashes_of(dev))
+    if not stands_for(sum(map(len, compress(dev, is_new))), size):
+        size = 0
+    elif not corpus.is_running:  # Running text repeats its short lines, and must stay whole.
+        yield list(compress(dev, ~is_new))
+        dev[:] = compress(dev, is_new)
     is_varied = len(set(dev)) >= LEAST_DEV or sum(map(len, set(dev))) > _VARIED_CHARACTERS
     if size < _LEAST_DEV_CHARACTERS or not is_varied or size > characters / 2:
         yield dev.copy()
         dev.clear()
 
 
-def write_tokens(chunks: Iterator[list[str]], units: Units, spill: Spill) -> tuple[Counter[str], str]:
-    """Store each token as its place among the counts, from 1. Returns those counts, and a digest of the corpus."""
+def write_tokens(chunks: Iterator[list[str]], units: Units, spill: Spill) -> Written:
+    """Store each token as its place among the counts, from 1."""
+    spread = LineSpread()
+    line_hashes = [hashes_of([])]
     numbers, totals, digest = {END_TOKEN: END}, np.zeros(2, np.int64), hashlib.sha256()
     for lines in chunks:
         split = units.split(lines)
@@ -71,4 +89,8 @@ def write_tokens(chunks: Iterator[list[str]], units: Units, spill: Spill) -> tup
         totals = np.pad(totals, (0, len(numbers) + 1 - len(totals))) + np.bincount(stored, minlength=len(numbers) + 1)
         spill.append(stored)
         digest.update(stored.data)
-    return Counter(dict(zip(numbers, totals[1:].tolist(), strict=True))), digest.hexdigest()
+        spread.add(stored, stored == END)
+        line_hashes.append(hashes_of(lines))
+    counts = Counter(dict(zip(numbers, totals[1:].tolist(), strict=True)))
+    shared = set(compress(numbers, spread.is_shared()[1:]))
+    return Written(counts, shared, np.concatenate(line_hashes), digest.hexdigest())

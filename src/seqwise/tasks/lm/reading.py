@@ -1,7 +1,7 @@
 """The lines of a corpus, a few at a time, however large it is."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Any
 
 from seqwise.data.batches import chunks_of
 from seqwise.data.cells import as_text
-from seqwise.data.documents import documents
+from seqwise.data.documents import documents, texts_in
 from seqwise.data.sources import is_path
 from seqwise.data.spelling import visible
+from seqwise.data.tables import tables_in_memory
 from seqwise.data.text import open_text
 from seqwise.errors import InputError
 
@@ -48,10 +49,14 @@ class Corpus:
         for number, source in enumerate(self.data, 1):
             if isinstance(source, list | tuple) and all(isinstance(line, str) for line in source):
                 yield self._broken("\n".join(line.removesuffix("\n") for line in source)) if split == "train" else []
+            elif isinstance(source, Mapping):
+                continue
             elif not is_path(source) or (len(self.data) > 1 and not os.path.exists(source)):  # noqa: PTH110
                 raise InputError(
                     f"Item {number}, {str(source)[:60]!r}, is no file. Check the path, or in Python give [lines]."
                 )
+        for table in tables_in_memory(self.data):
+            yield from self._cell_chunks(texts_in(table, self.column, split))
         for document in documents(list(map(Path, filter(is_path, self.data))), self.encoding, self.column, split):
             yield from self._file_chunks(document) if isinstance(document, Path) else self._cell_chunks(document)
 

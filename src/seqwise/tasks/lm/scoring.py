@@ -61,6 +61,7 @@ class Scored:
 class Scorer:
     def __init__(self, bundle: Bundle, preparation: Preparation, threads: int | None) -> None:
         self.preparation, self.is_running = preparation, bundle.settings["running_text"]
+        bundle.check_rows("tokens.bias", len(preparation.units.vocabulary), "tokens")
         self.graphs = LanguageGraphs(bundle, threads)
 
     def score(self, texts: Sequence[str], *, apart: bool = False) -> Scored:

@@ -1,6 +1,7 @@
 """Read and check all that a music model will learn from."""
 
 import logging
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from seqwise.data.batches import Ragged
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
-from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.data.splits import announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
+from seqwise.runtime.bundle import Bundle, Graph, learned_by
 from seqwise.runtime.language import LanguageGraphs
 from seqwise.tasks.music import midi
 from seqwise.tasks.music.piece import TOKENS, Piece, transposed
 from seqwise.tasks.music.reading import Entry, performances_in, read_entries
 from seqwise.tasks.music.settings import MusicSettings
+from seqwise.training.continuing import with_fitting_rate
 from seqwise.training.language import LanguageCourse, Tokens
 from seqwise.training.learner import fingerprint
 
@@ -33,18 +35,22 @@ def prepare(
     def on_grid(part: list[Entry]) -> list[Entry]:
         return [entry if entry.split == "test" else entry._replace(music=entry.piece(grid)) for entry in part]
 
-    def choose(among: list[Entry]) -> np.ndarray:
-        notes, groups = [tuple(entry.piece(grid).notes) for entry in among], [entry.group for entry in among]
-        return choose_dev(notes, groups=groups, least=_LEAST_DEV_PIECES, most=_MOST_DEV_PIECES)
+    def key(entry: Entry) -> Hashable:
+        return np.array(entry.piece(grid).notes, np.int32).tobytes()
 
-    parts = train_and_dev(on_grid(entries), given, name_of(data), choose)
-    train, dev = ([entry.piece(grid) for entry in part] for part in parts)
+    def choose(among: list[Entry], keys: list[Hashable]) -> np.ndarray:
+        groups = [entry.group for entry in among]
+        return choose_dev(keys, groups=groups, least=_LEAST_DEV_PIECES, most=_MOST_DEV_PIECES)
+
+    split = train_and_dev(*as_marked(on_grid(entries), given, name_of(data)), key, choose, learned_by(parent))
+    train, dev = ([entry.piece(grid) for entry in part] for part in (split.train, split.dev))
     # Files are often sorted by kind, and a stream reads them in order.
     tokens = np.concatenate([train[index].tokens() for index in np.random.default_rng(0).permutation(len(train))])
     spill.append(tokens)
     shifts = np.arange(-settings.transpose, settings.transpose + 1)
     counts = np.mean([np.bincount(transposed(tokens, shift), minlength=TOKENS) for shift in shifts], 0)
-    settings = settings.with_defaults(steps_per_beat=grid).sized_for(len(tokens), TOKENS)
+    sized = settings.with_defaults(steps_per_beat=grid).sized_for(len(tokens), TOKENS)
+    settings = with_fitting_rate(sized, settings, len(train), split.learned)
     log.info(
         "Learning %s pieces, %s steps, at %d to a beat.",
         f"{len(train):,}",
@@ -57,7 +63,7 @@ def prepare(
     dev_tokens = Ragged.of([piece.tokens() for piece in dev]) if dev else Ragged(tokens[:0], tokens[:0])
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
-        bundle = Bundle("music", settings.saved(), {"tempo": tempo}, weights, graphs)
+        bundle = Bundle("music", settings.saved(), {"tempo": tempo}, weights | split.learned.arrays(), graphs)
         if dev:
             total = LanguageGraphs(bundle, settings.threads).log_probabilities(dev_tokens).sum()
             bundle.scores = {"nll_per_step": float(-total / sum(piece.steps for piece in dev))}

@@ -14,7 +14,7 @@ from seqwise.data.sources import Data, as_list, is_path
 from seqwise.data.spill import Spill
 from seqwise.data.splits import marked_test
 from seqwise.data.tables import Table
-from seqwise.data.text import Source
+from seqwise.data.text import Source, suffix_of
 from seqwise.errors import InputError, needing_extra
 from seqwise.runtime.bundle import Bundle
 from seqwise.runtime.language import LanguageGraphs
@@ -22,12 +22,12 @@ from seqwise.search.sampling import Sampling, sample
 from seqwise.tasks.music import midi
 from seqwise.tasks.music.panels import ROLL_BEATS, ROLLS, panels
 from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Piece
-from seqwise.tasks.music.reading import Entry, as_piece, performances_in, read_entries, read_rolls
+from seqwise.tasks.music.reading import TABLE_SUFFIXES, Entry, as_piece, performances_in, read_entries, read_rolls
 from seqwise.tasks.music.settings import MusicSettings
 from seqwise.tasks.music.tune import Tune
 from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Evaluation, Panel
-from seqwise.training.inputs import Inputs
+from seqwise.training.inputs import Inputs, read_paths
 from seqwise.training.learner import Learner
 from seqwise.training.model import Model
 from seqwise.training.results import Result
@@ -83,7 +83,9 @@ class Composer(Model[PieceLikelihood]):
         return Evaluation(totals, shown)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        entries = self._read([path], self._settings_to_read(encoding, path_column=text_column))
+        if suffix_of(path) in TABLE_SUFFIXES:
+            return read_paths(path, encoding, self._column("path_column", text_column), midi.SUFFIXES, "MIDI files")
+        entries = self._read([path], self._settings_to_read(encoding))
         listing = Table.listing(str(path), "piece", [entry.name for entry in entries])
         return Inputs([entry.piece(self._grid) for entry in entries], listing)
 

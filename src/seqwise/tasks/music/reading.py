@@ -19,6 +19,8 @@ from seqwise.tasks.music import midi
 from seqwise.tasks.music.piece import MOST_STEPS, PITCHES, Piece
 from seqwise.tasks.music.settings import MusicSettings
 
+TABLE_SUFFIXES = (".csv", ".tsv", *SPREADSHEETS)
+
 log = logging.getLogger(__name__)
 
 
@@ -74,7 +76,7 @@ def _read(path: Path, settings: MusicSettings) -> Iterator[Entry]:
             yield from (entry if split == "train" else entry._replace(split=split) for entry in _read(file, settings))
     elif suffix_of(path) in midi.SUFFIXES:
         yield from _midi(path)
-    elif suffix_of(path) in (".csv", ".tsv", *SPREADSHEETS):
+    elif suffix_of(path) in TABLE_SUFFIXES:
         table = read_table(path, settings.encoding, [*settings.column_names(), *PATH_NAMES])
         files = table.paths(path_column(table, settings.path_column))
         for row in zip(files, splits_in(table), groups_in(table, settings.group_column), strict=True):

@@ -4,7 +4,8 @@ import logging
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, chain, compress, count, pairwise
 from typing import Any, NamedTuple
 
@@ -81,17 +82,24 @@ def _tag_counts(records: list[Record]) -> Counter[str]:
 
 
 def tokenizer_of(records: list[Record]) -> Tokenizer:
-    return Tokenizer.imitating(
-        Counter(w for example, _ in records if isinstance(example, Tagged) for w in example.words)
-    )
+    sentences = [example.words for example, _ in records if isinstance(example, Tagged)]
+    tokenizer = Tokenizer.imitating(Counter(chain.from_iterable(sentences)))
+    # Abbreviations are saved as they are spelled, so one that only a single sentence has is left out.
+    abbreviations = set(tokenizer.abbreviations)
+    counts = Counter(chain.from_iterable(map(abbreviations.intersection, sentences)))
+    return replace(tokenizer, abbreviations=tuple(word for word in tokenizer.abbreviations if counts[word] > 1))
 
 
-def choose_dev_records(train: list[Record], scheme: Scheme) -> np.ndarray:
+def key_of(record: Record) -> str:
+    return "".join(record.example[0])
+
+
+def choose_dev_records(train: list[Record], keys: Sequence[Hashable], scheme: Scheme) -> np.ndarray:
     """Stratified by each record's rarest label. None, if they would hold too few spans to score."""
     spans = [e.spans if isinstance(e, RawText) else scheme.spans(e.tags) for e, _ in train]
     counts = Counter(span.label for found in spans for span in found)
     rarest = [min((span.label for span in found), key=counts.__getitem__, default="") for found in spans]
-    in_dev = choose_dev(["".join(record.example[0]) for record in train], rarest)
+    in_dev = choose_dev(keys, rarest)
     return in_dev & (sum(map(len, compress(spans, in_dev))) >= _LEAST_DEV_SPANS)
 
 

@@ -3,22 +3,26 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from seqwise.data.learned import Learned
 from seqwise.data.sources import name_of
 from seqwise.data.spelling import listed
-from seqwise.data.splits import announce_dev, train_and_dev, warn_if_little
+from seqwise.data.splits import announce_dev, as_marked, train_and_dev, warn_if_little
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle
+from seqwise.runtime.bundle import Bundle, learned_by
 from seqwise.tasks.tag import corpus
+from seqwise.tasks.tag.casing import case_for
 from seqwise.tasks.tag.corpus import Sentence
 from seqwise.tasks.tag.features import Lexicon
 from seqwise.tasks.tag.preparation import Preparation
 from seqwise.tasks.tag.records import RawText, Record, Tagged
 from seqwise.tasks.tag.scheme import Scheme
 from seqwise.tasks.tag.settings import TagSettings
+from seqwise.training.continuing import check_old_labels, with_fitting_rate
 from seqwise.training.pretrained import choose_vectors
 
 MOST_SPAN_LABELS, MOST_PLAIN_LABELS = 250, 1000
@@ -34,6 +38,7 @@ class Course:
     dev: list[Sentence]
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
+    learned: Learned
 
 
 def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Course:
@@ -45,11 +50,14 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     given = None if dev_data is None else corpus.read_records(dev_data, settings)
     if given:
         corpus.check_scheme(given, scheme, name_of(dev_data or []))
-    records, dev_records = train_and_dev(records, given, name, lambda train: corpus.choose_dev_records(train, scheme))
-    train = _training_sentences(records, start)
-    labels = start.labels + sorted({span.label for sentence in train for span in sentence.spans} - set(start.labels))
+    choose = partial(corpus.choose_dev_records, scheme=scheme)
+    split = train_and_dev(*as_marked(records, given, name), corpus.key_of, choose, learned_by(parent))
+    train = _training_sentences(split.train, start)
+    label_counts = Counter(span.label for sentence in train for span in sentence.spans)
+    check_old_labels(start.labels, label_counts, len(records), learned_by(parent), name)
+    labels = start.labels + sorted(label_counts.keys() - set(start.labels))
     _check_labels(labels, scheme, name)
-    dev = corpus.respell_labels(corpus.to_sentences(dev_records, scheme, tokenizer, to_learn=False), labels, scheme)
+    dev = corpus.respell_labels(corpus.to_sentences(split.dev, scheme, tokenizer, to_learn=False), labels, scheme)
 
     counts = Counter(word for sentence in train for word in sentence.words)
     kind = "a label for each token" if scheme.kind == "tokens" else "spans"
@@ -57,21 +65,24 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
         "Learning %s (%s) from %s sentences, %s tokens.",
         kind,
         listed(labels),
-        f"{len(records):,}",
+        f"{len(split.train):,}",
         f"{counts.total():,}",
     )
     announce_dev(len(dev), "sentences", is_given=dev_data is not None)
     if not parent:
         warn_if_little(sum(len(sentence.spans) for sentence in train), 500, "labelled spans")
 
-    lexicon = start.lexicon.extended([sentence.words for sentence in train])
+    sentences = [sentence.words for sentence in train]
+    case = "marked" if start.lexicon.case == "marked" else case_for(sentences)
+    lexicon = replace(start.lexicon, case=case).extended(sentences)
     vectors = parent.weights["vectors"] if parent else np.zeros((1, 0), np.float32)
     if settings.vectors:
         vector_words, vectors = choose_vectors(counts, settings)
         lexicon = replace(lexicon, vectors=vector_words)
     preparation = replace(start, lexicon=lexicon, labels=labels)
     inherited = parent.weights if parent else {}
-    return Course(settings.sized_for(counts.total()), preparation, train, dev, vectors, inherited)
+    settings = with_fitting_rate(settings.sized_for(counts.total()), settings, len(split.train), split.learned)
+    return Course(settings, preparation, train, dev, vectors, inherited, split.learned)
 
 
 def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preparation:

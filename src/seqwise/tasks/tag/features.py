@@ -4,19 +4,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqwise.data.batches import starts_of
 from seqwise.data.spelling import all_plain, rows_in_any_case
-from seqwise.data.vocabulary import UNKNOWN, Vocabulary, numbered
+from seqwise.data.vocabulary import UNKNOWN, HashedVocabulary, Vocabulary, numbered, saved_vocabulary
+from seqwise.tasks.tag.casing import MARK, Case, forms_of, marked
 
 MOST_ENTRIES = 200_000  # in each vocabulary
 
 _DIGITS = re.compile(r"\d")
+_VOCABULARIES = ("words", "cues", "pairs", "vectors")
 _REPEATED = re.compile(r"(.)(?=\1)")
 
 
@@ -30,7 +32,7 @@ class _Shapes(dict[int, str]):
 _SHAPES = _Shapes()
 
 
-def cues_of(words: list[str], keys: list[str]) -> list[list[str]]:
+def cues_of(words: Sequence[str], keys: list[str]) -> list[list[str]]:
     """Clues in each word's spelling, which carry over to words never seen. The first character says which kind."""
     shapes = _all_at_once(lambda text: text.translate(_SHAPES), words)
     return [
@@ -42,7 +44,7 @@ def cues_of(words: list[str], keys: list[str]) -> list[list[str]]:
     ]
 
 
-def _all_at_once(change: Callable[[str], str], words: list[str]) -> list[str]:
+def _all_at_once(change: Callable[[str], str], words: Sequence[str]) -> list[str]:
     """One call on the joined words is several times faster than a call for each."""
     return change("\n".join(words)).split("\n") if words else []
 
@@ -57,9 +59,9 @@ class Features(NamedTuple):
     pairs: np.ndarray  # (N, 2) a character with the one before, and with the one after
     lengths: np.ndarray  # (B,)
 
-    def select(self, rows: np.ndarray, lengths: np.ndarray) -> "Features":
-        """A batch of these tokens, as sequences of these lengths."""
-        used, tokens = np.unique(self.tokens[rows], return_inverse=True)
+    def select(self, rows: np.ndarray, lengths: np.ndarray, words: np.ndarray | None = None) -> "Features":
+        """A batch of these tokens, as sequences of these lengths. Other `words` may be put in their places."""
+        used, tokens = np.unique(self.tokens[rows] if words is None else words, return_inverse=True)
         return Features(self.words[used], self.cues[used], self.vectors[used], tokens, self.pairs[rows], lengths)
 
 
@@ -67,10 +69,11 @@ class _Text:
     """Sentences as their distinct words."""
 
     def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
-        distinct, self.tokens = numbered(chain.from_iterable(sentences))
+        self.distinct, self.tokens = numbered(chain.from_iterable(sentences))
         self.lengths = np.fromiter(map(len, sentences), np.int64)
-        self.words = all_plain(distinct)
-        self.keys = _all_at_once(lambda text: _DIGITS.sub("0", text.lower()), self.words)
+        self.words = all_plain(self.distinct)
+        self.spellings = list(map(str.removeprefix, self.words, repeat(MARK)))
+        self.keys = _all_at_once(lambda text: _DIGITS.sub("0", text.lower()), self.spellings)
 
     def pairs(self) -> tuple[list[str], np.ndarray]:
         """The distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""
@@ -89,32 +92,55 @@ class _Text:
 
 @dataclass(frozen=True)
 class Lexicon:
-    words: Vocabulary = field(default_factory=Vocabulary)
-    cues: Vocabulary = field(default_factory=Vocabulary)
-    pairs: Vocabulary = field(default_factory=Vocabulary)
-    vectors: Vocabulary = field(default_factory=Vocabulary)
+    words: Vocabulary = field(default_factory=HashedVocabulary)
+    cues: Vocabulary = field(default_factory=HashedVocabulary)
+    pairs: Vocabulary = field(default_factory=HashedVocabulary)
+    vectors: Vocabulary = field(default_factory=HashedVocabulary)
+    case: Case = "kept"
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> "Lexicon":
+        vocabularies = {name: saved_vocabulary(saved[name]) for name in _VOCABULARIES}
+        return cls(**vocabularies, case=saved.get("case", "kept"))
+
+    def saved(self) -> dict[str, Any]:
+        return {name: getattr(self, name).hashed().entries for name in _VOCABULARIES} | {"case": self.case}
 
     def extended(self, sentences: Sequence[Sequence[str]]) -> "Lexicon":
-        text = _Text(sentences)
+        text = _Text(marked(sentences, self.case))
         counts = np.bincount(text.tokens).tolist()
         pairs, places = text.pairs()
         pair_counts = np.bincount(places[:, 0] + 1)[1:].tolist()
         # In text that has words, one-character neighbours are rare and say little.
         has_pairs = sum(pair_counts) > 0.2 * len(text.tokens)
-        return Lexicon(
-            self.words.extended(_totals(text.keys, counts), 1, MOST_ENTRIES),
-            self.cues.extended(Counter(chain(*cues_of(text.words, text.keys))), 2, MOST_ENTRIES),
-            self.pairs.extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES) if has_pairs else self.pairs,
-            self.vectors,
+        cue_counts: Counter[str] = Counter()
+        for words in forms_of(text.words, self.case):
+            cue_counts |= Counter(chain(*cues_of(words, text.keys)))
+        return replace(
+            self,
+            words=self.words.hashed().extended(_totals(text.keys, counts), 1, MOST_ENTRIES),
+            cues=self.cues.hashed().extended(cue_counts, 2, MOST_ENTRIES),
+            pairs=self.pairs.hashed().extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES)
+            if has_pairs
+            else self.pairs,
         )
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> Features:
-        text = _Text(sentences)
+        return self._features(_Text(marked(sentences, self.case)))
+
+    def encode_every_form(self, sentences: Sequence[Sequence[str]]) -> tuple[Features, np.ndarray]:
+        """The sentences' features, with other forms among their words; and (forms, U) each word's index in each form."""
+        text = _Text(marked(sentences, self.case))
+        every = self._features(_Text(forms_of(text.distinct, self.case)))  # The first keep their indices.
+        features = self._features(text)._replace(words=every.words, cues=every.cues, vectors=every.vectors)
+        return features, every.tokens.reshape(-1, len(text.distinct))
+
+    def _features(self, text: _Text) -> Features:
         pairs, places = text.pairs()
         return Features(
             self.words.lookup(text.keys)[:, None],
             np.stack([self.cues.lookup(cues) for cues in cues_of(text.words, text.keys)], 1),
-            rows_in_any_case(self.vectors, text.words),
+            rows_in_any_case(self.vectors, text.spellings),
             text.tokens,
             np.append(self.pairs.lookup(pairs), UNKNOWN)[places],
             text.lengths,

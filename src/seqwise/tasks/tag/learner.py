@@ -14,7 +14,7 @@ from seqwise.nn.learner import GradientLearner, Lesson, inherit_weights, teachin
 from seqwise.nn.optimizer import Recipe
 from seqwise.runtime.bundle import Bundle
 from seqwise.search.calibration import Calibration
-from seqwise.tasks.tag import scoring
+from seqwise.tasks.tag import casing, scoring
 from seqwise.tasks.tag.course import Course
 from seqwise.tasks.tag.finder import SpanFinder
 from seqwise.tasks.tag.network import TagNetwork
@@ -25,7 +25,7 @@ from seqwise.training.learner import Workload, fingerprint
 
 SMOOTHING = 0.02
 
-Batch = tuple[np.ndarray, np.ndarray]  # tokens' rows, and sentences' lengths
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # tokens' rows, sentences' lengths, and the words that are shown
 
 
 def learner_for(course: Course, clock: Clock) -> AbstractContextManager[GradientLearner]:
@@ -39,11 +39,11 @@ class TagLesson(Lesson):
         self.course = course
         settings, lexicon, states = course.settings, course.preparation.lexicon, course.preparation.states
         assert settings.batch_tokens is not None
-        self.inputs = lexicon.encode([sentence.words for sentence in course.train])
+        self.inputs, self.recased = lexicon.encode_every_form([sentence.words for sentence in course.train])
         self.dev_inputs = lexicon.encode([sentence.words for sentence in course.dev]) if course.dev else None
         self.path = np.concatenate([states.encode(sentence.spans, len(sentence.words)) for sentence in course.train])
         self.swapper = Swapper(states, self.path, self.inputs.lengths)
-        self.network = TagNetwork(course, self.inputs)
+        self.network = TagNetwork(course, self.inputs, self.recased)
         inherit_weights(self.network, course.inherited)
 
         tokens, dev_tokens = len(self.path), sum(len(sentence.words) for sentence in course.dev)
@@ -67,15 +67,19 @@ class TagLesson(Lesson):
     def batches(self, random: np.random.Generator) -> list[Batch]:
         rows, lengths = self.swapper.retell(random)
         starts, batches = starts_of(lengths), shuffled_batches(lengths, self.workload.steps_per_epoch, random)
-        return [(rows[ranges(starts[batch], lengths[batch])], lengths[batch]) for batch in batches]
+        words = self.recased[casing.draw_forms(lengths, random), self.inputs.tokens[rows]]
+        places = [ranges(starts[batch], lengths[batch]) for batch in batches]
+        return [(rows[own], lengths[batch], words[own]) for batch, own in zip(batches, places, strict=True)]
 
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
-        rows, lengths = batch
-        emissions = self.network(*(torch.from_numpy(array).to(device) for array in self.inputs.select(rows, lengths)))
+        rows, lengths, words = batch
+        features = self.inputs.select(rows, lengths, words)
+        emissions = self.network(*(torch.from_numpy(array).to(device) for array in features))
         return self.network.crf.loss(emissions, lengths, self.path[rows], SMOOTHING), len(rows)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         course = self.course
+        weights |= course.learned.arrays()
         bundle = Bundle("tag", course.settings.saved(), course.preparation.saved(), weights, {"scores": self.graph})
         if self.dev_inputs is None:
             return bundle

@@ -65,6 +65,11 @@ class Tagger(Model[Tagging]):
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
         self._preparation = Preparation.restored(bundle.preparation)
+        lexicon = self._preparation.lexicon
+        bundle.check_rows("output.bias", len(self._preparation.states), "labels")
+        bundle.check_rows("words.weight", len(lexicon.words), "words")
+        bundle.check_rows("cues.weight", len(lexicon.cues), "cues")
+        bundle.check_rows("vectors", len(lexicon.vectors), "vectors")
         self._find = SpanFinder(bundle, self._preparation, threads)
 
     @property
@@ -101,7 +106,8 @@ class Tagger(Model[Tagging]):
         }
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        facts = self.bundle.preparation | {"states": self._preparation.states.names()}
+        lexicon = self._preparation.lexicon.saved()
+        facts = self.bundle.preparation | {"lexicon": lexicon, "states": self._preparation.states.names()}
         return facts, {"crf.transitions": self._find.transitions}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:

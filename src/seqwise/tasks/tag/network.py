@@ -17,7 +17,7 @@ WORD_SIZE = 64
 class TagNetwork(nn.Module):
     vectors: Tensor
 
-    def __init__(self, course: Course, data: Features) -> None:
+    def __init__(self, course: Course, data: Features, recased: np.ndarray) -> None:
         super().__init__()
         settings, lexicon, states = course.settings, course.preparation.lexicon, course.preparation.states
         assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
@@ -27,7 +27,8 @@ class TagNetwork(nn.Module):
         cue_size = 64 + -vector_size % 16 if vector_size else 128
 
         self.words = FeatureTable(np.bincount(data.words[data.tokens, 0], minlength=len(lexicon.words)), WORD_SIZE)
-        self.cues = FeatureTable(np.bincount(data.cues.ravel(), minlength=len(lexicon.cues)), cue_size)
+        cue_counts = [np.bincount(data.cues[words].ravel(), minlength=len(lexicon.cues)) for words in recased]
+        self.cues = FeatureTable(np.max(cue_counts, 0), cue_size)
         self.pairs = None
         if lexicon.pairs.entries:
             self.pairs = FeatureTable(np.bincount(data.pairs[:, 0], minlength=len(lexicon.pairs)), cue_size)

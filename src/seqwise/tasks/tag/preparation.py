@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from seqwise.data.tokenizer import Tokenizer
-from seqwise.data.vocabulary import Vocabulary
 from seqwise.search.calibration import Calibration
 from seqwise.tasks.tag.features import Lexicon
 from seqwise.tasks.tag.scheme import Scheme, States
@@ -26,7 +25,7 @@ class Preparation:
     def saved(self) -> dict[str, Any]:
         return {
             "tokenizer": asdict(self.tokenizer),
-            "lexicon": {name: vocabulary.entries for name, vocabulary in vars(self.lexicon).items()},
+            "lexicon": self.lexicon.saved(),
             "scheme": asdict(self.scheme),
             "labels": self.labels,
             "calibration": self.calibration,
@@ -36,7 +35,7 @@ class Preparation:
     def restored(cls, saved: dict[str, Any]) -> "Preparation":
         return cls(
             Tokenizer(**saved["tokenizer"]),
-            Lexicon(**{name: Vocabulary(entries) for name, entries in saved["lexicon"].items()}),
+            Lexicon.restored(saved["lexicon"]),
             Scheme(**saved["scheme"]),
             saved["labels"],
             Calibration(*saved["calibration"]),

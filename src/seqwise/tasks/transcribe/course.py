@@ -1,6 +1,7 @@
 """Read and check all that a recogniser will learn from, before PyTorch is even imported."""
 
 import logging
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,17 +12,18 @@ from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.frames import windows
 from seqwise.data.mels import FRAMES_A_SECOND, SILENCE, levelled
 from seqwise.data.sources import identity_of, name_of
-from seqwise.data.splits import announce_dev, choose_dev, train_and_dev, warn_if_little
+from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
 from seqwise.data.units import Units
 from seqwise.decoding.course import DecoderCourse, learn_units
 from seqwise.errors import InputError, raise_faults
-from seqwise.runtime.bundle import Bundle, Graph
+from seqwise.runtime.bundle import Bundle, Graph, learned_by
 from seqwise.search.ctc import frames_needed
 from seqwise.tasks.transcribe.reading import Clip, read_clips
 from seqwise.tasks.transcribe.recogniser import WIDTH, Listening, Recogniser
 from seqwise.tasks.transcribe.scoring import error_rates
 from seqwise.tasks.transcribe.settings import TranscribeSettings, default_epochs
 from seqwise.training.budget import Clock
+from seqwise.training.continuing import with_fitting_rate
 from seqwise.training.learner import fingerprint
 from seqwise.training.recordings import spectrograms
 
@@ -38,7 +40,8 @@ def prepare(
 ) -> DecoderCourse:
     has_decoder = settings.stepwise or settings.attention is not None
     settings = settings.with_defaults(decoder="attention" if has_decoder else "ctc", unit="char")
-    train, dev = _split(data, dev_data, settings)
+    split = _split(data, dev_data, settings, parent)
+    train, dev = split.train, split.dev
     start = Units.restored(parent.preparation, parent.weights["subwords"]) if parent else None
     units, targets = learn_units([clip.text for clip in train], [clip.place for clip in train], settings, start)
     heard = spectrograms(
@@ -49,7 +52,8 @@ def prepare(
     _check_audible(train, heard)
     stride = _stride(train, lengths, needed, settings.stride)
     seconds = lengths.sum() / FRAMES_A_SECOND
-    settings = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))
+    sized = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))
+    settings = with_fitting_rate(sized, settings, len(train), split.learned)
     symbols = len(units.vocabulary) - 2
     log.info("Learning %s clips, %.1f minutes of speech, with %d symbols.", f"{len(train):,}", seconds / 60, symbols)
     announce_dev(len(dev), "clips", is_given=dev_data is not None)
@@ -63,9 +67,8 @@ def prepare(
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
         facts, subwords = units.saved()
-        bundle = Bundle(
-            "transcribe", settings.saved(), facts | {"longest": longest}, weights | {"subwords": subwords}, graphs
-        )
+        weights = weights | {"subwords": subwords} | split.learned.arrays()
+        bundle = Bundle("transcribe", settings.saved(), facts | {"longest": longest}, weights, graphs)
         if dev:
             bundle.scores = _scores(
                 bundle, dev, heard.take(np.arange(len(train), len(starts)), starts), settings.threads
@@ -89,22 +92,26 @@ def prepare(
     )
 
 
-def _split(data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings) -> tuple[list[Clip], list[Clip]]:
+def _split(
+    data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None
+) -> Split[Clip]:
     clips, given = read_clips(data, settings), None if dev_data is None else read_clips(dev_data, settings)
-    train, dev = train_and_dev(clips, given, name_of(data), _choose)
-    if not any(clip.text for clip in train):
+    split = train_and_dev(*as_marked(clips, given, name_of(data)), _key, _choose, learned_by(parent))
+    if not any(clip.text for clip in split.train):
         raise InputError(f"{name_of(data)}: every transcript to learn from is empty. Fill them in.")
-    if silent := [clip.place for clip in train if not clip.text]:
+    if silent := [clip.place for clip in split.train if not clip.text]:
         log.warning(
             "%s: the transcript is empty. All %d such clips are learned as saying nothing.", silent[0], len(silent)
         )
-    return train, dev
+    return split
 
 
-def _choose(clips: list[Clip]) -> np.ndarray:
-    return choose_dev(
-        [identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips], most=_MOST_DEV
-    )
+def _key(clip: Clip) -> Hashable:
+    return identity_of(clip.sound)
+
+
+def _choose(clips: list[Clip], keys: list[Hashable]) -> np.ndarray:
+    return choose_dev(keys, groups=[clip.group for clip in clips], most=_MOST_DEV)
 
 
 def _check_audible(clips: list[Clip], heard: Ragged) -> None:

@@ -65,6 +65,7 @@ class Listening(NamedTuple):
 class Recogniser:
     def __init__(self, bundle: Bundle, threads: int | None) -> None:
         self.units, self.threads = Units.restored(bundle.preparation, bundle.weights["subwords"]), threads
+        bundle.check_rows("output.bias", len(self.units.vocabulary), "symbols")
         self.stride, self.longest = bundle.settings["stride"], bundle.preparation["longest"]
         self.decoder = DecoderGraphs(bundle) if bundle.settings["decoder"] == "attention" else None
         self._encode, self._spell = Session(bundle, "encode"), Session(bundle, "spell")

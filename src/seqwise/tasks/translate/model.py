@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from seqwise.data.batches import Ragged, chunks
+from seqwise.data.roles import TEXT_NAMES, text_column
 from seqwise.data.sources import Data, as_list
 from seqwise.data.splits import marked_test
+from seqwise.data.tables import Table
 from seqwise.data.text import Source
 from seqwise.data.units import warn_of_unknown
 from seqwise.decoding import diagnosis
@@ -18,7 +20,7 @@ from seqwise.runtime.bundle import Bundle
 from seqwise.search.beam import Search
 from seqwise.tasks.translate import panels
 from seqwise.tasks.translate.preparation import Preparation
-from seqwise.tasks.translate.reading import SOURCE_NAMES, PairReader, tidy, with_language_header
+from seqwise.tasks.translate.reading import SOURCE_NAMES, PairReader, tidy
 from seqwise.tasks.translate.settings import TranslateSettings
 from seqwise.training.budget import Clock
 from seqwise.training.evaluation import Evaluation, Panel
@@ -38,6 +40,7 @@ class Translator(Model[Output]):
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
         self._preparation = preparation = Preparation.restored(bundle)
+        bundle.check_rows("encoder.table", len(preparation.source.vocabulary), "tokens")
         self._writer = Writer(bundle, preparation.target, preparation.reach, threads)
 
     def predict(
@@ -55,7 +58,7 @@ class Translator(Model[Output]):
         With `attention`, each output also says where it looked, if the model has attention.
         """
         search, results = Search(beam, alpha, alternatives), list[Output]()
-        for chunk in chunks(map(tidy, self._texts(texts))):
+        for chunk in chunks(map(self._preparation.respeller, map(tidy, self._texts(texts)))):
             sources, outputs = self._translate(
                 chunk, [f"The input that starts {text[:30]!r}" for text in chunk], search
             )
@@ -82,7 +85,8 @@ class Translator(Model[Output]):
         search, preparation, trained = Search(beam, alpha), self._preparation, self.bundle.settings
         settings = TranslateSettings(encoding=encoding, source_column=source_column, target_column=target_column)
         pairs = marked_test(PairReader(settings, preparation.columns).read(as_list(data), target), "pairs")
-        texts, references = [pair.source for pair in pairs], [[pair.target] for pair in pairs]
+        texts = [preparation.respeller(pair.source) for pair in pairs]
+        references = [[pair.target] for pair in pairs]
         sources, outputs = self._translate(texts, [pair.place for pair in pairs], search)
         written = [output.text for output in outputs]
         mistakes = diagnosis.find_mistakes(self._writer, sources, texts, outputs, references, search)
@@ -95,12 +99,17 @@ class Translator(Model[Output]):
         return Evaluation(text_scores(written, references) | by_length | diagnosis.verdict(mistakes, search), shown)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
-        usual = self._preparation.columns[0] if self._preparation.columns else None
-        return read_texts(path, encoding, text_column, usual, SOURCE_NAMES, with_language_header)
+        return read_texts(path, encoding, text_column, self._source_column(), SOURCE_NAMES)
 
     def summary(self) -> dict[str, Any]:
         sides = {"source": self._preparation.source, "target": self._preparation.target}
         return {name: {"unit": units.unit, "vocabulary": len(units.vocabulary)} for name, units in sides.items()}
+
+    def _source_column(self) -> str | None:
+        return self._preparation.columns[0] if self._preparation.columns else None
+
+    def _inputs_in(self, table: Table) -> Iterable[Any]:
+        return table.texts(text_column(table, None, self._source_column(), names=[*SOURCE_NAMES, *TEXT_NAMES]))
 
     def _translate(self, texts: list[str], places: list[str], search: Search) -> tuple[Ragged, list[Output]]:
         preparation = self._preparation

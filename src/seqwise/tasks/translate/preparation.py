@@ -1,7 +1,7 @@
 """Everything besides the weights that a translator needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from seqwise.data.units import Units
 from seqwise.decoding.course import checked
 from seqwise.decoding.writer import Reach
 from seqwise.runtime.bundle import Bundle
+from seqwise.tasks.translate.respelling import Respeller
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,12 @@ class Preparation:
     reach: Reach
     longest_source: int  # in training
     columns: list[str] | None
+    respeller: Respeller
 
     def saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         (source, source_subwords), (target, target_subwords) = self.source.saved(), self.target.saved()
         arrays = {"source.subwords": source_subwords, "target.subwords": target_subwords}
-        return vars(self) | {"source": source, "target": target}, arrays
+        return vars(self) | {"source": source, "target": target, "respeller": asdict(self.respeller)}, arrays
 
     @classmethod
     def restored(cls, bundle: Bundle) -> "Preparation":
@@ -32,7 +34,8 @@ class Preparation:
         source, target = (
             Units.restored(saved[side], bundle.weights[f"{side}.subwords"]) for side in ("source", "target")
         )
-        return cls(source, target, Reach(*saved["reach"]), saved["longest_source"], saved["columns"])
+        respeller = Respeller(**saved.get("respeller", {}))
+        return cls(source, target, Reach(*saved["reach"]), saved["longest_source"], saved["columns"], respeller)
 
     def encode(self, lines: Sequence[Sequence[str]], places: Sequence[str]) -> Ragged:
         """Sources that have been split. An empty one stays empty, without even an END."""

@@ -39,11 +39,6 @@ def tidy(text: str) -> str:
     return _BREAKS.sub(" ", visible(text)).strip()
 
 
-def with_language_header(table: Table) -> Table:
-    """The table as it is: `read_table` finds a header that names languages."""
-    return table
-
-
 def _is_headed(text: str, names: list[str | None]) -> bool:
     cells = set(map(name_key, re.split("[,;|]", text.lstrip()[:1000].partition("\n")[0])))
     return bool(LOOKS_LIKE_JSON.match(text) or cells & {*LANGUAGE_NAMES, *(name_key(name) for name in names if name)})

@@ -36,7 +36,13 @@ class WakeCourse:
         self, data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None, clock: Clock
     ) -> None:
         self.settings, self.parent = settings.sized(is_continued=parent is not None), parent
-        recordings, dev, background = clips = read_all(data, dev_data, settings, is_continued=parent is not None)
+        recordings, dev, background, self._learned = read_all(data, dev_data, settings, parent)
+        clips = recordings, dev, background
+        if parent and not parent.voice and not recordings and settings.phrase is None:
+            raise InputError(
+                "The --from model's .voice file is not beside it, so there is no utterance of the phrase to learn. "
+                "Put that file there, or give the recordings."
+            )
         speech = [] if settings.phrase is None else synthesise(settings, clock)
         named = [[(clip.sound, clip.name) for clip in part] for part in clips]
         named += [[(sound, "") for sound in part] for kind in speech for part in kind]
@@ -44,7 +50,7 @@ class WakeCourse:
         spoken = list(zip(synthetic[::2], synthetic[1::2], strict=True))
 
         kinds = [said, *(phrases for phrases, _ in spoken)]
-        if parent:
+        if parent and parent.voice:
             frames, kept = keepsakes.restored(parent, frames)
             kinds.append(kept)
         takes = takes_in(frames, kinds)
@@ -69,7 +75,9 @@ class WakeCourse:
         self._announce([len(kind) for kind in takes[: 1 + len(speech)]], _minutes(learned))
 
     def finish(self, weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
-        bundle = Bundle("wake", self.settings.saved(), {}, weights | self._keepsakes, graphs)
+        bundle = Bundle(
+            "wake", self.settings.saved(), {}, weights | self._learned.arrays(), graphs, voice=self._keepsakes
+        )
         ear = Ear(bundle)
         if self.parent:
             earlier = self.parent.preparation

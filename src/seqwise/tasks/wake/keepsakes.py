@@ -1,4 +1,4 @@
-"""Blurred spectrograms of the phrase, which a model keeps so that `--from` needs no recordings.
+"""Blurred spectrograms of the phrase, which are saved beside a model so that `--from` needs no recordings.
 
 They hold the phrase alone, without its pitch. Nothing of the background is kept.
 """
@@ -24,7 +24,7 @@ def saved(frames: np.ndarray, takes: list[list[Take]]) -> dict[str, np.ndarray]:
 
 def restored(bundle: Bundle, frames: np.ndarray) -> tuple[np.ndarray, list[Stretch]]:
     """`frames` with the model's keepsakes after them, and where those are."""
-    lengths = bundle.weights["keepsake_lengths"]
+    lengths = bundle.voice["keepsake_lengths"]
     starts = len(frames) + starts_of(lengths)
-    joined = np.concatenate([frames, bundle.weights["keepsakes"] @ SHAPES.T], dtype=np.float16)
+    joined = np.concatenate([frames, bundle.voice["keepsakes"] @ SHAPES.T], dtype=np.float16)
     return joined, list(map(Stretch, starts.tolist(), (starts + lengths).tolist()))

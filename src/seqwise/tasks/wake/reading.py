@@ -1,7 +1,7 @@
 """Find the sounds in files, folders and tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from seqwise.data.audio import SUFFIXES_WITH_SOUND
 from seqwise.data.folders import files_of_kind
+from seqwise.data.learned import Learned
 from seqwise.data.roles import PATH_NAMES, path_column
 from seqwise.data.sources import check_files, identity_of, is_path, name_of
-from seqwise.data.splits import choose_dev, given_dev, groups_in, splits_in, train_and_dev
+from seqwise.data.splits import as_marked, choose_dev, given_dev, groups_in, splits_in, train_and_dev
 from seqwise.data.tables import read_table
 from seqwise.errors import InputError
+from seqwise.runtime.bundle import Bundle, learned_by
 from seqwise.tasks.wake.settings import WakeSettings
 from seqwise.training.inputs import lists_paths
 
@@ -31,11 +33,12 @@ class Material(NamedTuple):
     recordings: list[Clip]
     dev: list[Clip]
     background: list[Clip]
+    learned: Learned
 
 
-def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, is_continued: bool) -> Material:
+def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None) -> Material:
     given = settings.background or []
-    if not (data or settings.phrase is not None or is_continued):
+    if not (data or settings.phrase is not None or parent):
         raise InputError("Give recordings of the phrase, or its spelling with --phrase.")
     if not given and settings.phrase is None:
         raise InputError(
@@ -45,8 +48,10 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
     recordings, background = read_recordings(data, settings), read_background(given, settings)
     dev = [] if dev_data is None else given_dev(read_recordings(dev_data, settings))
     check_apart([*recordings, *dev], background)
+    learned = learned_by(parent)
     if recordings:
-        recordings, dev = train_and_dev(recordings, dev or None, name_of(data), _choose)
+        split = train_and_dev(*as_marked(recordings, dev or None, name_of(data)), _key, _choose, learned)
+        recordings, dev, learned = split.train, split.dev, split.learned
     if background and all(clip.split != "train" for clip in background):
         raise InputError(f"{name_of(given)}: all of --background is marked `dev` or `test`. Mark some as `train`.")
     is_stray_word = (
@@ -54,9 +59,9 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
     )
     if settings.phrase and is_stray_word:
         raise InputError(f"{data[0]}: No such file. If it is part of --phrase, put the phrase in quotation marks.")
-    material = Material(recordings, dev, [clip for clip in background if clip.split != "test"])
-    check_files((clip.sound, clip.name) for part in material for clip in part)
-    return material
+    background = [clip for clip in background if clip.split != "test"]
+    check_files((clip.sound, clip.name) for clip in (*recordings, *dev, *background))
+    return Material(recordings, dev, background, learned)
 
 
 def read_background(data: list[Any], settings: WakeSettings) -> list[Clip]:
@@ -86,9 +91,13 @@ def check_apart(recordings: list[Clip], background: list[Clip]) -> None:
             )
 
 
-def _choose(clips: list[Clip]) -> np.ndarray:
+def _key(clip: Clip) -> Hashable:
+    return identity_of(clip.sound)
+
+
+def _choose(clips: list[Clip], keys: list[Hashable]) -> np.ndarray:
     """The dev split. There is none until there are hundreds, since each is worth more to learn from."""
-    return choose_dev([identity_of(clip.sound) for clip in clips], groups=[clip.group for clip in clips])
+    return choose_dev(keys, groups=[clip.group for clip in clips])
 
 
 def _clips(data: list[Any], settings: WakeSettings, kind: str) -> list[Clip]:

@@ -1,0 +1,57 @@
+"""Which examples a model has learned, so that a model that goes on from it is never scored on them."""
+
+import zlib
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_BITS = "learned.bits"  # among a model's arrays
+_COUNT = "learned.count"
+_USUAL_COUNT = 2000
+_BITS_PER_EXAMPLE = 16
+_MOST_BITS = 1 << 25
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A Bloom filter with one hash. It never misses a learned example, but it also claims about 5% of all others.
+
+    That is on purpose: the filter cannot be searched for what the examples said.
+    """
+
+    bits: np.ndarray  # Their number is a power of two.
+    count: int  # of the examples
+
+    @classmethod
+    def by(cls, parent: Mapping[str, np.ndarray] | None) -> Self:
+        """From the arrays of the model given with `--from`. One of format 1 may have learned anything."""
+        if parent is None:
+            return cls(np.zeros(8, bool), 0)
+        if _BITS not in parent:
+            return cls(np.ones(8, bool), _USUAL_COUNT)
+        return cls(np.unpackbits(parent[_BITS]).view(bool), int(parent[_COUNT]))
+
+    @property
+    def false_share(self) -> float:
+        """Of new examples, the share that is taken for learned."""
+        return float(self.bits.mean())
+
+    def has(self, hashes: np.ndarray) -> np.ndarray:
+        return self.bits[hashes % len(self.bits)]
+
+    def adding(self, hashes: np.ndarray) -> Self:
+        wanted = min(1 << (_BITS_PER_EXAMPLE * len(hashes)).bit_length(), _MOST_BITS)
+        bits = np.tile(self.bits, max(1, wanted // len(self.bits)))
+        bits[hashes % len(bits)] = True
+        count = self.count + np.count_nonzero(~self.has(hashes))
+        return type(self)(bits, max(int(count), len(hashes)))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {_BITS: np.packbits(self.bits), _COUNT: np.array(self.count)}
+
+
+def hashes_of(inputs: Iterable[Hashable]) -> np.ndarray:
+    """Unlike Python's own hashes, these are the same in every process."""
+    return np.fromiter((zlib.crc32(str(one).encode(errors="replace")) for one in inputs), np.uint32)
