@@ -42,6 +42,19 @@ def accuracy(options):
         )
 
 
+def letter_case(options):
+    import seqwise
+    from seqwise.tasks.tag.corpus import read_records
+    from seqwise.tasks.tag.settings import TagSettings
+
+    sentences = [record.example for record in read_records([options.data / CONLL[2]], TagSettings())]
+    for name in ("conll-glove-1", "conll-1"):
+        tagger = seqwise.load(options.work / f"{name}.seqwise")
+        for case in (str.lower, str.title, str.upper):
+            scores = tagger.evaluate([(list(map(case, words)), tags) for words, tags in sentences])
+            print(f"{name}, in {case.__name__} case: F1 {100 * scores['f1']:.1f}")
+
+
 def peers(options):
     for peer in ("CRFsuite, few features", "CRFsuite, many features", "spaCy"):
         result = json.loads(
@@ -86,4 +99,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", default=0)
     parser.add_argument("--plain-pytorch", type=Path, help="a baseline script that takes its seconds as an argument")
-    run_parts(parser, (accuracy, peers, speed), RUNS)
+    run_parts(parser, (accuracy, letter_case, peers, speed), RUNS)

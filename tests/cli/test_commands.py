@@ -74,3 +74,9 @@ def test_several_tables_come_back_as_one(cli, toy_model, write):
     lines = cli("run", toy_model("classify"), first, second, "--source-column", "text").out.splitlines()
     assert [line.split(",")[2] for line in lines] == ["prediction", "pos", "pos"]
     assert "columns differ" in cli("run", toy_model("classify"), first, other).err
+
+
+def test_lines_that_start_with_a_header_are_refused(cli, toy_model, write):
+    path = write("text\tlabel\ngood soup\tpos\n", "table.txt")
+    assert (cli("run", toy_model("classify"), path).status, cli("run", toy_model("tag"), path).status) == (2, 2)
+    assert cli("run", toy_model("classify"), path, "--text-column", "text").out.startswith("text\tlabel\tprediction")

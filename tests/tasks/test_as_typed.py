@@ -53,6 +53,12 @@ def test_case_that_a_translator_learned_from_is_kept():
     assert list(map(Respeller.fit(["anna", "Anna", "ANNA"] * 2), ["anna", "Anna", "ANNA"])) == ["anna", "Anna", "ANNA"]
 
 
+def test_a_model_of_tokenised_words_reads_typed_text():
+    model = seqwise.LanguageModel.train([["the cat , full , is n't here ."] * 9], unit="word", steps=2, hidden=32)
+    typed, tokenised = model.predict(["The cat, full, isn't here.", "the cat , full , is n't here ."])
+    assert (typed.unknown, typed.log_probability) == ([], tokenised.log_probability)
+
+
 def test_a_translator_reads_upper_case():
     draw = random.Random(0)
     pairs = [(" ".join(words := draw.choices(["un", "deux"], k=2)), words[0][0]) for _ in range(40)]

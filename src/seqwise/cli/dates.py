@@ -42,6 +42,15 @@ _PARTIAL_FORMS = [
 ]
 _YEAR_LAST_SHARE = 0.25  # of the examples: three numbers, whose order is the hardest to learn
 _PARTIAL_SHARE = 0.1
+_IMPOSSIBLE_SHARE = 0.05
+_TIMES = [
+    " {0}:{1:02}",
+    ", {0}:{1:02} pm",
+    " at {0} am",
+    " {0:02}:{1:02}:{2:02}",
+    "T{0:02}:{1:02}:{2:02}",
+    "T{0:02}:{1:02}:{2:02}Z",
+]
 
 
 def written_dates(train: int, test: int, seed: int = 0) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
@@ -69,32 +78,51 @@ def _example(day: date, draw: random.Random) -> tuple[str, str]:
         form = draw.choice([_DAY_FIRST, _MONTH_FIRST])
     else:  # Either order would fit, so the mark decides.
         form = _DAY_FIRST if mark == "." else _MONTH_FIRST
-    text = form.format(mark=mark, **_parts(day, draw))
+    month, day_of_month = day.month, day.day
+    if draw.random() < _IMPOSSIBLE_SHARE:
+        month, day_of_month = _impossible(day, draw)
+        form = draw.choice([_DAY_FIRST, _MONTH_FIRST, "{y}{mark}{m}{mark}{d}"]) if month > 12 else form
+        answer = NO_DATE
+    text = form.format(mark=mark, **_parts(day.year, month, day_of_month, draw))
+    if draw.random() < 0.15:
+        text += draw.choice(_TIMES).format(draw.randrange(24), draw.randrange(60), draw.randrange(60))
     return draw.choice([text, text, text.lower(), text.upper()]), answer
 
 
-def _parts(day: date, draw: random.Random) -> dict[str, object]:
+def _impossible(day: date, draw: random.Random) -> tuple[int, int]:
+    """A month and a day that no year has."""
+    return draw.choice(
+        [
+            (draw.randint(13, 31), draw.randint(13, 31)),
+            (day.month, draw.randint(32, 39)),
+            (2, draw.randint(30, 31)),
+            (draw.choice([4, 6, 9, 11]), 31),
+        ]
+    )
+
+
+def _parts(year: int, month: int, day: int, draw: random.Random) -> dict[str, object]:
     width = draw.choice([1, 2])
-    ending = "th" if 10 < day.day < 20 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
-    month = _MONTHS[day.month - 1]
+    ending = "th" if 10 < day < 20 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
+    name = _MONTHS[(month - 1) % 12]
     return {
-        "d": f"{day.day:0{width}}",
-        "dd": f"{day.day:02}",
-        "m": f"{day.month:0{width}}",
-        "mm": f"{day.month:02}",
-        "y": day.year,
-        "yy": f"{day.year % 100:02}",
-        "nth": f"{day.day}{ending}",
-        "day": draw.choice([f"{day.day:0{width}}", f"{day.day}{ending}"]),
-        "month": draw.choice([month, month, month[:3], month[:3], month[:3] + ".", month.replace("September", "Sept")]),
-        "weekday": _WEEKDAYS[day.weekday()][: draw.choice([3, 9])],
+        "d": f"{day:0{width}}",
+        "dd": f"{day:02}",
+        "m": f"{month:0{width}}",
+        "mm": f"{month:02}",
+        "y": year,
+        "yy": f"{year % 100:02}",
+        "nth": f"{day}{ending}",
+        "day": draw.choice([f"{day:0{width}}", f"{day}{ending}"]),
+        "month": draw.choice([name, name, name[:3], name[:3], name[:3] + ".", name.replace("September", "Sept")]),
+        "weekday": draw.choice(_WEEKDAYS)[: draw.choice([3, 9])],
         "comma": draw.choice(["", ","]),
         "the": draw.choice(["", "the "]),
         "of": draw.choice(["", "", "of "]),
         "noise": "".join(draw.choices(string.ascii_lowercase + "天你好", k=draw.randint(2, 9))),
-        "年": "".join(_DIGITS[int(digit)] for digit in str(day.year)).replace("〇", draw.choice("〇零")),
-        "月": _in_chinese(day.month),
-        "日": _in_chinese(day.day),
+        "年": "".join(_DIGITS[int(digit)] for digit in str(year)).replace("〇", draw.choice("〇零")),
+        "月": _in_chinese(month),
+        "日": _in_chinese(day),
         "号": draw.choice("日号"),
     }
 

@@ -22,7 +22,7 @@ def demo(
     output: Annotated[Path, Parameter(alias="-o", help="The model file to write. The report goes beside it.")] = Path(
         "demo.seqwise"
     ),
-    steps: Annotated[int, Parameter(help="How long to train.")] = 1200,
+    steps: Annotated[int, Parameter(help="How long to train.")] = 1500,
     force: Force = False,
     threads: Threads = None,
     encoding: Encoding = None,

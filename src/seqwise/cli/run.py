@@ -1,7 +1,6 @@
 """`seqwise run`: one result for each input, in order."""
 
 import contextlib
-import logging
 import os
 import select
 import sys
@@ -25,8 +24,6 @@ from seqwise.runtime.outputs import check_output, open_output
 from seqwise.tasks import load
 from seqwise.training.inputs import Inputs
 from seqwise.training.results import to_json
-
-log = logging.getLogger(__name__)
 
 Predict = Callable[[list[Any]], list[Any]]
 
@@ -82,7 +79,7 @@ def run(
         _print_lines([text] if text else [], predict, as_json)
         _print_files(found, predict, as_json)
     else:
-        lines = _warning_of_header(read_lines(None, encoding), "Standard input")
+        lines = _refusing_header(read_lines(None, encoding), "Standard input")
         _print_lines(chunks(lines, is_urgent=_input_has_paused), predict, as_json)
 
 
@@ -106,7 +103,7 @@ def _print_files(found: Iterable[tuple[Path, Inputs]], predict: Predict, as_json
     header = None  # of the first table that was printed
     for path, (items, table) in found:
         if table is None:
-            _print_lines(chunks(_warning_of_header(items, path)), predict, as_json)
+            _print_lines(chunks(_refusing_header(items, path)), predict, as_json)
         elif as_json or table.layout == "json":
             for row, result in zip(table.rows, _results(items, predict), strict=True):
                 print(to_json(table_writing.record(table.header, row, result.as_dict())))
@@ -140,12 +137,12 @@ def _print_rankings(sources: list[Iterable[str]], rank: Predict, as_json: bool) 
             _print_lines([list(candidates)], rank, as_json)
 
 
-def _warning_of_header(lines: Iterable[str], name: object) -> Iterator[str]:
+def _refusing_header(lines: Iterable[str], name: object) -> Iterator[str]:
     for number, line in enumerate(lines):
         if not number and isinstance(line, str) and looks_like_header(line):
-            log.warning(
-                "%s: this looks like a table, but is read an item a line. Name a .csv file, or give --text-column.",
-                name,
+            raise InputError(
+                f"{name}: the first line, {line[:60]!r}, looks like a table's header. "
+                "Name the file with --text-column, or if each line is one input, remove that line."
             )
         yield line
 

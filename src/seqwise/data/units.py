@@ -20,9 +20,11 @@ Unit = Literal["word", "subword", "char"]
 
 END_TOKEN = ""  # No text can be mistaken for it.
 
+UNKNOWN_WORD = "<unk>"  # what tokenised corpora call the words that their makers left out
 _GLUE = "\n"  # on the side of a word where no space goes; a line never holds one
 _SPACE, _ESCAPED_SPACE = "▁", "\U0010fffd"  # SentencePiece's mark for a space, and our stand-in for that mark itself
 _UNSPACED = re.compile(f"[{UNSPACED}\uff00-\uffef]")
+_TYPED_WORDS = Tokenizer(joins_hyphens=True)
 _WORDS = Tokenizer(joins_hyphens=True, joins_clitics=True)
 
 log = logging.getLogger(__name__)
@@ -97,7 +99,7 @@ class Units:
         if self.unit == "char":
             return list(lines)
         if self.unit == "word":
-            return list(map(str.split if self.tokenized else _glued_words, lines))
+            return list(map(self._tokenized_words if self.tokenized else _glued_words, lines))
         escaped = [line.replace(_SPACE, _ESCAPED_SPACE) for line in lines]
         return [self._spelled_out(pieces) for pieces in self._processor.encode(escaped, out_type=str, num_threads=1)]
 
@@ -139,6 +141,17 @@ class Units:
 
     def decode(self, ids: Iterable[int]) -> str:
         return "".join(self.spellings([self.token(row) for row in ids]))
+
+    def _tokenized_words(self, line: str) -> list[str]:
+        """Text that is typed has capitals and attached punctuation, which a tokenised corpus may lack."""
+        known, words = self.vocabulary.rows, line.split()
+        if len(known) <= 1 or all(map(known.__contains__, words)):
+            return words
+        pieces = []
+        for word in words:
+            is_whole = word in known or word.lower() in known or word == UNKNOWN_WORD
+            pieces += [word] if is_whole else _TYPED_WORDS.split(word)
+        return [piece.lower() if piece not in known and piece.lower() in known else piece for piece in pieces]
 
     @cached_property
     def _processor(self) -> Any:

@@ -68,4 +68,9 @@ def numbered(strings: Iterable[str]) -> tuple[list[str], np.ndarray]:
 
 
 def _hashes(strings: Iterable[str]) -> Iterable[int]:
-    return map(zlib.crc32, map(str.encode, strings, repeat("utf-8"), repeat("surrogatepass")))
+    """One call encodes all the strings faster than a call for each."""
+    strings = list(strings)
+    encoded = "\n".join(strings).encode(errors="surrogatepass").split(b"\n")
+    if len(encoded) != len(strings):  # There are none, or one holds a line feed.
+        encoded = [string.encode(errors="surrogatepass") for string in strings]
+    return map(zlib.crc32, encoded)

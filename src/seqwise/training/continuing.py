@@ -10,7 +10,7 @@ from seqwise.data.spelling import listed
 from seqwise.errors import InputError
 from seqwise.training.settings import NetworkSettings
 
-_LEAST_RATE = 0.03  # of the usual learning rate
+_LEAST_RATE = 0.15  # of the usual learning rate. With less, a translator does not learn ten new pairs.
 _SCARCE = 0.3  # of the examples that a label should have
 _TELLING = 4  # Where a label should have fewer examples, it may lack most by chance.
 _HARMLESS = 0.05  # the share of the old data whose labels may be scarce

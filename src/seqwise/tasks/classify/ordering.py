@@ -8,8 +8,8 @@ from seqwise.data.cells import name_key
 _RATING_WORDS = {"rating", "ratings", "star", "stars", "score", "grade", "评分", "星级", "打分"}
 # Among thousands of draws of topics from three public sets, the ratio stayed under 1.85. On SST-5 it is 4.
 _RATIO = 2.0
-_STANDARD_ERRORS = 1.65
-_SHUFFLES = 40
+_STANDARD_ERRORS = 1.3
+_SHUFFLES = 100
 _MOST_TEXTS = 5000
 
 

@@ -13,7 +13,7 @@ from seqwise.data.learned import Learned, hashes_of
 from seqwise.data.sources import name_of
 from seqwise.data.spill import Spill
 from seqwise.data.splits import SAME_AS_TRAIN, announce_dev, dev_part, unlearned, warn_if_little
-from seqwise.data.units import Unit, Units, is_tokenized
+from seqwise.data.units import UNKNOWN_WORD, Unit, Units, is_tokenized
 from seqwise.data.vocabulary import UNKNOWN
 from seqwise.errors import InputError
 from seqwise.runtime.bundle import Bundle, Graph, learned_by
@@ -27,7 +27,6 @@ from seqwise.training.language import LanguageCourse, Tokens
 from seqwise.training.learner import fingerprint
 
 LONGEST_PIECE = 10_000  # characters; training breaks longer ones
-UNKNOWN_WORD = "<unk>"  # what tokenised corpora call the words that their makers left out
 
 _TEMPERING_TOKENS = 4000
 _TELLING = 20  # characters. Shorter lines, such as headings, recur in text that is new.
@@ -42,8 +41,6 @@ def prepare(
     corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_PIECE)
     sample, characters = survey(corpus, name_of(data))
     units = start.units if start else _units(sample, characters, settings)
-    if start and units.tokenized and not is_tokenized(sample):
-        log.warning("The --from model splits words at spaces only, so put spaces around this text's punctuation.")
     learned = learned_by(parent)
     dev = corpus.lines("dev") if dev_data is None else _given_dev(replace(corpus, data=dev_data))
     is_marked = bool(dev)

@@ -129,7 +129,7 @@ class Lexicon:
         return self._features(_Text(marked(sentences, self.case)))
 
     def encode_every_form(self, sentences: Sequence[Sequence[str]]) -> tuple[Features, np.ndarray]:
-        """The sentences' features, with other forms among their words; and (forms, U) each word's index in each form."""
+        """The sentences' features, with other forms among their words; and (forms, U) each word's index in each."""
         text = _Text(marked(sentences, self.case))
         every = self._features(_Text(forms_of(text.distinct, self.case)))  # The first keep their indices.
         features = self._features(text)._replace(words=every.words, cues=every.cues, vectors=every.vectors)
