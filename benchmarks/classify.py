@@ -77,8 +77,8 @@ def tf_idf(train, is_chinese):
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
-    units = {"analyzer": "char"} if is_chinese else {"token_pattern": r"\S+"}
-    steps = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **units), LogisticRegression(C=5, max_iter=300)
+    tokenizer = {"analyzer": "char"} if is_chinese else {"token_pattern": r"\S+"}
+    steps = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **tokenizer), LogisticRegression(C=5, max_iter=300)
     return make_pipeline(*steps).fit(*zip(*train, strict=True)).predict
 
 

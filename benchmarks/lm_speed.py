@@ -22,7 +22,7 @@ def with_pytorch():
     import torch
 
     torch.set_grad_enabled(False)
-    settings, words = model.bundle.settings, ["<unk>", *model.bundle.preparation["tokens"]]
+    settings, words = model.bundle.settings, ["<unk>", *model.bundle.preprocessor["tokens"]]
     rows, dim, hidden = {word: row for row, word in enumerate(words)}, settings["dim"], settings["hidden"]
     # Speed does not depend on the weights' values.
     parts = (

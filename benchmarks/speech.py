@@ -71,9 +71,9 @@ def search(options):
     from flashlight.lib.text import decoder as flashlight
 
     import seqwise
-    from seqwise.search.ctc import prefix_search
-    from seqwise.tasks.transcribe.segments import Segment
-    from seqwise.training.recordings import spectrogram
+    from seqwise.decoding.ctc import prefix_search
+    from seqwise.features.audio.segments import Segment
+    from seqwise.features.audio.spectrogram import spectrogram
 
     for name in ("an4", "librispeech"):
         folder, recogniser = (

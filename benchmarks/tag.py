@@ -44,7 +44,7 @@ def accuracy(options):
 
 def letter_case(options):
     import seqwise
-    from seqwise.tasks.tag.corpus import read_records
+    from seqwise.tasks.tag.formats.reading import read_records
     from seqwise.tasks.tag.settings import TagSettings
 
     sentences = [record.example for record in read_records([options.data / CONLL[2]], TagSettings())]
@@ -80,7 +80,7 @@ def speed(options):
         middle = sorted((run(*command) for _ in range(9)), key=lambda result: result.seconds)[4]
         print(f"one sentence, {name}: {middle.seconds:.2f} s, {middle.megabytes:.0f} MB")
 
-    from seqwise.tasks.tag.corpus import read_records
+    from seqwise.tasks.tag.formats.reading import read_records
     from seqwise.tasks.tag.settings import TagSettings
 
     lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], TagSettings())]

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import median_seconds, run
 from seqeval.metrics import f1_score
 
-from seqwise.tasks.tag import corpus
+from seqwise.tasks.tag.formats.reading import read_records
 from seqwise.tasks.tag.scheme import Scheme
 from seqwise.tasks.tag.settings import TagSettings
 
@@ -21,7 +21,7 @@ REPEATED = re.compile(r"(.)(?=\1)")
 
 
 def read(path):
-    records = corpus.read_records([path], TagSettings())
+    records = read_records([path], TagSettings())
     return [(words, Scheme().tags(Scheme().spans(tags), len(tags))) for (words, tags), _ in records]
 
 

@@ -73,7 +73,7 @@ def reviews(options):
 
 
 def series(name, options):
-    from seqwise.tasks.classify.series_files import read_ts
+    from seqwise.tasks.classify.formats.series import read_ts
 
     paths = [next(options.data.glob(f"*/datasets/data/{name}/{name}_{part}.ts")) for part in ("TRAIN", "TEST")]
     train, test = (list(read_ts(path.read_text("utf-8"), path)) for path in paths)

@@ -86,8 +86,8 @@ def engines(options):
     import seqwise
 
     ours = seqwise.load(options.work / "alexa-100.seqwise")
-    stock = Path(openwakeword.__file__).parent / "resources/models/alexa_v0.1.onnx"
-    open_model, micro = openwakeword.Model([str(stock)]), MicroWakeWord.from_builtin(Model.ALEXA)
+    pool = Path(openwakeword.__file__).parent / "resources/models/alexa_v0.1.onnx"
+    open_model, micro = openwakeword.Model([str(pool)]), MicroWakeWord.from_builtin(Model.ALEXA)
 
     def start_micro():
         features = MicroWakeWordFeatures()

@@ -9,8 +9,8 @@ import toys
 import xlsxwriter
 
 from seqwise.tasks.embed import gender
+from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import Piece
-from seqwise.tasks.music.tune import Tune
 
 _WORDS = ["paris", "man", "woman", "king", "queen", "young", "old", "younger", "older", "youth", "elderly", "good"]
 

@@ -11,7 +11,7 @@ import pytest
 import toys
 
 import seqwise
-from seqwise.runtime.bundle import Bundle
+from seqwise.core.bundle import Bundle
 
 SAVED = Path(__file__).parent / "saved"
 SECRET = "zq7hunter zq7hunter Quexley. Quexleys 4929017366 翡 翠 琥 珀"
@@ -22,7 +22,7 @@ def everything_in(model, folder):
     model.save(folder / "model")
     seqwise.export(model, folder / "export")
     files = [folder / "model", *(folder / "export").iterdir()]
-    manifest = str([model.bundle.preparation]).replace("', '", '","')
+    manifest = str([model.bundle.preprocessor]).replace("', '", '","')
     return manifest.encode() + b"".join(path.read_bytes() for path in files if path.suffix != ".npz")
 
 

@@ -11,18 +11,18 @@ import pytest
 from toys import arpeggios, conll, names, picture, reviews, table
 
 import seqwise
-from seqwise.data.audio import read_sound
-from seqwise.data.images import jpeg
-from seqwise.data.vector_files import read_vectors
-from seqwise.data.video import read_frames
-from seqwise.tasks.caption.reading import read_pictures
+from seqwise.io.audio.reading import read_sound
+from seqwise.io.image import jpeg
+from seqwise.io.vectors import read_vectors
+from seqwise.io.video import read_frames
+from seqwise.tasks.caption.formats import read_pictures
 from seqwise.tasks.caption.settings import CaptionSettings
 from seqwise.tasks.embed import axis
+from seqwise.tasks.music.formats import as_piece
 from seqwise.tasks.music.midi import midi_bytes
-from seqwise.tasks.music.reading import as_piece
-from seqwise.tasks.transcribe.reading import read_clips
+from seqwise.tasks.transcribe.formats import read_clips
 from seqwise.tasks.transcribe.settings import TranscribeSettings
-from seqwise.tasks.wake.reading import read_recordings
+from seqwise.tasks.wake.formats import read_recordings
 from seqwise.tasks.wake.settings import WakeSettings
 
 SAVED = Path(__file__).parent / "saved"

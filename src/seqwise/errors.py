@@ -1,7 +1,7 @@
 """The errors that users are meant to read. Each gives the place, what was found and what to do."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 _MOST_FAULTS = 20
@@ -49,3 +49,7 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
         raise InputError(
             f'{purpose} needs the package {error.name}. In Seqwise\'s folder, run: pip install ".[{extra}]"'
         ) from None
+
+
+def listed(labels: Sequence[str], most: int = 12) -> str:
+    return ", ".join(labels[:most]) + f" and {len(labels) - most} more" * (len(labels) > most)

@@ -7,8 +7,8 @@ import pytest
 import toys
 
 import seqwise
+from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import Piece
-from seqwise.tasks.music.tune import Tune
 
 SAVED = Path(__file__).parents[1] / "saved"
 QUICK = ("--steps", 1, "--hidden", 32)

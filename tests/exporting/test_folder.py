@@ -46,7 +46,7 @@ def test_the_exported_tagger_gives_the_same_tags_at_any_length(case, toy_model, 
 
 def test_the_exported_classifier_gives_the_same_probabilities(toy_model, tmp_path):
     model, text = seqwise.load(toy_model("classify")), "The soup was odd but really fine , not awful 好 吃"
-    model.bundle.preparation["blend"] = [0.1, 0.3, 1, 0, 0]  # Both paths count, and neither is sure.
+    model.bundle.preprocessor["blend"] = [0.1, 0.3, 1, 0, 0]  # Both paths count, and neither is sure.
     expected = seqwise.Classifier(model.bundle).predict([text])[0].probabilities
     assert json.loads(example(model, tmp_path, *text.split())) == pytest.approx(expected, abs=1e-4)
 

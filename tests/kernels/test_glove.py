@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from seqwise.data.spill import Spill
+from seqwise.data.disk_array import DiskArray
 from seqwise.kernels.glove import PAIR, learn_pairs
 from seqwise.tasks.embed import glove
 
@@ -18,7 +18,7 @@ def test_counts_match_a_plain_count_however_they_spill(monkeypatch, run_keys):
         for other in range(max(0, at - 4), min(len(words), at + 5)):
             if other != at and word <= words[other] and -1 not in words[min(at, other) : max(at, other) + 1]:
                 expected[word, words[other]] += 1 / abs(at - other)
-    with Spill(np.int32) as text, Spill(PAIR) as pairs:
+    with DiskArray(np.int32) as text, DiskArray(PAIR) as pairs:
         text.append(np.array(words))
         glove.count_pairs(text, window=4, x_max=30, threads=2, pairs=pairs)
         found = pairs.read(0, 1000).tolist()

@@ -11,7 +11,7 @@ from torch.nn.functional import logsigmoid
 
 from seqwise.kernels import word2vec as kernel
 from seqwise.kernels.sampling_tables import CERTAIN, alias_table, huffman_paths
-from seqwise.kernels.word2vec import Recipe, Tables, scratch_for
+from seqwise.kernels.word2vec import Tables, Word2VecConfig, scratch_for
 
 COUNTS = 2 ** np.arange(14, 0, -1)  # Huffman paths of up to 13 nodes, so several groups of targets
 NEGATIVE = 4
@@ -49,9 +49,9 @@ def test_a_small_step_follows_the_gradient_of_the_true_loss(averages, layer, neg
     before = [table.detach().float().numpy() for table in (inputs, outputs)]
     always = np.tile(np.uint32([0, NEGATIVE]), (14, 1))
     tables = Tables(*(table.copy() for table in before), np.full(15, 2**32, np.uint64), always, starts, paths)
-    recipe, rate = Recipe(averages, layer, 1, negative if layer == kernel.NEGATIVE else 0), 1e-4
+    config, rate = Word2VecConfig(averages, layer, 1, negative if layer == kernel.NEGATIVE else 0), 1e-4
     text = np.int32([word for line in lines for word in [*line, -1]])
-    loss, count = kernel.learn_text(text, tables, recipe, scratch_for(tables, recipe), rate, 0)
+    loss, count = kernel.learn_text(text, tables, config, scratch_for(tables, config), rate, 0)
     assert (loss, count) == (pytest.approx(sum(losses).item(), rel=5e-3), len(losses))
     for old, new, gradient in zip(before, tables, gradients, strict=False):
         np.testing.assert_allclose((old - new) / rate, gradient, atol=0.01 * gradient.abs().max().item())

@@ -2,11 +2,11 @@ import pytest
 import torch
 from torch import nn
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.session import Session
 from seqwise.nn import Recurrent
-from seqwise.nn.cells import CELLS
 from seqwise.nn.export import export
-from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.session import Session
+from seqwise.nn.recurrent.cells import CELLS
 
 
 class Stateful(nn.Module):

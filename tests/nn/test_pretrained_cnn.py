@@ -6,8 +6,8 @@ import transformers
 from toys import tiny_encoder
 
 from seqwise import InputError
-from seqwise.nn.pretrained_cnn import load_encoder
-from seqwise.training.budget import Clock
+from seqwise.core.clock import Clock
+from seqwise.nn.embedders.pretrained_cnn import load_encoder
 
 
 def efficientnet():

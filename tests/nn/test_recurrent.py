@@ -9,8 +9,9 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from seqwise.nn import Recurrent, foreign, products
-from seqwise.nn.cells import CELLS, run_plain
+from seqwise.nn import Recurrent, products
+from seqwise.nn.recurrent import conversion
+from seqwise.nn.recurrent.cells import CELLS, run_plain
 
 
 def parts(state):
@@ -121,7 +122,7 @@ def test_the_cudnn_path_matches_the_plain_equations(cell, device, monkeypatch):
     nn.init.normal_(layer.biases[0])
     inputs, state = torch.randn(3, 4, 5, device=device), torch.randn(2, 2, 3, 6, device=device)
     answers = []
-    for run in (foreign.run_torch, run_plain):
+    for run in (conversion.run_torch, run_plain):
         results = run(CELLS[cell], layer.weights(0), inputs, torch.tensor([2, 0, 4]), *state)
         answers.append([*results, *torch.autograd.grad(results[0].sin().sum(), list(layer.parameters()))])
     torch.testing.assert_close(*answers, atol=1e-3, rtol=1e-3)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from seqwise.nn.tied import TiedEmbedding
+from seqwise.nn.embedders.tokens import TiedEmbedding
 
 
 def gradients(loss, table, x):

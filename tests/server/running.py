@@ -10,11 +10,11 @@ import threading
 import pytest
 from uvicorn.loops.auto import auto_loop_factory
 
+from seqwise.core.results import to_json
 from seqwise.server.app import create_app
 from seqwise.server.connections import Connections
 from seqwise.server.protocols import http_server
 from seqwise.server.wyoming import Service
-from seqwise.training.results import to_json
 
 PATIENCE = 60  # seconds, which only a failing test waits
 

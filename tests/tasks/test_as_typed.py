@@ -7,7 +7,7 @@ import pytest
 import toys
 
 import seqwise
-from seqwise.tasks.translate.respelling import Respeller
+from seqwise.features.text.truecasing import Truecaser
 
 
 @pytest.mark.parametrize("case", [str.lower, str.title, str.upper])
@@ -46,11 +46,11 @@ def test_a_classifier_reads_contractions_without_their_apostrophes():
     ],
 )
 def test_a_translator_restores_what_its_training_inputs_had(typed, read):
-    assert Respeller.fit(["Ein Hund isn't in der EU", "Der Hund isn't its, it's in der EU", "So it's"])(typed) == read
+    assert Truecaser.fit(["Ein Hund isn't in der EU", "Der Hund isn't its, it's in der EU", "So it's"])(typed) == read
 
 
 def test_case_that_a_translator_learned_from_is_kept():
-    assert list(map(Respeller.fit(["anna", "Anna", "ANNA"] * 2), ["anna", "Anna", "ANNA"])) == ["anna", "Anna", "ANNA"]
+    assert list(map(Truecaser.fit(["anna", "Anna", "ANNA"] * 2), ["anna", "Anna", "ANNA"])) == ["anna", "Anna", "ANNA"]
 
 
 def test_a_model_of_tokenised_words_reads_typed_text():

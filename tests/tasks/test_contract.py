@@ -13,8 +13,8 @@ import torch
 from toys import TOYS, prepared, reviews, table
 
 import seqwise
+from seqwise.core.results import to_json
 from seqwise.tasks import TASKS
-from seqwise.training.results import to_json
 
 SAVED = Path(__file__).parents[1] / "saved"
 WITHOUT_TORCH = """

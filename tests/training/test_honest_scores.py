@@ -11,7 +11,7 @@ import toys
 import seqwise
 from seqwise import Classifier, InputError, LanguageModel, Tagger
 from seqwise.data.learned import Learned, hashes_of
-from seqwise.data.sources import identity_of
+from seqwise.io.sources import identity_of
 
 SAVED = Path(__file__).parents[1] / "saved"
 QUICK = {"steps": 3, "hidden": 16}

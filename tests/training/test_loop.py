@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from seqwise import InputError, TrainingError
-from seqwise.runtime.bundle import Bundle
-from seqwise.training.budget import Clock, rate_factor
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.settings import NetworkSettings, Settings
+from seqwise.training.budget import rate_factor
 from seqwise.training.checkpoint import Checkpoint
-from seqwise.training.learner import Learner, Loss, Workload
 from seqwise.training.loop import Loop
-from seqwise.training.settings import NetworkSettings, Settings
+from seqwise.training.trainer import Loss, Trainer, TrainingPlan
 
 
 class StepClock(Clock):
@@ -21,8 +22,8 @@ class StepClock(Clock):
         return self.now
 
 
-class Counter(Learner):
-    workload = Workload("items", steps_per_epoch=100, default_epochs=3, validation_steps=1, fingerprint="")
+class Counter(Trainer):
+    plan = TrainingPlan("items", steps_per_epoch=100, default_epochs=3, validation_steps=1, fingerprint="")
 
     def __init__(self, cost=lambda index: 0.01, score=None, loss=1.0):
         self.clock, self.cost, self.score, self.loss, self.rates = StepClock(), cost, score, loss, []
@@ -66,10 +67,10 @@ def test_steps_replay_a_timed_run():
 
 @pytest.mark.parametrize("later_cost", [0.002, 0.05])
 def test_a_timed_run_ends_on_time_when_the_machine_changes_speed(later_cost):
-    learner = Counter(cost=lambda index: 0.01 if index < 2500 else later_cost)
-    learner.train(minutes=1)
-    assert 55 < learner.clock() < 60
-    assert learner.rates[-1] < 0.01
+    trainer = Counter(cost=lambda index: 0.01 if index < 2500 else later_cost)
+    trainer.train(minutes=1)
+    assert 55 < trainer.clock() < 60
+    assert trainer.rates[-1] < 0.01
 
 
 def test_too_few_minutes_says_how_many_are_needed():

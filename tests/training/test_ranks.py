@@ -15,24 +15,24 @@ from torch import nn
 from toys import TOYS, prepared
 
 import seqwise
+from seqwise.core.clock import Clock
+from seqwise.core.settings import NetworkSettings
 from seqwise.nn.layers import Dense, lookup
-from seqwise.nn.learner import Lesson, teaching
-from seqwise.nn.optimizer import Recipe
-from seqwise.nn.recurrent import Recurrent
+from seqwise.nn.recurrent.layer import Recurrent
 from seqwise.tasks import TASKS
-from seqwise.training.budget import Clock
-from seqwise.training.learner import Workload
-from seqwise.training.settings import NetworkSettings
+from seqwise.training.gradient import TrainingModule, gradient_trainer
+from seqwise.training.optimizer import OptimizerConfig
+from seqwise.training.trainer import TrainingPlan
 
 BATCHES = [[[1, 2, 3], [3, 3, 4]], [[3, 5, 1], [6, 6, 6], [0, 1, 2]]]
 
 
-class Tiny(Lesson):
-    recipe = Recipe(muon=True)
+class Tiny(TrainingModule):
+    optimizer_config = OptimizerConfig(muon=True)
 
     def __init__(self, batches):
         self.network = nn.ModuleList([nn.Embedding(9, 16), Recurrent("lstm", 16, 16), Dense(16, 1)])
-        self.all, self.workload = batches, Workload("items", len(batches), 1, 1, "")
+        self.all, self.plan = batches, TrainingPlan("items", len(batches), 1, 1, "")
 
     def batches(self, random):
         return self.all
@@ -48,12 +48,12 @@ class Tiny(Lesson):
 
 def gradients(batches):
     """And the weights after a step."""
-    with teaching(lambda: Tiny(batches), NetworkSettings(device="cpu", learning_rate=0.1), Clock()) as learner:
-        learner._backpropagate(0)
-        found = np.concatenate([weight.grad.to_dense().ravel() for weight in learner.network.parameters()])
-        learner.network.zero_grad()
-        learner.step(0, 0)
-        return np.stack([found, np.concatenate([weight.detach().ravel() for weight in learner.network.parameters()])])
+    with gradient_trainer(lambda: Tiny(batches), NetworkSettings(device="cpu", learning_rate=0.1), Clock()) as trainer:
+        trainer._backpropagate(0)
+        found = np.concatenate([weight.grad.to_dense().ravel() for weight in trainer.network.parameters()])
+        trainer.network.zero_grad()
+        trainer.step(0, 0)
+        return np.stack([found, np.concatenate([weight.detach().ravel() for weight in trainer.network.parameters()])])
 
 
 def each_rank(folder):

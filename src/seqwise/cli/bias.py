@@ -9,12 +9,12 @@ from cyclopts import Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Force, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import brief, print_table
-from seqwise.data.fields import split_fields
-from seqwise.runtime.threads import blas_threads
+from seqwise.core.results import to_json
+from seqwise.core.threads import blas_threads
+from seqwise.io.tables.delimited import split_fields
 from seqwise.tasks.embed.axis import GENDER, Axis, as_pair, read_associations, read_pairs, read_words
 from seqwise.tasks.embed.bias import Bias
 from seqwise.tasks.embed.model import WordVectors
-from seqwise.training.results import to_json
 
 
 @Parameter(name="*")
@@ -79,7 +79,8 @@ def debias(
     """Remove an axis from all but its definitional words, and equalise its pairs."""
     word_lists = [path for path in vars(flags).values() if isinstance(path, Path)]
     WordVectors.check_destination(output, [model, *word_lists], force=force)
-    axis, vectors = flags.axis(encoding), WordVectors.load(model, threads=threads, encoding=encoding)
+    axis = flags.axis(encoding)
+    vectors = WordVectors.load(model, threads=threads, encoding=encoding)
     with blas_threads(threads):
         found = Bias(vectors.space, axis)
         matrix = found.removed()

@@ -78,7 +78,8 @@ def _example(day: date, draw: random.Random) -> tuple[str, str]:
         form = draw.choice([_DAY_FIRST, _MONTH_FIRST])
     else:  # Either order would fit, so the mark decides.
         form = _DAY_FIRST if mark == "." else _MONTH_FIRST
-    month, day_of_month = day.month, day.day
+    month = day.month
+    day_of_month = day.day
     if draw.random() < _IMPOSSIBLE_SHARE:
         month, day_of_month = _impossible(day, draw)
         form = draw.choice([_DAY_FIRST, _MONTH_FIRST, "{y}{mark}{m}{mark}{d}"]) if month > 12 else form

@@ -14,7 +14,8 @@ from seqwise.tasks.translate.model import Translator
 
 TRIED = ["the 3rd of May, 1979", "Tue 9th Jul 2024", "12/25/2020", "29.2.2000", "一九八四年十二月十九日", "May 2015"]
 
-_EXAMPLES, _UNSEEN = 40_000, 2000
+_EXAMPLES = 40_000
+_UNSEEN = 2000
 
 
 def demo(

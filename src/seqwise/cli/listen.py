@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from seqwise.cli.options import AsJson, Encoding, ModelPath, Threads, Threshold
-from seqwise.data.live import from_microphone, from_pipe
+from seqwise.core.results import to_json
+from seqwise.io.audio.live import from_microphone, from_pipe
 from seqwise.tasks.wake.listener import Detection
 from seqwise.tasks.wake.model import WakeWord
-from seqwise.training.results import to_json
 
 
 def listen(

@@ -56,7 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logger, notes = logging.getLogger("seqwise"), _Notes()
+    logger = logging.getLogger("seqwise")
+    notes = _Notes()
     logger.setLevel(logging.INFO)
     logger.addHandler(notes)
     try:

@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from seqwise.training.results import to_json
+from seqwise.core.results import to_json
 
 _FAULT = itemgetter("fault")
 

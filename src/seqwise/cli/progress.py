@@ -47,7 +47,8 @@ def _bar() -> Iterator[Callable[[Progress], None]]:
     with Live(console=Console(stderr=True, soft_wrap=True), auto_refresh=False, redirect_stdout=False) as live:
 
         def draw(progress: Progress) -> None:
-            text, row = _describe(progress), Table.grid(padding=(0, 1))
+            text = _describe(progress)
+            row = Table.grid(padding=(0, 1))
             width = min(30, max(4, live.console.width - len(text) - 4))  # with room for an echoed ^C
             row.add_row(ProgressBar(1, progress.fraction, width), Text(text))
             live.update(row, refresh=True)

@@ -14,16 +14,16 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Force, IdColumn, ModelPath, SearchFlags, Threads, accepted_by
-from seqwise.data import table_writing
+from seqwise.core.inputs import Inputs
+from seqwise.core.outputs import check_output, open_output
+from seqwise.core.results import to_json
 from seqwise.data.batches import chunks
-from seqwise.data.roles import looks_like_header
-from seqwise.data.spelling import whole_characters
-from seqwise.data.text import read_lines
 from seqwise.errors import InputError
-from seqwise.runtime.outputs import check_output, open_output
+from seqwise.io.tables import writing
+from seqwise.io.tables.columns import looks_like_header
+from seqwise.io.text import read_lines
+from seqwise.io.unicode import whole_characters
 from seqwise.tasks import load
-from seqwise.training.inputs import Inputs
-from seqwise.training.results import to_json
 
 Predict = Callable[[list[Any]], list[Any]]
 
@@ -69,7 +69,7 @@ def run(
         sources = [*([text] if text else []), *(_candidates(inputs) for _, inputs in found)]
         _print_rankings(sources or [read_lines(None, encoding)], loaded.rank, as_json)
     elif output is not None:
-        if text or as_json or len(files) != 1 or output.suffix.lower() not in table_writing.WRITTEN:
+        if text or as_json or len(files) != 1 or output.suffix.lower() not in writing.WRITTEN:
             raise InputError(
                 "-o writes one table to an .xlsx, .csv or .tsv file. For other output, redirect it with >."
             )
@@ -96,7 +96,7 @@ def _write_table(path: Path, inputs: Inputs, predict: Predict, output: Path, for
         raise InputError(f"{path}: -o writes a table, but this is not one. Redirect the output with > instead.")
     added = [result.cells() for result in _results(inputs.items, predict)]
     with open_output(output, force=force) as file:
-        file.write(table_writing.file_content(inputs.table, added, output.suffix.lower()))
+        file.write(writing.file_content(inputs.table, added, output.suffix.lower()))
 
 
 def _print_files(found: Iterable[tuple[Path, Inputs]], predict: Predict, as_json: bool) -> None:
@@ -106,10 +106,10 @@ def _print_files(found: Iterable[tuple[Path, Inputs]], predict: Predict, as_json
             _print_lines(chunks(_refusing_header(items, path)), predict, as_json)
         elif as_json or table.layout == "json":
             for row, result in zip(table.rows, _results(items, predict), strict=True):
-                print(to_json(table_writing.record(table.header, row, result.as_dict())))
+                print(to_json(writing.record(table.header, row, result.as_dict())))
         elif header in (None, table.header):
             shown = table if header is None else replace(table, has_header=False)
-            print(table_writing.delimited(shown, [result.cells() for result in _results(items, predict)]), end="")
+            print(writing.delimited(shown, [result.cells() for result in _results(items, predict)]), end="")
             header = table.header
         else:
             raise InputError(f"{path}: its columns differ from the first table's. Run it apart, or give --json.")

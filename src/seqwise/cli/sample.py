@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Force, ModelPath, Threads
+from seqwise.core.outputs import check_output, open_output
+from seqwise.core.results import to_json
+from seqwise.decoding.sampling import Sampling
 from seqwise.errors import InputError
-from seqwise.runtime.outputs import check_output, open_output
-from seqwise.search.sampling import Sampling
 from seqwise.tasks import load
-from seqwise.tasks.music.tune import TUNE_SUFFIXES
-from seqwise.training.results import to_json
+from seqwise.tasks.music.midi import TUNE_SUFFIXES
 
 
 def sample(

@@ -12,10 +12,10 @@ from cyclopts import App, Parameter
 from seqwise import cli
 from seqwise.cli.output import brief
 from seqwise.cli.progress import progress_display
+from seqwise.core.clock import Clock
+from seqwise.core.model import Model
+from seqwise.core.ranks import rank
 from seqwise.tasks import TASKS, Task
-from seqwise.training.budget import Clock
-from seqwise.training.model import Model
-from seqwise.training.ranks import rank
 
 app = App(name="train", help="Train a model.")
 
@@ -29,7 +29,8 @@ def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **o
     with progress_display() as progress:
         model = model_class.train(data, output=output, progress=progress, clock=Clock(cli.STARTED), **options)
     gc.freeze()  # Or leaving would search all of PyTorch for garbage.
-    history, scores = model.bundle.history, model.bundle.scores
+    history = model.bundle.history
+    scores = model.bundle.scores
     size = output.stat().st_size / 1e6
     print(
         f"Saved {output} ({size:.1f} MB) after {history['steps']:,} steps, {history['seconds']:.0f} s.", file=sys.stderr

@@ -8,14 +8,14 @@ from cyclopts import App, Parameter
 
 from seqwise.cli.options import AsJson, Encoding, Force, Threads, VectorsOutput, VectorsPath
 from seqwise.cli.output import print_table
-from seqwise.data.vector_writing import VectorFormat, format_of
+from seqwise.core.outputs import check_output, open_output
+from seqwise.core.results import to_json
+from seqwise.core.threads import available_cores
 from seqwise.errors import InputError
-from seqwise.runtime.outputs import check_output, open_output
-from seqwise.runtime.threads import available_cores
+from seqwise.io.vectors import VectorFormat, format_of
 from seqwise.tasks.embed.axis import read_words
 from seqwise.tasks.embed.model import WordVectors
 from seqwise.tasks.embed.space import Neighbour
-from seqwise.training.results import to_json
 
 app = App(name="vectors", help="Query, map, debias and convert word vectors.")
 app.command("seqwise.cli.bias:bias", name="bias", help="Measure bias along an axis, gender by default.")

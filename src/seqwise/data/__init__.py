@@ -1,1 +1,1 @@
-"""Readers, tokenisers and batching. Input is validated here, so that inner code can trust it."""
+"""Examples, their splits and batches, and arrays on disk."""

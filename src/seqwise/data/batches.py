@@ -26,23 +26,26 @@ class Ragged(NamedTuple):
     def split(self) -> list[np.ndarray]:
         return np.split(self.values, np.cumsum(self.lengths)[:-1])
 
-    def owners(self) -> np.ndarray:
+    def segment_ids(self) -> np.ndarray:
         """(N,) the sequence that each value belongs to."""
         return np.arange(len(self.lengths)).repeat(self.lengths)
 
-    def places(self) -> np.ndarray:
+    def positions(self) -> np.ndarray:
         """(N,) where in its sequence each value is."""
-        return places_in(self.lengths)
+        return positions_in(self.lengths)
 
     def take(self, chosen: np.ndarray, starts: np.ndarray | None = None) -> "Ragged":
         """Some of the sequences. A caller that takes many batches gives `starts`, to have them found only once."""
-        starts, lengths = starts_of(self.lengths) if starts is None else starts, self.lengths[chosen]
+        starts = starts_of(self.lengths) if starts is None else starts
+        lengths = self.lengths[chosen]
         return Ragged(self.values.take(ranges(starts[chosen], lengths), 0), lengths)
 
     def cut(self, longest: int) -> tuple["Ragged", np.ndarray]:
         """The same values as pieces of even lengths, up to `longest`, and how many pieces each sequence gave."""
         counts = -(-self.lengths // longest)
-        index, parts, whole = places_in(counts), counts.repeat(counts), self.lengths.repeat(counts)
+        index = positions_in(counts)
+        parts = counts.repeat(counts)
+        whole = self.lengths.repeat(counts)
         return Ragged(self.values, (index + 1) * whole // parts - index * whole // parts), counts
 
 
@@ -67,13 +70,15 @@ def chunks_of(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
 
 def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False) -> Iterator[list[Item]]:
     """Consecutive items whose lengths add up to about CHUNK_SIZE, which bounds working memory."""
-    chunk, total = [], 0
+    chunk = []
+    total = 0
     for item in items:
         chunk.append(item)
         total += max(length_hint(item, _FILE_SIZE), _LEAST_SIZE)
         if total >= CHUNK_SIZE or is_urgent():
             yield chunk
-            chunk, total = [], 0
+            chunk = []
+            total = 0
     if chunk:
         yield chunk
 
@@ -92,7 +97,7 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
 
 
-def places_in(lengths: np.ndarray) -> np.ndarray:
+def positions_in(lengths: np.ndarray) -> np.ndarray:
     """`arange(length)` for each, joined."""
     return ranges(np.zeros_like(lengths), lengths)
 
@@ -107,7 +112,8 @@ def similar_batches(
 ) -> list[np.ndarray]:
     """Exactly `count` batches in random order, with similar `lengths` in each and about equal sums of `sizes`."""
     order = (lengths * random.uniform(0.8, 1.25, len(lengths))).argsort()
-    totals, spare = np.cumsum(sizes[order]), np.arange(1, count)
+    totals = np.cumsum(sizes[order])
+    spare = np.arange(1, count)
     cuts = np.maximum.accumulate((totals.searchsorted(totals[-1] * spare / count) - spare).clip(0, len(order) - count))
     batches = np.split(order, cuts + spare)  # None is empty.
     return [batches[index] for index in random.permutation(count)]

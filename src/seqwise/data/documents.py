@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from seqwise.data.folders import files_under, split_of
-from seqwise.data.roles import TEXT_NAMES, text_column
 from seqwise.data.splits import splits_in
-from seqwise.data.tables import Table, is_given, is_table, read_table
 from seqwise.errors import InputError
+from seqwise.io.tables.columns import TEXT_NAMES, text_column
+from seqwise.io.tables.table import Table, is_given, is_table, read_table
 
 _warn_once = functools.cache(logging.getLogger(__name__).warning)  # A corpus may be read several times.
 

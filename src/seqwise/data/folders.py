@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from seqwise.data.splits import SPLITS
-from seqwise.data.text import suffix_of
 from seqwise.errors import InputError
+from seqwise.io.text import suffix_of
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
 

@@ -10,8 +10,8 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from seqwise.data.learned import Learned, hashes_of
-from seqwise.data.tables import Table
 from seqwise.errors import InputError
+from seqwise.io.tables.table import Table
 
 DEV_SHARE = 0.1
 MOST_DEV = 3000
@@ -166,21 +166,22 @@ def choose_dev(
     The choice ignores `--seed`, so that runs with different seeds are scored on the same items.
     """
     is_grouped = groups is not None and any(group is not None for group in groups)
-    units = _linked(inputs, groups) if groups and is_grouped else inputs
-    sizes = Counter(units)
+    tokenizer = _linked(inputs, groups) if groups and is_grouped else inputs
+    sizes = Counter(tokenizer)
     stratum_of: dict[Hashable, Hashable] = {}
-    for unit, stratum in zip(units, [0] * len(units) if strata is None else strata, strict=True):
+    for unit, stratum in zip(tokenizer, [0] * len(tokenizer) if strata is None else strata, strict=True):
         stratum_of[unit] = None if is_grouped and stratum_of.get(unit, stratum) != stratum else stratum
     members = defaultdict(list)
     for unit, stratum in stratum_of.items():
-        if sizes[unit] <= _LARGEST_DEV_GROUP * len(units):
+        if sizes[unit] <= _LARGEST_DEV_GROUP * len(tokenizer):
             members[stratum].append(unit)
-    share = min(DEV_SHARE, most / (len(units) if is_grouped else len(sizes)))
-    random, chosen = np.random.default_rng(0), set()
+    share = min(DEV_SHARE, most / (len(tokenizer) if is_grouped else len(sizes)))
+    random = np.random.default_rng(0)
+    chosen = set()
     for stratum, candidates in members.items():
         count = max(round(share * len(candidates)), is_grouped and stratum is None)
         chosen |= {candidates[index] for index in random.permutation(len(candidates))[:count]}
-    in_dev = np.array([unit in chosen for unit in units])
+    in_dev = np.array([unit in chosen for unit in tokenizer])
     if len(set(compress(inputs, in_dev))) >= least:
         return in_dev
     if is_grouped and not in_dev.any() and (in_dev := choose_dev(inputs, strata, None, least, most)).any():

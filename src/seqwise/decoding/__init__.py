@@ -1,1 +1,1 @@
-"""What the tasks that write text from an input have in common, apart from PyTorch."""
+"""From a network's scores to answers: beam search, sampling, CTC, the CRF and language-model fusion."""

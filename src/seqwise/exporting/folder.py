@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -10,27 +11,67 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from seqwise.data.mels import FILTERS
-from seqwise.data.text import Source
+from seqwise.core.outputs import check_output, is_as_written, open_output
+from seqwise.core.session import Call, watching
 from seqwise.errors import InputError, TrainingError, needing_extra
-from seqwise.exporting.trial import calls_of
-from seqwise.runtime.outputs import check_output, is_as_written, open_output
-from seqwise.runtime.session import Call
+from seqwise.features.audio.spectrogram import FILTERS
+from seqwise.io.audio.reading import RATE
+from seqwise.io.text import Source
 
 _DESCRIPTION = "model.json"
 _LARGEST_GRAPH = 2_000_000_000  # bytes, which is all that an ONNX file can hold
+
+
+def calls_of(model: Any, scratch: Path) -> dict[str, Call]:
+    """One call of each graph."""
+    if model.task == "embed":
+        ids = np.arange(len(model))[:: 1 + len(model) // 20]
+        return {"look_up": Call([ids], [model.matrix[ids]])}
+    logging.disable(logging.WARNING)  # The model will not know these words.
+    try:
+        with watching() as calls:
+            model.predict(_inputs(model, scratch))
+            if hasattr(model, "sample"):
+                model.sample(2, length=3, seed=0)
+    finally:
+        logging.disable(logging.NOTSET)
+    return calls
+
+
+def _inputs(model: Any, scratch: Path) -> list[Any]:
+    random = np.random.default_rng(0)
+    match model.reads:
+        case "text":
+            return ["A cat at a tag", "Act"]  # These are DNA too.
+        case "series":
+            return [
+                random.normal(size=(steps, len(model.bundle.preprocessor["front_end"]["means"]))) for steps in (9, 30)
+            ]
+        case "roll":
+            return [[[60], [60, 64], []], [[72]]]
+        case "sound":
+            time = np.arange(RATE) / RATE
+            return [np.sin(9 * time) ** 8 * np.sin(9000 * time**2)]
+    from PIL import Image
+
+    first, second = (Image.fromarray(random.integers(256, size=(8, 8, 3), dtype=np.uint8)) for _ in range(2))
+    first.save(path := scratch / "trial.gif", save_all=True, append_images=[second], duration=200)
+    return [path]
 
 
 def export(model: Any, folder: Source, *, force: bool = False) -> list[Path]:
     """Write self-contained ONNX graphs, their description and an example. Each graph is checked against `model`."""
     with needing_extra("export", "Exporting"):
         from seqwise.exporting.graphs import DESCRIPTIONS, described, whole_graphs
-    folder, bundle = Path(folder), model.bundle
+    folder = Path(folder)
+    bundle = model.bundle
     if sum(weight.nbytes for weight in bundle.weights.values()) > _LARGEST_GRAPH:
         raise InputError("This model has over 2 GB of weights, which an ONNX file cannot hold. Export a smaller one.")
     with tempfile.TemporaryDirectory() as scratch:
         calls = calls_of(model, Path(scratch))
-    content, graphs, trials = dict[str, bytes](), dict[str, Any](), dict[str, Any]()
+    content = dict[str, bytes]()
+    graphs = dict[str, Any]()
+    trials = dict[str, Any]()
     for name, graph in whole_graphs(bundle).items():
         if name in calls:  # The rest only serve training.
             graphs[name] = described(bundle.task, name, graph)
@@ -48,7 +89,7 @@ def export(model: Any, folder: Source, *, force: bool = False) -> list[Path]:
             content[f"{name}.npy"] = buffer.getvalue()
     examples = files(__package__).joinpath("examples")
     own = examples.joinpath(f"{bundle.task}.py")
-    is_fitting = own.is_file() and bundle.preparation.get("kind", "text") == "text"
+    is_fitting = own.is_file() and bundle.preprocessor.get("kind", "text") == "text"
     content["example.py"] = (own if is_fitting else examples.joinpath("replay.py")).read_bytes()
     method = [DESCRIPTIONS["methods"][key] for key in (bundle.task, "layout", *["sound"] * (model.reads == "sound"))]
     description = {

@@ -7,7 +7,7 @@ from typing import Any
 import onnx
 from onnx import helper, numpy_helper
 
-from seqwise.runtime.bundle import IR_VERSION, OPSET, Bundle
+from seqwise.core.bundle import IR_VERSION, OPSET, Bundle
 
 DESCRIPTIONS = tomllib.loads(files(__package__).joinpath("graphs.toml").read_text("utf-8"))
 

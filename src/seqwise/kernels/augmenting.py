@@ -8,8 +8,10 @@ from seqwise.kernels.compile import inlined, kernel
 @inlined
 def _between(frames: np.ndarray, time: float, band: float) -> float:
     """Linear in time and in frequency."""
-    earlier, lower = int(time), int(band)
-    later, higher = min(earlier + 1, len(frames) - 1), min(lower + 1, frames.shape[1] - 1)
+    earlier = int(time)
+    lower = int(band)
+    later = min(earlier + 1, len(frames) - 1)
+    higher = min(lower + 1, frames.shape[1] - 1)
     before = frames[earlier, lower] + (band - lower) * (frames[earlier, higher] - frames[earlier, lower])
     after = frames[later, lower] + (band - lower) * (frames[later, higher] - frames[later, lower])
     return before + (time - earlier) * (after - before)
@@ -28,8 +30,11 @@ def restage(
     bands = power.shape[1]
     for clip in range(len(places)):
         frames = power[places[clip, 0] : places[clip, 0] + places[clip, 1]]
-        start, length = places[clip, 2], places[clip, 3]
-        pace, echo, decay = (len(frames) - 1) / max(length - 1, 1), rooms[clip, 0], rooms[clip, 1]
+        start = places[clip, 2]
+        length = places[clip, 3]
+        pace = (len(frames) - 1) / max(length - 1, 1)
+        echo = rooms[clip, 0]
+        decay = rooms[clip, 1]
         tail[:] = 0
         for time in range(places[clip, 4] - start):
             for band in range(bands):

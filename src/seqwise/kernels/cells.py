@@ -52,7 +52,7 @@ def reset(gates: Row, mixed: Row, bias: Row, hidden: Row, kept: Row, j: int) -> 
 
 
 @inlined
-def advance(cell: int, gates: Row, mixed: Row, bias: Row, hidden: Row, memory: Row, kept: Row, j: int) -> Vector:
+def cell_forward(cell: int, gates: Row, mixed: Row, bias: Row, hidden: Row, memory: Row, kept: Row, j: int) -> Vector:
     """The next state.
 
     RNN   a' = tanh(W [a, x] + b)
@@ -80,19 +80,22 @@ def advance(cell: int, gates: Row, mixed: Row, bias: Row, hidden: Row, memory: R
 
 
 @inlined
-def retreat(
+def cell_backward(
     cell: int, gates: Row, mixed: Row, d_bias: Row, previous: Row, d_memory: Row, kept: Row, j: int, d_state: Vector
 ) -> Vector:
-    """Undo `advance`: record the gates' gradients, and return what reaches the previous state around the gates."""
+    """Undo `cell_forward`: record the gates' gradients, and return what reaches the previous state around the gates."""
     size = len(previous)
     last = len(gates) - size + j
-    candidate, update = load(gates, last), load(gates, j)
+    candidate = load(gates, last)
+    update = load(gates, j)
     slope = 1 - candidate * candidate
     if cell == RNN:
         _record(gates, mixed, d_bias, last, d_state * slope)
         return splat(0)
     if cell == LSTM:
-        forget, output, before = load(gates, size + j), load(gates, 2 * size + j), load(kept, j)
+        forget = load(gates, size + j)
+        output = load(gates, 2 * size + j)
+        before = load(kept, j)
         shown = tanh(update * candidate + forget * before)
         d_remembered = load(d_memory, j) + d_state * output * (1 - shown * shown)
         _record(gates, mixed, d_bias, j, d_remembered * candidate * update * (1 - update))

@@ -46,24 +46,30 @@ def list_pairs(text: np.ndarray, skip: int, window: int, keys: np.ndarray) -> in
 @kernel
 def total_pairs(keys: np.ndarray, totals: np.ndarray) -> int:
     """Add up sorted, unsigned keys, each worth 1 / distance. Returns the number of distinct pairs."""
-    count, total = 0, 0.0
+    count = 0
+    total = 0.0
     for index in range(len(keys)):
         key = keys[index] >> np.uint64(8)
         total += 1 / (keys[index] & np.uint64(255))
         if index + 1 == len(keys) or keys[index + 1] >> np.uint64(8) != key:
-            totals[count].key, totals[count].count = key, total
-            count, total = count + 1, 0.0
+            totals[count].key = key
+            totals[count].count = total
+            count = count + 1
+            total = 0.0
     return count
 
 
 @kernel
 def weigh_pairs(keys: np.ndarray, counts: np.ndarray, x_max: float, pairs: np.ndarray) -> None:
     for index in range(len(keys)):
-        key, pair = _scramble(keys[index], _INVERSE), pairs[index]
-        pair.first, pair.second = key >> _WORD_BITS, key & (1 << _WORD_BITS) - 1
+        key = _scramble(keys[index], _INVERSE)
+        pair = pairs[index]
+        pair.first = key >> _WORD_BITS
+        pair.second = key & (1 << _WORD_BITS) - 1
         count = counts[index] * (2 if pair.first == pair.second else 1)  # A word beside itself is seen from both sides.
         root = np.sqrt(min(count / x_max, 1.0))
-        pair.target, pair.weight = np.log(count), root * np.sqrt(root)
+        pair.target = np.log(count)
+        pair.weight = root * np.sqrt(root)
 
 
 @inlined
@@ -78,19 +84,25 @@ def _step(extras: np.ndarray, change: float, other_square: float) -> float:
 
 @inlined
 def _fit(vectors: np.ndarray, extras: np.ndarray, i: int, j: int, pair: np.record, dim: int, rate: float) -> float:
-    left, right = vectors[0, i], vectors[1, j]
+    left = vectors[0, i]
+    right = vectors[1, j]
     product = left_square = right_square = splat(0)
     for at in range(0, len(left), LANES):
-        x, y = load(left, at), load(right, at)
-        product, left_square, right_square = product + x * y, left_square + x * x, right_square + y * y
+        x = load(left, at)
+        y = load(right, at)
+        product = product + x * y
+        left_square = left_square + x * x
+        right_square = right_square + y * y
     error = lane_sum(product) + extras[0, i, _BIAS] + extras[1, j, _BIAS] - pair.target
-    left_size, right_size = lane_sum(left_square), lane_sum(right_square)
+    left_size = lane_sum(left_square)
+    right_size = lane_sum(right_square)
     # A step is never longer than the one that would remove the error, so no learning rate can diverge.
     change = error * min(rate * pair.weight, np.float32(1) / (left_size + right_size + np.float32(2)))
     left_step = _step(extras[0, i], change, right_size / np.float32(dim))
     right_step = _step(extras[1, j], change, left_size / np.float32(dim))
     for at in range(0, len(left), LANES):
-        x, y = load(left, at), load(right, at)
+        x = load(left, at)
+        y = load(right, at)
         store(left, at, x - left_step * y)
         store(right, at, y - right_step * x)
     return pair.weight * error * error
@@ -99,9 +111,11 @@ def _fit(vectors: np.ndarray, extras: np.ndarray, i: int, j: int, pair: np.recor
 @kernel
 def learn_pairs(pairs: np.ndarray, vectors: np.ndarray, extras: np.ndarray, dim: int, rate: float) -> tuple[float, int]:
     """Fit each pair both ways round. `vectors` is (2, V, D) and `extras` (2, V, 4). Returns the loss and its terms."""
-    loss, terms = 0.0, 0
+    loss = 0.0
+    terms = 0
     for index in range(len(pairs)):
-        pair, later = pairs[index], pairs[min(index + _AHEAD, len(pairs) - 1)]
+        pair = pairs[index]
+        later = pairs[min(index + _AHEAD, len(pairs) - 1)]
         for side in range(2):
             for word in (later.first, later.second):
                 prefetch_row(vectors[side], word)

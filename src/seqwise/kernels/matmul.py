@@ -34,7 +34,7 @@ _panels_in = inlined(panels_in)
 
 
 @routine(MATRIX, PANELS, boolean)
-def pack(matrix: Matrix, panels: np.ndarray, half: bool) -> None:
+def pack(matrix: Matrix, sections: np.ndarray, half: bool) -> None:
     """Lay a right operand out as (panel, word, column), the order in which tiles read it."""
     depth, width = matrix.shape
     if matrix.strides[1] == matrix.itemsize:
@@ -43,10 +43,11 @@ def pack(matrix: Matrix, panels: np.ndarray, half: bool) -> None:
                 words = load(matrix[k], column)
                 if half:
                     words = pair_halves(words, load(matrix[k + 1], column) if k + 1 < depth else splat(0))
-                store(panels[column // PANEL_WIDTH, _words_in(k, half)], column % PANEL_WIDTH, words)
+                store(sections[column // PANEL_WIDTH, _words_in(k, half)], column % PANEL_WIDTH, words)
     else:
         for column in range(0, width, LANES):
-            panel, at = panels[column // PANEL_WIDTH], column % PANEL_WIDTH
+            panel = sections[column // PANEL_WIDTH]
+            at = column % PANEL_WIDTH
             for k in range(0, depth, LANES):
                 rows = transposed_block(matrix, k, column)
                 if half:
@@ -57,19 +58,19 @@ def pack(matrix: Matrix, panels: np.ndarray, half: bool) -> None:
                         store(panel[k + row], at, rows[row])
     for column in range(width, _panels_in(width) * PANEL_WIDTH, LANES):  # Stale denormals would slow the tiles.
         for k in range(_words_in(depth, half)):
-            store(panels[column // PANEL_WIDTH, k], column % PANEL_WIDTH, splat(0))
+            store(sections[column // PANEL_WIDTH, k], column % PANEL_WIDTH, splat(0))
 
 
 @routine(MATRIX, PANELS, MATRIX, boolean, boolean)
-def _multiply_words(words: Matrix, panels: np.ndarray, out: Matrix, half: bool, accumulate: bool) -> None:
+def _multiply_words(words: Matrix, sections: np.ndarray, out: Matrix, half: bool, accumulate: bool) -> None:
     for panel in range(_panels_in(out.shape[1])):
         for top in range(0, len(out), TILE_ROWS):
             rows = slice(top, top + TILE_ROWS)
-            multiply_tile(words[rows], panels[panel], out[rows, panel * PANEL_WIDTH :], half, accumulate)
+            multiply_tile(words[rows], sections[panel], out[rows, panel * PANEL_WIDTH :], half, accumulate)
 
 
 @routine(MATRIX, PANELS, MATRIX, MATRIX, boolean, boolean)
-def multiply(left: Matrix, panels: np.ndarray, out: Matrix, scratch: Matrix, half: bool, accumulate: bool) -> None:
+def multiply(left: Matrix, sections: np.ndarray, out: Matrix, scratch: Matrix, half: bool, accumulate: bool) -> None:
     """`out (+)= left @ right`, where `left` is stored by rows and `right` is packed. `scratch` can hold `left`."""
     rows, depth = left.shape
     for row in range(rows):
@@ -78,12 +79,14 @@ def multiply(left: Matrix, panels: np.ndarray, out: Matrix, scratch: Matrix, hal
                 store_halves(scratch[row], k // 2, load(left[row], k))
             else:
                 store(scratch[row], k, load(left[row], k))
-    _multiply_words(scratch[:rows, : _words_in(depth, half)], panels, out, half, accumulate)
+    _multiply_words(scratch[:rows, : _words_in(depth, half)], sections, out, half, accumulate)
 
 
 @routine(MATRIX, MATRIX, MATRIX, PANELS, MATRIX, boolean)
-def _multiply_blocks(left: Matrix, right: Matrix, out: Matrix, panels: np.ndarray, scratch: Matrix, half: bool) -> None:
-    """One thread's share of a product. The last of `panels` holds a piece of `left` if that is stored by columns."""
+def _multiply_blocks(
+    left: Matrix, right: Matrix, out: Matrix, sections: np.ndarray, scratch: Matrix, half: bool
+) -> None:
+    """One thread's share of a product. The last of `sections` holds a piece of `left` if that is stored by columns."""
     by_rows = left.strides[1] == left.itemsize
     block_rows = BLOCK_ROWS if by_rows else PANEL_WIDTH
     block_depth = 2 * BLOCK_WORDS if half else BLOCK_WORDS
@@ -91,37 +94,38 @@ def _multiply_blocks(left: Matrix, right: Matrix, out: Matrix, panels: np.ndarra
         columns = slice(first, first + BLOCK_COLUMNS)
         for k in range(0, len(right), block_depth):
             depths = slice(k, k + block_depth)
-            pack(right[depths, columns], panels, half)
+            pack(right[depths, columns], sections, half)
             for top in range(0, len(left), block_rows):
-                block, target = left[top : top + block_rows, depths], out[top : top + block_rows, columns]
+                block = left[top : top + block_rows, depths]
+                target = out[top : top + block_rows, columns]
                 if by_rows:
-                    multiply(block, panels, target, scratch, half, k > 0)
+                    multiply(block, sections, target, scratch, half, k > 0)
                 else:
-                    pack(block.T, panels[-1:], half)
-                    words = panels[-1, : _words_in(block.shape[1], half), : len(block)].T
-                    _multiply_words(words, panels, target, half, k > 0)
+                    pack(block.T, sections[-1:], half)
+                    words = sections[-1, : _words_in(block.shape[1], half), : len(block)].T
+                    _multiply_words(words, sections, target, half, k > 0)
 
 
 @routine(MATRIX, MATRIX, MATRIX, PANELS, MATRIX, boolean, intp, intp)
 def _multiply_share(
-    left: Matrix, right: Matrix, out: Matrix, panels: np.ndarray, scratch: Matrix, half: bool, part: int, parts: int
+    left: Matrix, right: Matrix, out: Matrix, sections: np.ndarray, scratch: Matrix, half: bool, part: int, parts: int
 ) -> None:
     share = _panels_in((max(out.shape) + parts - 1) // parts) * PANEL_WIDTH
     mine = slice(part * share, (part + 1) * share)
     if out.shape[0] > out.shape[1]:
-        _multiply_blocks(left[mine], right, out[mine], panels, scratch, half)
+        _multiply_blocks(left[mine], right, out[mine], sections, scratch, half)
     else:
-        _multiply_blocks(left, right[:, mine], out[:, mine], panels, scratch, half)
+        _multiply_blocks(left, right[:, mine], out[:, mine], sections, scratch, half)
 
 
 @parallel_kernel(MATRIX, MATRIX, MATRIX, float32[:, :, :, ::1], PANELS, boolean)
-def _matmul(left: Matrix, right: Matrix, out: Matrix, panels: np.ndarray, scratch: np.ndarray, half: bool) -> None:
-    for part in prange(len(panels)):
-        _multiply_share(left, right, out, panels[part], scratch[part], half, part, len(panels))
+def _matmul(left: Matrix, right: Matrix, out: Matrix, sections: np.ndarray, scratch: np.ndarray, half: bool) -> None:
+    for part in prange(len(sections)):
+        _multiply_share(left, right, out, sections[part], scratch[part], half, part, len(sections))
 
 
 def matmul(left: Matrix, right: Matrix, out: Matrix, half: bool, threads: int) -> None:
     """`out = left @ right`. Threads split the rows or the columns, so the result does not depend on their number."""
-    panels = borrow(threads, BLOCK_COLUMNS // PANEL_WIDTH + 1, BLOCK_WORDS, PANEL_WIDTH)
+    sections = borrow(threads, BLOCK_COLUMNS // PANEL_WIDTH + 1, BLOCK_WORDS, PANEL_WIDTH)
     scratch = borrow(threads, BLOCK_ROWS, BLOCK_WORDS + LANES)  # Odd strides spread rows over the cache's sets.
-    _matmul(left, right, out, panels, scratch, half, threads=threads)
+    _matmul(left, right, out, sections, scratch, half, threads=threads)

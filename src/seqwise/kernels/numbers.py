@@ -18,7 +18,9 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
     """The decimal number that starts at `at`, or NaN if the field is anything else, and where reading stopped."""
     sign = -1.0 if text[at] == _MINUS else 1.0
     at += (text[at] == _MINUS) | (text[at] == _PLUS)
-    first, point, value = at, -1, 0.0
+    first = at
+    point = -1
+    value = 0.0
     while 0 <= text[at] - _ZERO <= 9 or (text[at] == _POINT and point < 0):
         if text[at] == _POINT:
             point = at
@@ -30,7 +32,8 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
     if text[at] | 32 == _E:
         direction = -1 if text[at + 1] == _MINUS else 1
         at += 1 + ((text[at + 1] == _MINUS) | (text[at + 1] == _PLUS))
-        first, power = at, 0
+        first = at
+        power = 0
         while 0 <= text[at] - _ZERO <= 9:
             power = min(10 * power + (text[at] - _ZERO), 1000)
             at += 1
@@ -46,9 +49,12 @@ def parse_vectors(text: np.ndarray, vectors: np.ndarray, words: np.ndarray) -> N
     `text` ends in a newline. A word may contain spaces: the numbers are a line's last fields. A blank line's word
     has the end -1, and a line with too few numbers gets a NaN.
     """
-    size, at = vectors.shape[1], 0
+    size = vectors.shape[1]
+    at = 0
     for line in range(len(vectors)):
-        start, end, count = at, at, 0
+        start = at
+        end = at
+        count = 0
         while text[at] != _NEWLINE:
             if _is_gap(text[at]):
                 at += 1
@@ -75,5 +81,6 @@ def parse_vectors(text: np.ndarray, vectors: np.ndarray, words: np.ndarray) -> N
                 count += 1
         if count != size:
             vectors[line, 0] = np.nan
-        words[line, 0], words[line, 1] = start, end if end > start else -1
+        words[line, 0] = start
+        words[line, 1] = end if end > start else -1
         at += 1

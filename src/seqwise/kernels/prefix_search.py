@@ -41,7 +41,10 @@ def _offer(heap: np.ndarray, total: float, by_blank: float, node: int, symbol: i
         for column in range(4):
             heap[at, column] = heap[child, column]
         at = child
-    heap[at, 0], heap[at, 1], heap[at, 2], heap[at, 3] = total, by_blank, node, symbol
+    heap[at, 0] = total
+    heap[at, 1] = by_blank
+    heap[at, 2] = node
+    heap[at, 3] = symbol
 
 
 @inlined
@@ -53,10 +56,12 @@ def _reaching(beam: Beam, slot: int, symbol: int) -> float:
 @inlined
 def _offer_stays(beam: Beam, frame: np.ndarray) -> None:
     """A prefix stays by a blank or a repeat, and is also reached from its parent, if that is in the beam."""
-    tree, chances = beam.tree, beam.chances
+    tree = beam.tree
+    chances = beam.chances
     for slot in range(beam.sizes[0]):
         node = beam.nodes[slot]
-        symbol, parent = tree[node, SYMBOL], tree[tree[node, PARENT], SLOT]
+        symbol = tree[node, SYMBOL]
+        parent = tree[tree[node, PARENT], SLOT]
         arriving = _reaching(beam, parent, symbol) * beam.factors[node] if node and parent >= 0 else 0.0
         by_blank = (chances[slot, 0] + chances[slot, 1]) * frame[0]
         total = by_blank + (chances[slot, 1] + arriving) * frame[symbol]
@@ -84,24 +89,33 @@ def _offer_extensions(beam: Beam, frame: np.ndarray) -> None:
 
 @inlined
 def _adopt_candidates(beam: Beam) -> None:
-    tree, heap, best, size = beam.tree, beam.heap, 0.0, 0
+    tree = beam.tree
+    heap = beam.heap
+    best = 0.0
+    size = 0
     for slot in range(beam.sizes[0]):
         tree[beam.nodes[slot], SLOT] = -1
     for row in range(len(heap)):
         best = max(best, heap[row, 0])
     for row in range(len(heap)):
-        node, symbol = int(heap[row, 2]), int(heap[row, 3])
+        node = int(heap[row, 2])
+        symbol = int(heap[row, 3])
         if node < 0:
             continue
         if symbol and not _child(tree, node, symbol):
             child = beam.sizes[1]
-            tree[child, PARENT], tree[child, SYMBOL], tree[child, CHILD] = node, symbol, 0
-            tree[child, SIBLING], tree[node, CHILD] = tree[node, CHILD], child
+            tree[child, PARENT] = node
+            tree[child, SYMBOL] = symbol
+            tree[child, CHILD] = 0
+            tree[child, SIBLING] = tree[node, CHILD]
+            tree[node, CHILD] = child
             beam.factors[child] = 1
             beam.sizes[1] += 1
         node = _child(tree, node, symbol) if symbol else node
-        beam.nodes[size], tree[node, SLOT] = node, size
-        beam.chances[size, 0], beam.chances[size, 1] = heap[row, 1] / best, (heap[row, 0] - heap[row, 1]) / best
+        beam.nodes[size] = node
+        tree[node, SLOT] = size
+        beam.chances[size, 0] = heap[row, 1] / best
+        beam.chances[size, 1] = (heap[row, 0] - heap[row, 1]) / best
         size += 1
     beam.sizes[0] = size
 
@@ -113,7 +127,9 @@ def advance(beam: Beam, frames: np.ndarray, margin: float, pauses: bool) -> int:
     A candidate is dropped if its chance is below `margin` times what the best prefix could reach.
     """
     for time in range(len(frames)):
-        frame, known, best = frames[time], beam.sizes[1], 0.0
+        frame = frames[time]
+        known = beam.sizes[1]
+        best = 0.0
         for slot in range(beam.sizes[0]):
             best = max(best, beam.chances[slot, 0] + beam.chances[slot, 1])
         for slot in range(beam.sizes[0]):  # A language model may have changed them.
@@ -124,7 +140,8 @@ def advance(beam: Beam, frames: np.ndarray, margin: float, pauses: bool) -> int:
             likeliest = max(likeliest, chance)
         for floor in (margin * likeliest, 0.0):  # If a language model has ruled out all above the floor, try again.
             for row in range(len(beam.heap)):
-                beam.heap[row, 0], beam.heap[row, 2] = floor, -1
+                beam.heap[row, 0] = floor
+                beam.heap[row, 2] = -1
             _offer_stays(beam, frame)
             _offer_extensions(beam, frame)
             offered = 0
@@ -166,7 +183,8 @@ def _best_before(row: np.ndarray, states: np.ndarray, state: int) -> int:
 @kernel
 def total_chance(frames: np.ndarray, states: np.ndarray, chances: np.ndarray) -> float:
     """The log of the summed chance of all paths through `states`. `chances` (states,) starts as zeros."""
-    chances[0], log_scale = 1.0, 0.0
+    chances[0] = 1.0
+    log_scale = 0.0
     for time in range(len(frames)):
         total = 0.0
         for state in range(min(len(states), 2 * time + 2) - 1, -1, -1):

@@ -84,17 +84,23 @@ def _run_part(
     cell: int, plan: Plan, tape: Tape, sweep: Sweep, scratch: _Scratch, half: bool, backward: bool, part: int
 ) -> None:
     directions, size, width = sweep.weights.shape
-    group, direction = part // directions, part % directions
-    first, end = plan.bounds[group], plan.bounds[group + 1]
+    group = part // directions
+    direction = part % directions
+    first = plan.bounds[group]
+    end = plan.bounds[group + 1]
     split = 2 * size if cell == cells.GRU else width
-    joint, late = scratch.joint[part], scratch.late[part]
+    joint = scratch.joint[part]
+    late = scratch.late[part]
     weights = sweep.weights[direction]
     pack(weights[:, :split].T if backward else weights[:, :split], joint, half)
     if cell == cells.GRU:
         pack(weights[:, split:].T if backward else weights[:, split:], late, half)
     bias = sweep.bias[group if backward else 0, direction]
-    hidden, memory = sweep.hidden[direction, first:end], sweep.memory[direction, first:end]
-    mixed, resets, words = scratch.rows[part, 0], scratch.rows[part, 1], scratch.rows[part, 2]
+    hidden = sweep.hidden[direction, first:end]
+    memory = sweep.memory[direction, first:end]
+    mixed = scratch.rows[part, 0]
+    resets = scratch.rows[part, 1]
+    words = scratch.rows[part, 2]
 
     steps = plan.lengths[first]
     for tick in range(steps):
@@ -113,14 +119,18 @@ def _run_part(
             for b in range(live):
                 position = _position(plan, first + b, step, direction)
                 token = plan.starts[first + b] + position
-                gates, kept = tape.gates[token, direction], tape.kept[token, direction]
+                gates = tape.gates[token, direction]
+                kept = tape.kept[token, direction]
                 previous = tape.previous[token, direction]
                 output = sweep.outputs[plan.output_starts[first + b] + position, direction]
-                state, carry, mix, reset = hidden[b], memory[b], mixed[b], resets[b]
+                state = hidden[b]
+                carry = memory[b]
+                mix = mixed[b]
+                reset = resets[b]
                 for j in range(0, size, LANES):
                     if backward and stage == 0:
                         d_state = load(state, j) + load(output, j)
-                        store(state, j, cells.retreat(cell, gates, mix, bias, previous, carry, kept, j, d_state))
+                        store(state, j, cells.cell_backward(cell, gates, mix, bias, previous, carry, kept, j, d_state))
                     elif backward:
                         cells.unreset(gates, mix, bias, previous, state, reset, j)
                     elif cell == cells.GRU and stage == 0:
@@ -128,7 +138,7 @@ def _run_part(
                         store(reset, j, load(kept, j))
                     else:
                         store(previous, j, load(state, j))
-                        store(state, j, cells.advance(cell, gates, mix, bias, state, carry, kept, j))
+                        store(state, j, cells.cell_forward(cell, gates, mix, bias, state, carry, kept, j))
                         store(output, j, load(state, j))
         if backward:
             multiply(mixed[:live, :split], joint, hidden[:live], words, half, True)
@@ -145,10 +155,10 @@ def run(cell: int, plan: Plan, tape: Tape, sweep: Sweep, *, half: bool, backward
     directions, size, width = sweep.weights.shape
     parts = directions * (len(plan.bounds) - 1)
 
-    def panels(columns: int) -> np.ndarray:
+    def sections(columns: int) -> np.ndarray:
         depth, across = (columns, size) if backward else (size, columns)
         return borrow(parts, panels_in(across), words_in(depth, half), PANEL_WIDTH)
 
     late = size if cell == cells.GRU else 0
-    scratch = _Scratch(panels(width - late), panels(late), borrow(parts, 3, int(plan.bounds[1]), width + LANES))
+    scratch = _Scratch(sections(width - late), sections(late), borrow(parts, 3, int(plan.bounds[1]), width + LANES))
     _run(cell, plan, tape, sweep, scratch, half, backward, threads=threads)

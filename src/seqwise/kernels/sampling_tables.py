@@ -33,13 +33,17 @@ def _level(shares: np.ndarray, others: np.ndarray) -> None:
 def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each word's path starts, and the paths: `2 * node + branch` for each step from the leaf to the root."""
     size = len(counts)
-    weights, steps = np.append(counts, np.zeros(size - 1, np.int64)), np.full(2 * size - 1, -1)
+    weights = np.append(counts, np.zeros(size - 1, np.int64))
+    steps = np.full(2 * size - 1, -1)
     depths = np.zeros(2 * size - 1, np.int64)
     _join(weights, steps, depths, size)
     starts = np.append(0, np.cumsum(depths[:size]))
-    paths, words, nodes = np.empty(starts[-1], np.int32), np.arange(size), np.arange(size)
+    paths = np.empty(starts[-1], np.int32)
+    words = np.arange(size)
+    nodes = np.arange(size)
     for depth in range(depths.max()):
-        words, nodes = words[steps[nodes] >= 0], nodes[steps[nodes] >= 0]
+        words = words[steps[nodes] >= 0]
+        nodes = nodes[steps[nodes] >= 0]
         paths[starts[words] + depth] = steps[nodes]
         nodes = size + steps[nodes] // 2
     return starts, paths
@@ -48,13 +52,16 @@ def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def _join(weights: np.ndarray, steps: np.ndarray, depths: np.ndarray, size: int) -> None:
     """Join the two lightest, again and again. Leaves and new nodes each come in order, so no heap is needed."""
-    leaf, inner = size - 1, size
+    leaf = size - 1
+    inner = size
     for node in range(size, len(weights)):
         for branch in range(2):
             if leaf >= 0 and (inner == node or weights[leaf] <= weights[inner]):
-                child, leaf = leaf, leaf - 1
+                child = leaf
+                leaf = leaf - 1
             else:
-                child, inner = inner, inner + 1
+                child = inner
+                inner = inner + 1
             weights[node] += weights[child]
             steps[child] = 2 * (node - size) + branch
     for node in range(len(weights) - 2, -1, -1):

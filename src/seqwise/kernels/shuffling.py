@@ -7,8 +7,10 @@ from seqwise.kernels.compile import inlined, kernel
 
 def shuffle_keeping_pairs(codes: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Each sequence is a walk that uses every edge of its graph of pairs once. This draws another, uniformly."""
-    symbols, shuffled = int(codes.max(initial=0)) + 1, codes.copy()
-    edges, marks = np.empty((symbols, lengths.max(initial=0)), codes.dtype), np.empty((3, symbols), np.int64)
+    symbols = int(codes.max(initial=0)) + 1
+    shuffled = codes.copy()
+    edges = np.empty((symbols, lengths.max(initial=0)), codes.dtype)
+    marks = np.empty((3, symbols), np.int64)
     _shuffle_all(shuffled, np.cumsum(lengths), edges, marks, random.integers(2**32))
     return shuffled
 
@@ -34,7 +36,9 @@ def _choose_last_exits(
 @kernel
 def _shuffle_all(codes: np.ndarray, ends: np.ndarray, edges: np.ndarray, marks: np.ndarray, seed: int) -> None:
     np.random.seed(seed)
-    counts, exits, in_tree = marks[0], marks[1], marks[2]
+    counts = marks[0]
+    exits = marks[1]
+    in_tree = marks[2]
     for index in range(len(ends)):
         walk = codes[ends[index - 1] if index else 0 : ends[index]]
         if len(walk) < 4:
@@ -52,4 +56,5 @@ def _shuffle_all(codes: np.ndarray, ends: np.ndarray, edges: np.ndarray, marks: 
             symbol = walk[at - 1]
             left = counts[symbol] = counts[symbol] - 1
             chosen = np.random.randint(min(left, symbol != last), left + 1)
-            walk[at], edges[symbol, chosen] = edges[symbol, chosen], edges[symbol, left]
+            walk[at] = edges[symbol, chosen]
+            edges[symbol, chosen] = edges[symbol, left]

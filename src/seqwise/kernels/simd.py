@@ -144,7 +144,8 @@ def clamp(typing: Any, value: Any, low: Any, high: Any) -> Any:
 @intrinsic
 def lane_sum(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        zero = ir.FloatType()(-0.0)
         return emit_call(builder, name, zero.type, zero, values[0], fastmath=("reassoc",))
 
     return types.float32(vector), generate

@@ -11,8 +11,8 @@ def descend(
     ends: np.ndarray,
     signs: np.ndarray,
     order: np.ndarray,
-    freedom: np.ndarray,
-    slack: float,
+    feature_scale: np.ndarray,
+    inverse_c: float,
     duals: np.ndarray,
     weights: np.ndarray,
     scratch: np.ndarray,
@@ -20,9 +20,10 @@ def descend(
     """One pass towards the least `Σ w² / freedom + Σ max(0, 1 - sign * w·x)² / slack`, over the bags in `order`.
 
     A bag's features are `rows` up to its place in `ends`, and each has the value 1 / √size. The last row of `weights`
-    and `freedom` (V + 1, K) is the bias. `signs` and `duals` are (B, K), and `scratch` is (2, K).
+    and `feature_scale` (V + 1, K) is the bias. `signs` and `duals` are (B, K), and `scratch` is (2, K).
     """
-    sums, norms = scratch[0], scratch[1]
+    sums = scratch[0]
+    norms = scratch[1]
     for bag in order:
         features = rows[ends[bag - 1] if bag else 0 : ends[bag]]
         value = np.float32(max(len(features), 1) ** -0.5)
@@ -30,15 +31,16 @@ def descend(
         for row in features:
             for label in range(len(sums)):
                 sums[label] += weights[row, label]
-                norms[label] += freedom[row, label]
+                norms[label] += feature_scale[row, label]
         for label in range(len(sums)):
-            sign, dual = signs[bag, label], duals[bag, label]
-            gradient = sign * (value * sums[label] + weights[-1, label]) - 1 + slack * dual
-            curvature = value * value * norms[label] + freedom[-1, label] + slack
+            sign = signs[bag, label]
+            dual = duals[bag, label]
+            gradient = sign * (value * sums[label] + weights[-1, label]) - 1 + inverse_c * dual
+            curvature = value * value * norms[label] + feature_scale[-1, label] + inverse_c
             duals[bag, label] = max(dual - gradient / curvature, 0)
             change = sign * (duals[bag, label] - dual)
-            weights[-1, label] += change * freedom[-1, label]
+            weights[-1, label] += change * feature_scale[-1, label]
             sums[label] = change * value
         for row in features:
             for label in range(len(sums)):
-                weights[row, label] += sums[label] * freedom[row, label]
+                weights[row, label] += sums[label] * feature_scale[row, label]

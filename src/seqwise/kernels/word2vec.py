@@ -34,7 +34,8 @@ NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
 SIGN_STRIDE = 3 * GROUP_STRIDE  # A group's signs twice, since one vector may span two sources, then zeros.
 
 # Fetching a negative's row costs more than using it, so each draw serves a few windows that are well apart.
-_USES, _LAG = 4, 31
+_USES = 4
+_LAG = 31
 _WARM_STEPS = 6  # The nodes nearest the root are always in the cache.
 
 
@@ -49,7 +50,7 @@ class Tables(NamedTuple):
     paths: np.ndarray  # each step is 2 * node + branch
 
 
-class Recipe(NamedTuple):
+class Word2VecConfig(NamedTuple):
     averages: bool  # CBOW
     layer: int
     window: int
@@ -71,18 +72,19 @@ class Scratch(NamedTuple):
     only_row: np.ndarray  # [0]
 
 
-def scratch_for(tables: Tables, recipe: Recipe) -> Scratch:
-    words, size = len(tables.aliases), tables.outputs.shape[1]
-    targets = words if recipe.layer == SOFTMAX else 1 + recipe.negative
-    if recipe.layer == HIERARCHICAL:  # The rarest word's path is the longest.
+def scratch_for(tables: Tables, config: Word2VecConfig) -> Scratch:
+    words = len(tables.aliases)
+    size = tables.outputs.shape[1]
+    targets = words if config.layer == SOFTMAX else 1 + config.negative
+    if config.layer == HIERARCHICAL:  # The rarest word's path is the longest.
         targets = tables.path_starts[-1] - tables.path_starts[-2]
     groups = -(-targets // GROUP)
     scratch = Scratch(
-        context=aligned_empty(2 * recipe.window, dtype=np.uint32),
-        ring=aligned_empty(1 << (_LAG * recipe.negative).bit_length(), dtype=np.int64),
+        context=aligned_empty(2 * config.window, dtype=np.uint32),
+        ring=aligned_empty(1 << (_LAG * config.negative).bit_length(), dtype=np.int64),
         targets=aligned_empty(groups * GROUP, dtype=np.int64),
         signs=aligned_empty(groups, SIGN_STRIDE),
-        scores=aligned_empty(groups, 2 * (1 if recipe.averages else recipe.window) * GROUP_STRIDE),
+        scores=aligned_empty(groups, 2 * (1 if config.averages else config.window) * GROUP_STRIDE),
         average=aligned_empty(2, 1, size),
         only_row=np.zeros(1, np.uint32),
     )
@@ -107,33 +109,36 @@ def _draw_negatives(tables: Tables, scratch: Scratch, drawn: int, count: int, st
     for index in range(drawn, drawn + count):
         word = _below(_advance(state), len(tables.aliases))
         state = _advance(_advance(state))
-        stay, other = tables.aliases[word, 0], tables.aliases[word, 1]
+        stay = tables.aliases[word, 0]
+        other = tables.aliases[word, 1]
         scratch.ring[index & len(scratch.ring) - 1] = word = word if state >> np.uint64(32) < stay else np.int64(other)
         prefetch_row(tables.outputs, word)
     return state
 
 
 @inlined
-def _row_of(step: int, recipe: Recipe) -> int:
+def _row_of(step: int, config: Word2VecConfig) -> int:
     node = step >> 1
-    return node + recipe.private_shift if node >= recipe.first_private else node
+    return node + config.private_shift if node >= config.first_private else node
 
 
 @inlined
-def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: int, drawn: int) -> int:
+def _choose_targets(tables: Tables, config: Word2VecConfig, scratch: Scratch, centre: int, drawn: int) -> int:
     """Returns the number of groups. The last is filled up with targets that have no sign, and so no effect."""
-    if recipe.layer == SOFTMAX:  # The scratch starts with every word listed.
+    if config.layer == SOFTMAX:  # The scratch starts with every word listed.
         return len(scratch.signs)
-    is_tree, word = recipe.layer == HIERARCHICAL, np.uint64(centre)
+    is_tree = config.layer == HIERARCHICAL
+    word = np.uint64(centre)
     path = tables.paths[tables.path_starts[word] : tables.path_starts[word + np.uint64(1)]] if is_tree else tables.paths
-    count = len(path) if is_tree else 1 + recipe.negative
+    count = len(path) if is_tree else 1 + config.negative
     groups = (count + GROUP - 1) // GROUP
     for group in range(groups):
         for member in range(GROUP):
             index = min(group * GROUP + member, count - 1)
             if is_tree:
                 step = path[np.uint64(index)]
-                target, sign = _row_of(step, recipe), 1 - 2 * (step & 1)
+                target = _row_of(step, config)
+                sign = 1 - 2 * (step & 1)
             else:
                 other = scratch.ring[np.uint64(drawn - _LAG * index & len(scratch.ring) - 1)]
                 target, sign = (centre, 1) if index == 0 else (other, 0 if other == centre else -1)
@@ -147,7 +152,8 @@ def _choose_targets(tables: Tables, recipe: Recipe, scratch: Scratch, centre: in
 def _score(sources: np.ndarray, rows: np.ndarray, outputs: np.ndarray, scratch: Scratch, group: int) -> None:
     targets = rows_at(scratch.targets, group * GROUP)
     for index in range(len(rows)):
-        source, sums = sources[rows[index]], zero_group()
+        source = sources[rows[index]]
+        sums = zero_group()
         for j in range(0, len(source), LANES):
             sums = add_scaled(sums, load_group(outputs, targets, j), load(source, j))
         store_sums(scratch.scores[group], index * GROUP_STRIDE, sums)
@@ -158,7 +164,8 @@ def _binary_errors(scratch: Scratch, groups: int, sources: int, rate: float) -> 
     """Each target is a yes or no: loss = -log σ(sign * score). Returns the summed loss."""
     loss = splat(0)
     for group in range(groups):
-        scores, signs = scratch.scores[group], scratch.signs[group]
+        scores = scratch.scores[group]
+        signs = scratch.signs[group]
         for at in range(0, sources * GROUP_STRIDE, LANES):
             # Where a vector spans two sources and there is only one, the signs are read on into zeros.
             is_half = at + LANES > sources * GROUP_STRIDE
@@ -172,9 +179,11 @@ def _binary_errors(scratch: Scratch, groups: int, sources: int, rate: float) -> 
 @inlined
 def _softmax_errors(scratch: Scratch, words: int, sources: int, centre: int, rate: float) -> float:
     """loss = -log softmax(scores)[centre]. Returns the summed loss."""
-    scores, loss = scratch.scores, 0.0
+    scores = scratch.scores
+    loss = 0.0
     for first in range(0, sources * GROUP_STRIDE, GROUP_STRIDE):
-        peak, total = -np.inf, 0.0
+        peak = -np.inf
+        total = 0.0
         for word in range(words):
             peak = max(peak, scores[word // GROUP, first + word % GROUP])
         loss += peak - scores[centre // GROUP, first + centre % GROUP]
@@ -197,9 +206,11 @@ def _update(
     """Change the targets, and add the sources' changes to `sinks`."""
     targets = rows_at(scratch.targets, group * GROUP)
     for j in range(0, outputs.shape[1], LANES):
-        vectors, changes = load_group(outputs, targets, j), zero_group()
+        vectors = load_group(outputs, targets, j)
+        changes = zero_group()
         for index in range(len(rows)):
-            errors, sink = splat_group(scratch.scores[group], index * GROUP_STRIDE), sinks[rows[index]]
+            errors = splat_group(scratch.scores[group], index * GROUP_STRIDE)
+            sink = sinks[rows[index]]
             changes = add_scaled(changes, errors, load(sources[rows[index]], j))
             store(sink, j, add_products(load(sink, j), errors, vectors))
         add_to_rows(outputs, targets, j, changes)
@@ -207,12 +218,17 @@ def _update(
 
 @inlined
 def _learn_window(
-    tables: Tables, recipe: Recipe, scratch: Scratch, context: np.ndarray, centre: int, groups: int, rate: float
+    tables: Tables, config: Word2VecConfig, scratch: Scratch, context: np.ndarray, centre: int, groups: int, rate: float
 ) -> float:
-    inputs, outputs = tables.inputs, tables.outputs
-    sources, sinks, rows = inputs, inputs, context
-    if recipe.averages:
-        sources, sinks, rows = scratch.average[0], scratch.average[1], scratch.only_row
+    inputs = tables.inputs
+    outputs = tables.outputs
+    sources = inputs
+    sinks = inputs
+    rows = context
+    if config.averages:
+        sources = scratch.average[0]
+        sinks = scratch.average[1]
+        rows = scratch.only_row
         share = splat(1 / len(context))
         for j in range(0, inputs.shape[1], LANES):
             total = splat(0)
@@ -222,13 +238,13 @@ def _learn_window(
             store(sinks[0], j, splat(0))
     for group in range(groups):
         _score(sources, rows, outputs, scratch, group)
-    if recipe.layer == SOFTMAX:
+    if config.layer == SOFTMAX:
         loss = _softmax_errors(scratch, len(tables.aliases), len(rows), centre, rate)
     else:
         loss = _binary_errors(scratch, groups, len(rows), rate)
     for group in range(groups):
         _update(sources, sinks, rows, outputs, scratch, group)
-    if recipe.averages:  # As in word2vec, every context word gets the whole change, not its share.
+    if config.averages:  # As in word2vec, every context word gets the whole change, not its share.
         for word in context:
             for j in range(0, outputs.shape[1], LANES):
                 store(inputs[word], j, load(inputs[word], j) + load(sinks[0], j))
@@ -237,41 +253,48 @@ def _learn_window(
 
 @kernel
 def learn_text(
-    text: np.ndarray, tables: Tables, recipe: Recipe, scratch: Scratch, rate: float, seed: int
+    text: np.ndarray, tables: Tables, config: Word2VecConfig, scratch: Scratch, rate: float, seed: int
 ) -> tuple[float, int]:
     """Learn from word numbers, with -1 between lines. Overwrites `text`. Returns the loss and its predictions."""
-    state, length = _advance(np.uint64(seed)), 0
+    state = _advance(np.uint64(seed))
+    length = 0
     for word in text:
         state = _advance(state)
         text[length] = word
         length += state >> np.uint64(32) < tables.keep[word]
 
-    loss, predictions, drawn, fresh = 0.0, 0, len(scratch.ring), (recipe.negative + _USES - 1) // _USES
+    loss = 0.0
+    predictions = 0
+    drawn = len(scratch.ring)
+    fresh = (config.negative + _USES - 1) // _USES
     state = _draw_negatives(tables, scratch, 0, drawn, state)
     for position in range(length):
-        prefetch_row(tables.inputs, text[min(position + recipe.window + 1, length - 1)])
+        prefetch_row(tables.inputs, text[min(position + config.window + 1, length - 1)])
         if text[position] < 0:
             continue
         state = _advance(state)
-        reach, count = 1 + _below(state, recipe.window), 0  # So near words count more often than far ones.
+        # So near words count more often than far ones.
+        length_limit = 1 + _below(state, config.window)
+        count = 0
         for direction in (-1, 1):
-            for neighbour in range(position + direction, position + direction * (reach + 1), direction):
+            for neighbour in range(position + direction, position + direction * (length_limit + 1), direction):
                 if not 0 <= neighbour < length or text[neighbour] < 0:
                     break
                 scratch.context[count] = text[neighbour]
                 count += 1
         if count == 0:
             continue
-        groups = _choose_targets(tables, recipe, scratch, text[position], drawn)
-        state, drawn = _draw_negatives(tables, scratch, drawn, fresh, state), drawn + fresh
+        groups = _choose_targets(tables, config, scratch, text[position], drawn)
+        state = _draw_negatives(tables, scratch, drawn, fresh, state)
+        drawn = drawn + fresh
         following = max(text[min(position + 1, length - 1)], 0)
-        if recipe.layer == HIERARCHICAL:
+        if config.layer == HIERARCHICAL:
             for step in tables.paths[
                 tables.path_starts[following] : max(0, tables.path_starts[following + 1] - _WARM_STEPS)
             ]:
                 prefetch_row(tables.outputs, step >> 1)
         else:
             prefetch_row(tables.outputs, following)
-        loss += _learn_window(tables, recipe, scratch, scratch.context[:count], text[position], groups, rate)
-        predictions += 1 if recipe.averages else count
+        loss += _learn_window(tables, config, scratch, scratch.context[:count], text[position], groups, rate)
+        predictions += 1 if config.averages else count
     return loss, predictions

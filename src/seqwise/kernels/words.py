@@ -53,7 +53,8 @@ def scan_words(
             written += kind == NEWLINE and (written == 0 or numbers[written - 1] != LINE_END)
             at += 1
             continue
-        code, end = (_PRIME ^ np.uint64(text[at])) * _PRIME, at + 1
+        code = (_PRIME ^ np.uint64(text[at])) * _PRIME
+        end = at + 1
         if kind == LETTER:
             while end < len(text) and kinds[text[end]] == LETTER:
                 code = (code ^ code >> np.uint64(32) ^ np.uint64(text[end])) * _PRIME
@@ -62,7 +63,8 @@ def scan_words(
                 break
         slot = _slot_of(table, code)
         if table.slots[slot] < 0:
-            table.slots[slot], table.hashes[known] = known, code
+            table.slots[slot] = known
+            table.hashes[known] = code
             known += 1
             for index in range(at, end):
                 spellings[spelled + index - at] = text[index]
@@ -70,5 +72,6 @@ def scan_words(
             spelled += end - at + 1
         numbers[written] = table.slots[slot]
         table.counts[numbers[written]] += 1
-        written, at = written + 1, end
+        written = written + 1
+        at = end
     return at, written, known, spelled

@@ -1,5 +1,5 @@
-"""PyTorch layers and training. `Recurrent` is public, for use in your own models."""
+"""PyTorch layers. `Recurrent` is public, for use in your own models."""
 
-from seqwise.nn.recurrent import Recurrent
+from seqwise.nn.recurrent.layer import Recurrent
 
 __all__ = ["Recurrent"]

@@ -23,9 +23,9 @@ import platformdirs
 import torch
 from torch import Tensor, nn
 
+from seqwise.core.bundle import IR_VERSION, OPSET, Graph
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import IR_VERSION, OPSET, Graph
-from seqwise.runtime.files import replace_atomically
+from seqwise.io.files import replace_atomically
 
 
 def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray], architecture: str) -> Graph:
@@ -38,7 +38,7 @@ def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray],
     network: Any = getattr(function, "__self__", function)
     method = getattr(function, "__name__", "forward")
     own = {inspect.getfile(type(part)) for part in network.modules() if type(part).__module__.startswith("seqwise")}
-    sources = sorted({*Path(__file__).parent.glob("*.py"), Path(inspect.getfile(type(network))), *map(Path, own)})
+    sources = sorted({*Path(__file__).parent.rglob("*.py"), Path(inspect.getfile(type(network))), *map(Path, own)})
     key = b"".join(
         [*map(Path.read_bytes, sources), f"{type(network)} {method} {architecture} {torch.__version__}".encode()]
     )
@@ -77,7 +77,8 @@ def _trace(network: nn.Module, method: str, example: tuple[Tensor, ...]) -> onnx
     assert program is not None
     model = program.model_proto
     model.ir_version = IR_VERSION
-    graph, weights = model.graph, network.state_dict()
+    graph = model.graph
+    weights = network.state_dict()
     for tensor in graph.initializer:
         if tensor.name in weights:
             onnx.external_data_helper.set_external_data(tensor, "weights")
@@ -97,7 +98,8 @@ def _trace(network: nn.Module, method: str, example: tuple[Tensor, ...]) -> onnx
 @contextlib.contextmanager
 def _quiet_evaluation(network: nn.Module) -> Iterator[None]:
     """The exporter warns about libraries and features that Seqwise does not use."""
-    logger, was_training = logging.getLogger("torch.onnx"), network.training
+    logger = logging.getLogger("torch.onnx")
+    was_training = network.training
     level = logger.level
     logger.setLevel(logging.ERROR)
     network.eval()

@@ -11,11 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.training.evaluation import Cases, Chart, Confusion, Gaze, HeatMap, Marked, Roll, Sonogram
+from seqwise.core.evaluation import Cases, Chart, Confusion, HeatMap, ImageAttention, Marked, Roll, SpectrogramPlot
 
-_ROLL_WIDTH, _SONOGRAM_WIDTH = 680, 760
+_ROLL_WIDTH = 680
+_SONOGRAM_WIDTH = 760
 _MOST_CONFUSED = 30  # labels in a confusion matrix
-_WIDTH, _HEIGHT, _LEFT, _BOTTOM, _MARGIN = 320, 190, 48, 36, 10  # of a chart
+# of a chart
+_WIDTH = 320
+_HEIGHT = 190
+_LEFT = 48
+_BOTTOM = 36
+_MARGIN = 10
 
 
 class Html(str):
@@ -53,7 +59,8 @@ def _cases(cases: Cases) -> Html:
 
 @draw.register
 def _marked(marked: Marked) -> Html:
-    pieces, at = [], 0
+    pieces = []
+    at = 0
     for start, end, strength, label in marked.marks:
         content = [marked.text[start:end], *[tag("small", label)] * bool(label)]
         pieces += [marked.text[at:start], tag("mark", *content, style=_tint(strength))]
@@ -65,7 +72,8 @@ def _marked(marked: Marked) -> Html:
 def _roll(roll: Roll) -> Html:
     notes = [note for note in roll.notes if note[0] < roll.steps]
     top, bottom = (edge((pitch for _, _, pitch in notes), default=60) for edge in (max, min))
-    across, height = _ROLL_WIDTH / roll.steps, 3 * (top - bottom + 3)
+    across = _ROLL_WIDTH / roll.steps
+    height = 3 * (top - bottom + 3)
     bars = np.arange(0, roll.steps + 1, 4 * roll.steps_per_beat) * across
     parts = [tag("line", x1=f"{x:.1f}", x2=f"{x:.1f}", y1=0, y2=height) for x in bars]
     parts += [
@@ -99,7 +107,7 @@ def _heat_map(heat: HeatMap) -> Html:
 
 
 @draw.register
-def _gaze(gaze: Gaze) -> Html:
+def _gaze(gaze: ImageAttention) -> Html:
     def shaded(word: str, weights: np.ndarray) -> Html:
         cells = [
             tag("rect", x=x, y=y, width=1, height=1, opacity=f"{0.85 * (1 - (weight / weights.max()) ** 0.5):.2f}")
@@ -113,10 +121,11 @@ def _gaze(gaze: Gaze) -> Html:
 
 
 @draw.register
-def _sonogram(sonogram: Sonogram) -> Html:
+def _sonogram(sonogram: SpectrogramPlot) -> Html:
     if sonogram.frames is None or not len(frames := sonogram.frames):
         return Html()
-    scale, height = min(3, _SONOGRAM_WIDTH / len(frames)), 2 * frames.shape[1]
+    scale = min(3, _SONOGRAM_WIDTH / len(frames))
+    height = 2 * frames.shape[1]
     greys = np.interp(frames.T[::-1], [frames.max() - 13, frames.max()], [255, 0]).astype(np.uint8)
     source = f"data:image/png;base64,{base64.b64encode(_png(greys)).decode()}"
     parts = [tag("image", href=source, width=scale * len(frames), height=height, preserveAspectRatio="none")]
@@ -132,14 +141,17 @@ def _png(greys: np.ndarray) -> bytes:
     def chunk(kind: bytes, content: bytes) -> bytes:
         return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
-    header, rows = struct.pack(">IIB4x", *greys.shape[::-1], 8), np.pad(greys, ((0, 0), (1, 0))).tobytes()
+    header = struct.pack(">IIB4x", *greys.shape[::-1], 8)
+    rows = np.pad(greys, ((0, 0), (1, 0))).tobytes()
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
 @draw.register
 def _confusion(confusion: Confusion) -> Html:
-    counts, note = confusion.counts, f"Rows are true labels, and columns are predictions. {confusion.note}"
-    labels, totals = confusion.labels, confusion.totals()
+    counts = confusion.counts
+    note = f"Rows are true labels, and columns are predictions. {confusion.note}"
+    labels = confusion.labels
+    totals = confusion.totals()
     if len(labels) > _MOST_CONFUSED:
         note += f" Only the {_MOST_CONFUSED} commonest of {len(labels):,} labels are shown."
         commonest = dict(totals.most_common(_MOST_CONFUSED))

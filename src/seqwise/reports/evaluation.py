@@ -6,13 +6,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from seqwise.data.sources import Data, as_list, is_path
-from seqwise.data.text import Source
+from seqwise.core.evaluation import Cases, Chart
+from seqwise.core.model import Model
+from seqwise.core.outputs import check_output, open_output
 from seqwise.errors import InputError
+from seqwise.io.sources import Data, as_list, is_path
+from seqwise.io.text import Source
 from seqwise.reports.drawing import draw, tag
-from seqwise.runtime.outputs import check_output, open_output
-from seqwise.training.evaluation import Cases, Chart
-from seqwise.training.model import Model
 
 
 def report(model: Model[Any], data: Data, path: Source, *, force: bool = False, **options: Any) -> dict[str, Any]:
@@ -20,7 +20,8 @@ def report(model: Model[Any], data: Data, path: Source, *, force: bool = False, 
     data = as_list(data)
     check_page(path, filter(is_path, data), force=force)
     evaluation = model.examine(data, **options)
-    scores, names = evaluation.scores, [Path(source).name for source in filter(is_path, data)]
+    scores = evaluation.scores
+    names = [Path(source).name for source in filter(is_path, data)]
     title = f"The {model.task} model on {', '.join(names) or 'the examples'}"
     figures = {name: value for name, value in scores.items() if isinstance(value, int | float)}
     tables = [_table(name, value) for name, value in scores.items() if isinstance(value, Mapping) and value]
@@ -31,7 +32,7 @@ def report(model: Model[Any], data: Data, path: Source, *, force: bool = False, 
         ),
         *(tag("p", value) for value in scores.values() if isinstance(value, str)),
         *_learning_curve(model.bundle.history.get("curve", [])),
-        *map(draw, [*tables, *evaluation.panels()]),
+        *map(draw, [*tables, *evaluation.sections()]),
     ]
     template = Template(files(__package__).joinpath("evaluation.html").read_text("utf-8"))
     with open_output(path, force=force) as file:

@@ -47,7 +47,8 @@ def picture(words: Sequence[str], places: np.ndarray) -> bytes:
     axes.set_axis_off()
     axes.scatter(places[:, 0], places[:, 1], s=6, color="#3b6fb6", alpha=0.5, linewidths=0)
     labelled = words[:3000]
-    families, taken = _fonts_for("".join(labelled)), np.empty((0, 4))
+    families = _fonts_for("".join(labelled))
+    taken = np.empty((0, 4))
     for word, (x, y) in zip(labelled, places, strict=False):
         label = axes.text(x + 0.002, y, word, family=families, size=9, va="center", parse_math=False)
         box = label.get_window_extent(renderer).extents
@@ -67,7 +68,8 @@ def _fonts_for(text: str) -> list[str]:
         return set(map(chr, font_manager.get_font(path).get_charmap()))
 
     letters = {character for character in text if character.isalpha()}
-    families, missing = ["DejaVu Sans"], letters - characters(font_manager.findfont("DejaVu Sans"))
+    families = ["DejaVu Sans"]
+    missing = letters - characters(font_manager.findfont("DejaVu Sans"))
     # Matplotlib's own list of fonts is cached, and would miss one installed since.
     installed = font_manager.findSystemFonts() if missing else []
     for path in sorted(installed, key=lambda path: ("Regular" not in path, path)):

@@ -30,7 +30,8 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str | None, names: Collection[str]) -> None:
         own = [socket.gethostname(), f"{socket.gethostname()}.local"] if token else []
-        self._app, self._token = app, token and token.encode()
+        self._app = app
+        self._token = token and token.encode()
         self._names = {name.lower() for name in ("localhost", *own, *names)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -38,7 +39,8 @@ class Guard:
             return await self._app(scope, receive, send)
         headers = dict(scope["headers"])
         most = limits.UPLOAD_BYTES if headers.get(b"content-type", b"").startswith(b"multipart/") else limits.JSON_BYTES
-        too_large, size = HTTPException(413, f"The request is over {most:,} bytes. Send less at a time."), 0
+        too_large = HTTPException(413, f"The request is over {most:,} bytes. Send less at a time.")
+        size = 0
 
         async def counted() -> Message:
             nonlocal size
@@ -58,7 +60,8 @@ class Guard:
         return None
 
     def _refusal(self, scope: Scope, headers: dict[bytes, bytes]) -> HTTPException | None:
-        host, origin = headers.get(b"host", b"").lower(), headers.get(b"origin")
+        host = headers.get(b"host", b"").lower()
+        origin = headers.get(b"origin")
         if not self._is_own(host.decode("latin-1")):
             return HTTPException(403, "This server does not go by that host name. To add it, give --allow-host.")
         is_foreign = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site") and scope["path"] != "/"
@@ -68,7 +71,8 @@ class Guard:
             scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
             if scope["type"] == "websocket" and not scheme:  # A browser cannot add a header there.
                 query = parse_qs(scope["query_string"].decode("latin-1"))
-                scheme, given = b"bearer", query.get("token", [""])[0].encode()
+                scheme = b"bearer"
+                given = query.get("token", [""])[0].encode()
             if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), self._token):
                 return HTTPException(
                     401, "Send the header `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}

@@ -6,27 +6,39 @@ from typing import Any
 
 from seqwise.errors import InputError
 
-JSON_BYTES, UPLOAD_BYTES = 2_000_000, 32_000_000
-ITEMS, FILES = 1000, 16
+JSON_BYTES = 2_000_000
+UPLOAD_BYTES = 32_000_000
+ITEMS = 1000
+FILES = 16
 CHARACTERS = 200_000  # in all the texts
 SOUND_SECONDS = 900  # in all the files, or in one utterance
-PIXELS, VIDEO_PIXELS, VIDEO_FRAMES = 50_000_000, 9_000_000, 4000  # of a picture, of a frame, and in all the videos
+# of a picture, of a frame, and in all the videos
+PIXELS = 50_000_000
+VIDEO_PIXELS = 9_000_000
+VIDEO_FRAMES = 4000
 BEAM = 64
-SAMPLES, SAMPLE_LENGTH = 16, 2000
+SAMPLES = 16
+SAMPLE_LENGTH = 2000
 NEIGHBOURS = 1000
 
-WAITING, WAITING_UPLOADS, WAITING_LONG = 256, 32, 32  # requests in one queue
+# requests in one queue
+WAITING = 256
+WAITING_UPLOADS = 32
+WAITING_LONG = 32
 IDLE_CONNECTIONS = 1000
 REQUEST_SECONDS = 20  # for the headers, and for any pause in a body or in reading an answer
 BYTES_PER_SECOND = 1000  # the slowest that a body may come
 
-STREAMS, CHUNK_BYTES = 200, 1 << 20  # of live sound
+# of live sound
+STREAMS = 200
+CHUNK_BYTES = 1 << 20
 STREAM_SECONDS = 300  # without a message, before a stream is closed
 PAUSE_SECONDS = 2  # without sound, before another stream may take its place
 INLINE_CHUNK_BYTES = 32_000  # A second of sound. More is heard in a thread, since it would hold up the event loop.
 
 # A cost of 1 is that of reading a character: up to about 50 microseconds.
-MEDIUM_COST, LONG_COST = 2000, 20_000
+MEDIUM_COST = 2000
+LONG_COST = 20_000
 SAMPLES_PER_COST = 80  # of sound, so that 10 s are medium and 100 s are long
 WORKER_SECONDS = 300  # without a long request, before the process for them is stopped
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from wyoming.audio import AudioChunk, AudioChunkConverter
 
-from seqwise.data.audio import RATE
 from seqwise.errors import InputError, needing_extra
+from seqwise.io.audio.reading import RATE
 
 
 class Converter:

@@ -9,11 +9,11 @@ import orjson
 from fastapi import APIRouter, Form, Request, Response, WebSocket, WebSocketDisconnect, status
 from fastapi.routing import APIRoute
 
+from seqwise.core.results import to_json
 from seqwise.server import limits, schemas
 from seqwise.server.scheduling import Leaving, Scheduler
 from seqwise.server.streams import Streams, hear
 from seqwise.server.uploads import predict_uploads, staged
-from seqwise.training.results import to_json
 
 
 def answer(value: Any) -> Response:
@@ -49,7 +49,8 @@ class ModelRoutes:
             self._predictions = Scheduler(partial(predict_uploads, model, **fixed_options), limits.WAITING_UPLOADS)
         self._calls = Scheduler(partial(_call_each, model), limits.WAITING)
         self._defaults = model.predict.__kwdefaults__ or {}
-        request, result = schemas.predict_request(model), schemas.result_of(model)
+        request = schemas.predict_request(model)
+        result = schemas.result_of(model)
         if is_json:
             self._post("predict", self.predict, request, result)
         else:

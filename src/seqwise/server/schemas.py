@@ -6,8 +6,8 @@ from typing import Annotated, Any, get_args
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from seqwise.core.model import Model
 from seqwise.server import limits
-from seqwise.training.model import Model
 
 Roll = list[list[Annotated[int, Field(ge=0, le=127)]]]
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from fastapi import UploadFile
 
-from seqwise.data.audio import RATE, read_sound
-from seqwise.data.images import check_image
-from seqwise.data.video import measure_video
+from seqwise.core.model import Model
 from seqwise.errors import InputError
+from seqwise.io.audio.reading import RATE, read_sound
+from seqwise.io.image import check_image
+from seqwise.io.video import measure_video
 from seqwise.server import limits
-from seqwise.training.model import Model
 
 # Small uploads share one thread, since several would spend a fifth more CPU in passing the GIL around.
 _SMALL_BYTES = 500_000

@@ -11,10 +11,10 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
+from seqwise.core.model import Model
 from seqwise.errors import InputError
 from seqwise.server import limits
 from seqwise.server.batching import BusyError, Work
-from seqwise.training.model import Model
 
 
 class Worker:

@@ -19,8 +19,8 @@ from wyoming.event import async_read_event, async_write_event
 from wyoming.ping import Ping, Pong
 from wyoming.wake import Detect, Detection, NotDetected
 
-from seqwise.data.audio import RATE
 from seqwise.errors import InputError
+from seqwise.io.audio.reading import RATE
 from seqwise.server import limits
 from seqwise.server.batching import BusyError
 from seqwise.server.connections import Connection, Connections
@@ -142,7 +142,8 @@ class _Conversation:
         has_left: Leaving,
     ) -> None:
         self.service = service
-        self.reader, self.writer = reader, writer
+        self.reader = reader
+        self.writer = writer
         self.connection = connection
         self.has_left = has_left
         self.names = list(service.wake_words)
@@ -184,7 +185,8 @@ class _Conversation:
             case AudioStop():
                 await self._end()
             case Detect(names=names):
-                self.names, self.transcriber = _chosen(names, service.wake_words, "wake word"), None
+                self.names = _chosen(names, service.wake_words, "wake word")
+                self.transcriber = None
                 self._begin()
             case Transcribe(name=name):
                 self.transcriber = _chosen([name], service.transcribers, "speech model")[0]
@@ -198,7 +200,8 @@ class _Conversation:
         self.listeners = {name: self.service.wake_words[name].stream() for name in self.names if not self.transcriber}
         self.converter = Converter()
         self.speech = bytearray()
-        self.started, self.has_detected = milliseconds, False
+        self.started = milliseconds
+        self.has_detected = False
 
     async def _hear(self, chunk: AudioChunk) -> None:
         bounds = (chunk.width, 1, 4), (chunk.channels, 1, 2), (chunk.rate, 8000, 192_000)

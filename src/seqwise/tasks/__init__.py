@@ -3,11 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from seqwise.data.text import Source
 from seqwise.errors import InputError
+from seqwise.io.text import Source
 
 if TYPE_CHECKING:
-    from seqwise.training.model import Model
+    from seqwise.core.model import Model
 
 
 class Task(NamedTuple):
@@ -34,7 +34,7 @@ TASKS = [
 
 def load(path: Source, *, threads: int | None = None, encoding: str | None = None) -> Any:
     """Open a model of any task, or a word2vec or GloVe file. `threads` limits the cores that it predicts on."""
-    from seqwise.runtime.bundle import VOICE, Bundle, is_bundle
+    from seqwise.core.bundle import VOICE, Bundle, is_bundle
 
     if not is_bundle(path):
         from seqwise.tasks.embed.model import WordVectors

@@ -1,1 +1,1 @@
-"""The training loop that every task shares. It knows nothing of PyTorch."""
+"""The training loop, and the trainers that it drives."""

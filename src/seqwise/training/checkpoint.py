@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.text import Source
+from seqwise.core.bundle import Bundle, voice_path
+from seqwise.core.outputs import check_output
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle, voice_path
-from seqwise.runtime.files import remove_partials
-from seqwise.runtime.outputs import check_output
+from seqwise.io.files import remove_partials
+from seqwise.io.text import Source
 
-_LEARNER = "learner/"
+_TRAINER = "learner/"
 _VOICE = "voice/"
 _RUN = "run"
 
@@ -51,9 +51,9 @@ class Checkpoint:
                 pass
             yield
 
-    def save(self, best: Bundle, run: dict[str, Any], learner: dict[str, np.ndarray]) -> None:
+    def save(self, best: Bundle, run: dict[str, Any], trainer: dict[str, np.ndarray]) -> None:
         best.save(self.best_path)
-        weights = best.weights | {_LEARNER + name: array for name, array in learner.items()}
+        weights = best.weights | {_TRAINER + name: array for name, array in trainer.items()}
         weights |= {_VOICE + name: array for name, array in best.voice.items()}
         dataclasses.replace(best, weights=weights, voice={}, history=best.history | {_RUN: run}).save(self.path)
 
@@ -64,7 +64,7 @@ class Checkpoint:
         if _RUN not in best.history:
             raise InputError(f"{self.path}: this is a model, not a checkpoint. Start from it with --from.")
         best.voice |= _popped(best.weights, _VOICE)
-        return best, best.history.pop(_RUN), _popped(best.weights, _LEARNER)
+        return best, best.history.pop(_RUN), _popped(best.weights, _TRAINER)
 
     def remove(self) -> None:
         for path in (self.path, self.best_path, voice_path(self.best_path)):

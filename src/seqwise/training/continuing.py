@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from seqwise.core.settings import NetworkSettings
 from seqwise.data.learned import Learned
-from seqwise.data.spelling import listed
-from seqwise.errors import InputError
-from seqwise.training.settings import NetworkSettings
+from seqwise.errors import InputError, listed
 
 _LEAST_RATE = 0.15  # of the usual learning rate. With less, a translator does not learn ten new pairs.
 _SCARCE = 0.3  # of the examples that a label should have

@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.ranks import rank
+from seqwise.core.settings import Settings
 from seqwise.errors import InputError, TrainingError
-from seqwise.runtime.bundle import Bundle
-from seqwise.training.budget import Budget, Clock
+from seqwise.training.budget import Budget
 from seqwise.training.checkpoint import Checkpoint
 from seqwise.training.interruption import deferred_signals
-from seqwise.training.learner import Learner, Loss, diverged
-from seqwise.training.ranks import rank
-from seqwise.training.settings import Settings
+from seqwise.training.trainer import Loss, Trainer, diverged
 
 VALIDATIONS = 10  # at most, evenly spaced
 MOST_FAILED_STEPS = 20  # in a row
@@ -64,35 +65,40 @@ class _Run:
 
 
 class Loop:
-    def __init__(self, learner: Learner, settings: Settings, checkpoint: Checkpoint | None, clock: Clock) -> None:
-        self.learner, self.workload, self.clock = learner, learner.workload, clock
+    def __init__(self, trainer: Trainer, settings: Settings, checkpoint: Checkpoint | None, clock: Clock) -> None:
+        self.trainer = trainer
+        self.plan = trainer.plan
+        self.clock = clock
         self.minutes = settings.minutes
         self.best: Bundle | None = None
         self.scores: dict[str, float] = {}
         if checkpoint and settings.resume:
             self.run = self._resume(checkpoint)
         else:
-            self.run = _Run(self.workload.fingerprint, self._plan(settings))
+            self.run = _Run(self.plan.fingerprint, self._plan(settings))
             if checkpoint and checkpoint.path.exists():
                 log.warning("Starting afresh. To go on from %s instead, stop and add --resume.", checkpoint.path)
-        self.leads = rank() == 0
-        self.checkpoint = checkpoint if self.leads else None
-        size = sum(array.nbytes for array in learner.state().values())
-        self._saved_at, self._saving_took = clock(), size / _STATE_BYTES_PER_SECOND
+        self.is_main_process = rank() == 0
+        self.checkpoint = checkpoint if self.is_main_process else None
+        size = sum(array.nbytes for array in trainer.state().values())
+        self._saved_at = clock()
+        self._saving_took = size / _STATE_BYTES_PER_SECOND
 
     def train(self, report: Callable[[Progress], None], save: Callable[[Bundle, Path], None] = Bundle.save) -> Bundle:
-        run, failures = self.run, 0
+        run = self.run
+        failures = 0
         with deferred_signals() as signals:
             while run.fraction < 1:
-                result, before = self.learner.step(run.step, run.fraction), run.fraction
+                result = self.trainer.step(run.step, run.fraction)
+                before = run.fraction
                 run.step += 1
                 fraction = min(1.0, max(before, run.budget.progress(run.step, self.clock())))
-                run.fraction, stops = self.learner.agree(fraction, bool(signals))
+                run.fraction, stops = self.trainer.agree(fraction, bool(signals))
                 failures = 0 if math.isfinite(result.total) else failures + 1
                 if failures >= MOST_FAILED_STEPS or (run.fraction == 1 and failures == run.step):
                     raise diverged(run.step)
                 self._count(result)
-                is_milestone = self.leads and int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
+                is_milestone = self.is_main_process and int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
                 loss = run.recent_loss / max(run.recent_items, 1)
                 if is_milestone:
                     self._add_point(loss)
@@ -106,26 +112,26 @@ class Loop:
     def _plan(self, settings: Settings) -> Budget:
         now = self.clock()
         if settings.minutes is None:
-            epochs = settings.epochs or self.workload.default_epochs
-            return Budget(settings.steps or epochs * self.workload.steps_per_epoch, now)
+            epochs = settings.epochs or self.plan.default_epochs
+            return Budget(settings.steps or epochs * self.plan.steps_per_epoch, now)
         if (needed := 1.1 * now + _EXIT_SECONDS + 0.2) > 60 * settings.minutes:
             raise InputError(
                 f"Preparing took {now:.1f} s, which leaves nothing of --minutes {settings.minutes:g} for training. "
                 f"Give at least --minutes {math.ceil(needed / 0.3) / 100:g}."
             )
-        most_steps = self.workload.most_epochs and self.workload.most_epochs * self.workload.steps_per_epoch
+        most_steps = self.plan.most_epochs and self.plan.most_epochs * self.plan.steps_per_epoch
         return Budget(None, now, 60 * settings.minutes - _EXIT_SECONDS, most_steps)
 
     def _resume(self, checkpoint: Checkpoint) -> _Run:
         best, saved, state = checkpoint.load()
         run = _Run(budget=Budget(**saved.pop("budget")), **saved)
-        if run.fingerprint != self.workload.fingerprint:
+        if run.fingerprint != self.plan.fingerprint:
             raise InputError(
                 f"{checkpoint.path}: the data has changed since this checkpoint. Give the same files, --dev, "
                 "--vectors and --from as before, or leave out --resume to start afresh."
             )
         self.best = best if run.validations and not rank() else None
-        self.learner.restore(state)
+        self.trainer.restore(state)
         self.clock.set(run.seconds)
         log.info("Resuming at step %d, %.0f%% of the way.", run.step, 100 * run.fraction)
         return run
@@ -135,31 +141,36 @@ class Loop:
         run.items += result.items if result.read is None else result.read
         if math.isfinite(result.total) and result.items:
             run.learned = True
-            run.recent_loss, run.recent_items = run.recent_loss + result.total, run.recent_items + result.items
-            run.epoch_loss, run.epoch_items = run.epoch_loss + result.total, run.epoch_items + result.items
-        if run.step % self.workload.steps_per_epoch == 0 or run.fraction == 1:
+            run.recent_loss = run.recent_loss + result.total
+            run.recent_items = run.recent_items + result.items
+            run.epoch_loss = run.epoch_loss + result.total
+            run.epoch_items = run.epoch_items + result.items
+        if run.step % self.plan.steps_per_epoch == 0 or run.fraction == 1:
             run.epoch_losses.append(run.epoch_loss / max(run.epoch_items, 1))
-            run.epoch_loss, run.epoch_items = 0.0, 0
-            if self.workload.announces_epochs and len(run.epoch_losses) <= _MOST_ANNOUNCED:
+            run.epoch_loss = 0.0
+            run.epoch_items = 0
+            if self.plan.announces_epochs and len(run.epoch_losses) <= _MOST_ANNOUNCED:
                 log.info("Epoch %d: loss %.5f", len(run.epoch_losses), run.epoch_losses[-1])
 
     def _add_point(self, loss: float) -> None:
         run = self.run
         point = {"step": run.step, "epoch": self._epoch(), "seconds": round(self.clock(), 2), "loss": loss}
         # Counting in steps, not seconds, keeps an untimed run repeatable.
-        if run.fraction == 1 or (run.validations + 1) * self.workload.validation_steps <= 0.1 * run.step:
+        if run.fraction == 1 or (run.validations + 1) * self.plan.validation_steps <= 0.1 * run.step:
             before = self.clock()
-            model = self.learner.snapshot()
+            model = self.trainer.snapshot()
             model.history["best_step"] = run.step
-            if self.best is None or self.workload.is_no_worse(model.scores, self.best.scores):
+            if self.best is None or self.plan.is_no_worse(model.scores, self.best.scores):
                 self.best = model
-            self.scores, run.validations = model.scores, run.validations + 1
+            self.scores = model.scores
+            run.validations = run.validations + 1
             point |= model.scores
             self._reserve(self.clock() - before)
         elif not run.validations:
-            self._reserve(self.workload.validation_steps * (self.clock() - run.budget.start) / run.step)
+            self._reserve(self.plan.validation_steps * (self.clock() - run.budget.start) / run.step)
         run.curve.append(point)
-        run.recent_loss, run.recent_items = 0.0, 0
+        run.recent_loss = 0.0
+        run.recent_items = 0
 
     def _reserve(self, validation_took: float) -> None:
         """End the steps early enough for the last validation and for saving."""
@@ -170,14 +181,15 @@ class Loop:
         run = self.run
         spent = max(self.clock() - run.budget.start, 1e-9)
         left = spent * (1 - run.fraction) / max(run.fraction, 1e-9)
-        speed, unit = run.items / spent, self.workload.unit
+        speed = run.items / spent
+        unit = self.plan.unit
         return Progress(run.fraction, run.step, self._epoch(), loss, speed, unit, left, self.scores, is_milestone)
 
     def _epoch(self) -> float:
-        return round(self.run.step / self.workload.steps_per_epoch, 3)
+        return round(self.run.step / self.plan.steps_per_epoch, 3)
 
     def _result(self) -> Bundle:
-        model = self.best or self.learner.snapshot()
+        model = self.best or self.trainer.snapshot()
         history = {"steps": self.run.step, "epochs": self._epoch(), "seconds": round(self.clock(), 2)}
         curves = {"epoch_losses": self.run.epoch_losses, "curve": self.run.curve}
         return dataclasses.replace(model, history=model.history | history | curves)
@@ -190,8 +202,9 @@ class Loop:
         if self.checkpoint:
             self.run.seconds = self.clock()
             with self._explaining_failure(self.checkpoint):
-                self.checkpoint.save(self._result(), dataclasses.asdict(self.run), self.learner.state())
-            self._saved_at, self._saving_took = self.clock(), self.clock() - self.run.seconds
+                self.checkpoint.save(self._result(), dataclasses.asdict(self.run), self.trainer.state())
+            self._saved_at = self.clock()
+            self._saving_took = self.clock() - self.run.seconds
 
     def _stop(self) -> str:
         if self.checkpoint is None:
@@ -209,8 +222,8 @@ class Loop:
             with self._explaining_failure(self.checkpoint):
                 save(model, self.checkpoint.output)
             self.checkpoint.remove()
-        if self.leads:
-            self.learner.review(model)
+        if self.is_main_process:
+            self.trainer.review(model)
         return model
 
     @staticmethod

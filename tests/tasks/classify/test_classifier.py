@@ -10,7 +10,7 @@ from toys import BAD, FILLERS, GOOD, reviews, table
 
 import seqwise
 from seqwise import Classifier, InputError, WordVectors
-from seqwise.data.tables import read_table
+from seqwise.io.tables.table import read_table
 
 QUICK = {"hidden": 16, "epochs": 4}
 

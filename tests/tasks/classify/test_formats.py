@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from toys import reviews, table
 
 from seqwise import Classifier, InputError
-from seqwise.tasks.classify.columns import Columns
-from seqwise.tasks.classify.reading import read_examples
+from seqwise.tasks.classify.formats.reading import read_examples
+from seqwise.tasks.classify.formats.tables import Columns
 from seqwise.tasks.classify.settings import ClassifySettings
 
 PAIRS = reviews(12)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import seqwise
 from seqwise import InputError, WordVectors
-from seqwise.tasks.embed.exam import Exam
+from seqwise.tasks.embed.formats import WordBenchmark
 
 KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
 
@@ -55,21 +55,21 @@ def test_scores(write, restrict):
     ],
 )
 def test_pair_files_as_people_save_them(write, content):
-    assert Exam.read([write(content)], None) == Exam({}, [("a", "b", 1.5), ("c", "d", 2)])
+    assert WordBenchmark.read([write(content)], None) == WordBenchmark({}, [("a", "b", 1.5), ("c", "d", 2)])
 
 
 @pytest.mark.parametrize("content", ["a b c d\na b c\n", "a b 1\nc d e f\nc d 2\ne f 3\n", "a\tb\t1\nc\td\tn/a\n"])
 def test_a_bad_line_is_named(write, content):
     with pytest.raises(InputError, match=r"data\.txt:2"):
-        Exam.read([write(content)], None)
+        WordBenchmark.read([write(content)], None)
 
 
 @given(st.text('a1.,;\t :#"\n'))
 def test_any_text_is_an_exam_or_gets_our_own_error(tmp_path_factory, text):
     (path := tmp_path_factory.getbasetemp() / "exam").write_text(text)
     with contextlib.suppress(InputError):
-        exam = Exam.read([path], None)
-        assert exam.pairs or exam.analogies
+        benchmark = WordBenchmark.read([path], None)
+        assert benchmark.pairs or benchmark.analogies
 
 
 @pytest.mark.parametrize(

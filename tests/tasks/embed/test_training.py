@@ -8,10 +8,10 @@ from toys import RATED, names, topics
 
 import seqwise
 from seqwise import InputError, TrainingError, WordVectors
-from seqwise.tasks.embed.learner import learner_for
-from seqwise.tasks.embed.nplm import windows
+from seqwise.core.clock import Clock
+from seqwise.tasks.embed.module import windows
 from seqwise.tasks.embed.settings import EmbedSettings
-from seqwise.training.budget import Clock
+from seqwise.tasks.embed.trainers import trainer_for
 
 SENTENCES = [line.split() for line in topics(1500).splitlines()]
 METHODS = [
@@ -124,8 +124,8 @@ def test_the_work_is_cut_alike_whatever_the_length_of_lines():
 
     def pieces(length):
         lines = [words[at : at + length] for at in range(0, len(words), length)]
-        with learner_for(lines, None, EmbedSettings(dim=8, sample=0), None, Clock()) as learner:
-            return len(learner._starts)
+        with trainer_for(lines, None, EmbedSettings(dim=8, sample=0), None, Clock()) as trainer:
+            return len(trainer._starts)
 
     assert pieces(len(words)) <= pieces(2) <= 2 * pieces(len(words))
 
@@ -133,14 +133,14 @@ def test_the_work_is_cut_alike_whatever_the_length_of_lines():
 def test_subsampling_and_negatives_follow_gensim():
     Theirs = pytest.importorskip("gensim.models").Word2Vec
 
-    from seqwise.tasks.embed.course import prepare
+    from seqwise.tasks.embed.dataset import prepare
     from seqwise.tasks.embed.settings import EmbedSettings
     from seqwise.tasks.embed.word2vec import Word2Vec
 
     sentences = [[word] * count for word, count in zip("abcde", [900, 300, 40, 7, 2], strict=True)]
     (theirs := Theirs(sample=1e-2, min_count=1)).build_vocab(sentences)
-    with prepare(sentences, None, EmbedSettings(sample=1e-2, min_count=1), None) as course:
-        tables = Word2Vec(course, 1)._tables
+    with prepare(sentences, None, EmbedSettings(sample=1e-2, min_count=1), None) as dataset:
+        tables = Word2Vec(dataset, 1)._tables
     assert tables.keep[:-1] / 2**32 == pytest.approx(theirs.wv.expandos["sample_int"] / 2**32, abs=1e-6)
     stays = tables.aliases[:, 0] / 2**32
     drawn = (stays + np.bincount(tables.aliases[:, 1], 1 - stays, 5)) / 5

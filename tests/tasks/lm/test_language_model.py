@@ -31,7 +31,7 @@ def by_pytorch(model, ids):
 
 
 def ids_of(model, lines):
-    rows = {token: row for row, token in enumerate(model.bundle.preparation["tokens"], 1)}
+    rows = {token: row for row, token in enumerate(model.bundle.preprocessor["tokens"], 1)}
     return [rows.get(word, 0) for line in lines for word in [*line.split(), ""]]
 
 
@@ -97,8 +97,8 @@ def test_a_corpus_on_one_line_is_read_whole(write):
         dev=[["a b"]],
         steps=1,
     )
-    assert "last" in model.bundle.preparation["tokens"]
-    assert model.bundle.preparation["corpus_size"] == pytest.approx(600_003, rel=1e-3)
+    assert "last" in model.bundle.preprocessor["tokens"]
+    assert model.bundle.preprocessor["corpus_size"] == pytest.approx(600_003, rel=1e-3)
 
 
 @pytest.mark.parametrize("content", ["", " \n\n"])
@@ -136,7 +136,7 @@ def test_the_report_colours_by_surprise(model, tmp_path):
 def test_a_tables_splits_and_lists_are_honoured(write):
     rows = [{"text": ["ab", "ab"], "split": "train"}, {"text": "ba", "split": "dev"}, {"text": "zzz", "split": "test"}]
     model = LanguageModel.train(path := write("\n".join(map(json.dumps, rows)), "t.jsonl"), steps=2)
-    assert model.bundle.preparation["tokens"] == ["", "a", "b"]
+    assert model.bundle.preprocessor["tokens"] == ["", "a", "b"]
     assert model.bundle.scores["perplexity"] == pytest.approx(model.evaluate([["ba"]])["perplexity"])
     assert model.evaluate(path)["tokens"] == 4
 

@@ -8,8 +8,8 @@ from toys import arpeggios
 
 import seqwise
 from seqwise import Composer, InputError
+from seqwise.tasks.music.formats import read_entries
 from seqwise.tasks.music.piece import TOKENS, Note, Piece
-from seqwise.tasks.music.reading import read_entries
 
 ROLLS = st.lists(st.sets(st.sampled_from([0, 60, 61, 127])).map(sorted), max_size=12)
 

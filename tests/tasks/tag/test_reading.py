@@ -11,15 +11,16 @@ from toys import conll
 
 from seqwise import InputError
 from seqwise.data.splits import as_marked
-from seqwise.data.tokenizer import Tokenizer
-from seqwise.tasks.tag import corpus, scoring
-from seqwise.tasks.tag.columns import read_columns
-from seqwise.tasks.tag.corpus import Sentence
-from seqwise.tasks.tag.course import prepare
-from seqwise.tasks.tag.records import parse_record
+from seqwise.features.text.tokenizer import Tokenizer
+from seqwise.tasks.tag import scoring
+from seqwise.tasks.tag import sentences as corpus
+from seqwise.tasks.tag.dataset import EntitySwapper, prepare
+from seqwise.tasks.tag.formats.conll import read_columns
+from seqwise.tasks.tag.formats.reading import read_records
+from seqwise.tasks.tag.formats.records import parse_record
 from seqwise.tasks.tag.scheme import Scheme, Span, States
+from seqwise.tasks.tag.sentences import Sentence
 from seqwise.tasks.tag.settings import TagSettings
-from seqwise.tasks.tag.swapping import Swapper
 
 WORDS = ["Tom", "Sawyer", "Jr", "Emma", ",", "#fun", '"', "Oslo"]
 BIO = ["B-PER", "I-PER", "I-PER", "B-PER", "O", "O", "O", "B-LOC"]
@@ -31,7 +32,7 @@ any_tags = st.lists(st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "B-b-c", "
 
 
 def read(*data, column=None, to_learn=True):
-    records = corpus.read_records(list(data), TagSettings(tag_column=column))
+    records = read_records(list(data), TagSettings(tag_column=column))
     scheme = corpus.scheme_of(records, "")
     return corpus.respell_labels(corpus.to_sentences(records, scheme, Tokenizer(), to_learn=to_learn), [], scheme)
 
@@ -143,8 +144,8 @@ def test_rows_marked_test_are_never_trained_on():
 
 def test_a_split_column_is_honoured_file_by_file(write):
     marked, plain = write("word,tag,split\na,B-X,train\n\nb,B-X,test\n"), write("c B-X", "plain")
-    assert [record.split for record in corpus.read_records([marked], TagSettings())] == ["train", "test"]
-    tested = corpus.read_records([marked, plain], TagSettings(), to_test=True)
+    assert [record.split for record in read_records([marked], TagSettings())] == ["train", "test"]
+    tested = read_records([marked, plain], TagSettings(), to_test=True)
     assert [record.example.words for record in tested] == [["b"], ["c"]]
 
 
@@ -163,7 +164,7 @@ def test_swapping_moves_whole_entities_and_keeps_paths_well_formed():
     states, random = States(Scheme(), ["A", "B"]), np.random.default_rng(0)
     paths = [states.encode([Span(0, 3, "A"), Span(4, 4 + size, "B")], 5 + size) for size in random.integers(3, 9, 50)]
     path = np.concatenate(paths)
-    rows, lengths = Swapper(states, path, np.array(list(map(len, paths)))).retell(random)
+    rows, lengths = EntitySwapper(states, path, np.array(list(map(len, paths)))).retell(random)
     assert sorted(rows) == list(range(len(path))) != rows.tolist()
     for told in np.split(path[rows], lengths.cumsum()[:-1]):
         assert told.tolist() == states.encode([Span(0, 3, "A"), Span(4, len(told) - 1, "B")], len(told))
@@ -214,18 +215,18 @@ def test_only_the_dev_rows_of_a_split_file_choose_the_weights():
     def marked(*splits):
         return [{"tokens": [split], "tags": ["B-X"], "split": split} for split in splits]
 
-    course = prepare(marked("train"), marked("train", "dev", "test"), TagSettings(), None)
-    assert [sentence.words for sentence in course.dev] == [["dev"]]
+    dataset = prepare(marked("train"), marked("train", "dev", "test"), TagSettings(), None)
+    assert [sentence.words for sentence in dataset.dev] == [["dev"]]
 
 
 def test_columns_go_by_name_too(write):
     path = write("Wort,Fein Art,Grob\nder,ART,DET\nHund,NN,NOUN\n\nein,ART,DET\n")
-    assert [record.example for record in corpus.read_records([path], TagSettings(tag_column="fein art"))] == [
+    assert [record.example for record in read_records([path], TagSettings(tag_column="fein art"))] == [
         (["der", "Hund"], ["ART", "NN"]),
         (["ein"], ["ART"]),
     ]
     conllu = write("1\tDogs\tdog\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n2\tran\trun\tVERB\tVBD\t_\t0\troot\t_\t_\n")
-    ((example, _),) = corpus.read_records([conllu], TagSettings(word_column="lemma", tag_column="XPOS"))
+    ((example, _),) = read_records([conllu], TagSettings(word_column="lemma", tag_column="XPOS"))
     assert example == (["dog", "run"], ["NNS", "VBD"])
     with pytest.raises(InputError, match="--tag-column is 'ner', but there is no such column"):
-        corpus.read_records([conllu], TagSettings(tag_column="ner"))
+        read_records([conllu], TagSettings(tag_column="ner"))

@@ -4,7 +4,7 @@ from toys import names
 
 import seqwise
 from seqwise import InputError, Tagger
-from seqwise.tasks.tag import finder
+from seqwise.tasks.tag import predictor
 
 QUICK = {"epochs": 12, "hidden": 32}
 
@@ -35,7 +35,7 @@ def test_a_line_of_100_000_words(tagger):
 def test_windows_agree_with_reading_the_whole(tagger, monkeypatch):
     text = " ".join(word for words, _ in names(300, seed=3) for word in words)
     windowed = tagger.predict([text])[0]
-    monkeypatch.setattr(finder, "WINDOW", 10_000)
+    monkeypatch.setattr(predictor, "WINDOW", 10_000)
     assert tagger.predict([text])[0].tags == windowed.tags
 
 

@@ -8,8 +8,8 @@ from toys import beeped_texts, beeps, sound_files, table
 
 import seqwise
 from seqwise import Classifier, InputError, LanguageModel, Transcriber
-from seqwise.tasks.transcribe.fusion import Fuser, Judge
-from seqwise.tasks.transcribe.scoring import error_rates
+from seqwise.decoding.fusion import LMScorer, ShallowFusion
+from seqwise.metrics.error_rates import error_rates
 
 
 @pytest.fixture
@@ -48,10 +48,10 @@ def test_the_attention_decoder_learns_too():
 @pytest.mark.parametrize("unit", ["char", "word", "subword"])
 def test_a_language_model_of_any_unit_is_fused_exactly(model, unit):
     lm = LanguageModel.train([["AB CAB", "C AB", "AB CAB C"] * 50], unit=unit, hidden=32, epochs=15)
-    units, text = model._recogniser.units, "ab cab c"
-    fuser = Fuser(judge := Judge(lm.bundle, units), 1)
-    total = sum(fuser.extend([at], [units.vocabulary.rows[letter]])[0] for at, letter in enumerate(text))
-    total += fuser.finish([len(text)])[0] - judge.usual_cost * len(text)
+    tokenizer, text = model._recogniser.tokenizer, "ab cab c"
+    fusion = ShallowFusion(lm_scorer := LMScorer(lm.bundle, tokenizer), 1)
+    total = sum(fusion.extend([at], [tokenizer.vocabulary.rows[letter]])[0] for at, letter in enumerate(text))
+    total += fusion.finish([len(text)])[0] - lm_scorer.usual_cost * len(text)
     assert total == pytest.approx(lm.predict([text.upper()])[0].log_probability, abs=1e-3)
 
     # The last tone is somewhat more like an `a` than a `b`.

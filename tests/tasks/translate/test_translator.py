@@ -8,11 +8,11 @@ from toys import spelled_numbers, table
 
 import seqwise
 from seqwise import InputError, Translator
-from seqwise.decoding.scores import text_scores
-from seqwise.nn.seq2seq_lesson import Seq2SeqLesson
-from seqwise.search.beam import Search
-from seqwise.tasks.translate.reading import PairReader
+from seqwise.decoding.beam import Search
+from seqwise.metrics.bleu import text_scores
+from seqwise.tasks.translate.formats import PairReader
 from seqwise.tasks.translate.settings import TranslateSettings
+from seqwise.training.seq2seq.module import Seq2SeqModule
 
 PAIRS = [('"Who?" he said, twice.', "“谁？”他说。"), ("Run!", "跑！"), ("It's 5.", "五点了。")]
 
@@ -32,16 +32,16 @@ def read(data, target=None, **flags):
     ids=str,
 )
 def test_every_decoder_learns_and_predicts_as_it_trained(options, monkeypatch):
-    lessons, start = [], Seq2SeqLesson.__init__
-    monkeypatch.setattr(Seq2SeqLesson, "__init__", lambda self, *parts: lessons.append(self) or start(self, *parts))
+    lessons, start = [], Seq2SeqModule.__init__
+    monkeypatch.setattr(Seq2SeqModule, "__init__", lambda self, *parts: lessons.append(self) or start(self, *parts))
     pairs = list(dict.fromkeys((" ".join(digits), names) for digits, names in spelled_numbers(60) if len(digits) < 4))
     model = Translator.train(pairs, hidden=32, steps=100, dropout=0.0, **options)
     assert model.evaluate(pairs)["exact_match"] > 0.9
 
     # The loss of whole targets in PyTorch is what the shipped graphs give, a step at a time.
     texts, targets = zip(*pairs, strict=True)
-    sources = model._preparation.encode(model._preparation.source.split(texts), texts)
-    total = sum(score for score, _ in model._writer.follow(sources, targets, Search(alpha=0)))
+    sources = model._preprocessor.encode(model._preprocessor.source.split(texts), texts)
+    total = sum(score for score, _ in model._generator.score_targets(sources, targets, Search(alpha=0)))
     loss, _ = lessons[0].loss((torch.arange(len(pairs)).numpy(), 0), torch.device("cpu"))
     assert total == pytest.approx(-loss.item(), rel=1e-3)
 

@@ -15,7 +15,7 @@ from scipy.stats import chi2
 from toys import OTHER_WORDS, WAKE_WORD, beeps, sound_files, spaced
 
 import seqwise
-from seqwise.data.live import Pcm, from_microphone
+from seqwise.io.audio.live import Pcm, from_microphone
 from seqwise.tasks.wake.listener import REST, triggers
 from seqwise.tasks.wake.scoring import most_expected
 

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from toys import WAKE_WORD, beeps, prepared, sound_files, spaced
 
 import seqwise
+from seqwise.features.audio.spectrogram import spectrogram
 from seqwise.tasks.wake import synthesis
-from seqwise.tasks.wake.alignment import cuts_in
-from seqwise.tasks.wake.holding_out import hold_out, threshold_above
-from seqwise.tasks.wake.lines import Lines, edits_within
-from seqwise.tasks.wake.reading import Clip
-from seqwise.tasks.wake.spans import utterances
-from seqwise.tasks.wake.stock import Stretch
+from seqwise.tasks.wake.audio_pool import Stretch
+from seqwise.tasks.wake.endpointing import utterances
+from seqwise.tasks.wake.formats import Clip
+from seqwise.tasks.wake.synthesis import Lines, edits_within
+from seqwise.tasks.wake.threshold import hold_out, threshold_above
+from seqwise.tasks.wake.utterances import cuts_in
 from seqwise.tasks.wake.voices import Espeak, phonemes_of
-from seqwise.training.recordings import spectrogram
 
 QUICK = {"steps": 2, "hidden": 32, "layers": 1}
 needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs the program espeak-ng")

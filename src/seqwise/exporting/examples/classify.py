@@ -14,7 +14,8 @@ import onnxruntime
 
 here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())
-text, labels = model["front_end"], model["labels"]
+text = model["front_end"]
+labels = model["labels"]
 rows = {
     name: dict(zip(text[name][::-1], range(len(text[name]), 0, -1), strict=True))
     for name in ("words", "cues", "vectors")
@@ -35,7 +36,9 @@ inputs = {"steps": np.array(steps, np.int32), "lengths": np.array([len(steps)], 
 (summaries,) = onnxruntime.InferenceSession(here / "summarise.onnx").run(None, inputs)
 ((network,),) = onnxruntime.InferenceSession(here / "decide.onnx").run(None, {"summaries": summaries})
 
-hashes, weights, found = np.load(here / "ngrams.hashes.npy"), np.load(here / "ngrams.weights.npy"), []
+hashes = np.load(here / "ngrams.hashes.npy")
+weights = np.load(here / "ngrams.weights.npy")
+found = []
 for column, longest in ((0, text["longest_ngram"]), (1, 1)):  # runs of known words, and single stems
     for start in range(len(steps)):
         code = column + 1

@@ -10,9 +10,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is 
 import onnxruntime
 
 here = Path(__file__).parent
-model, step = json.loads((here / "model.json").read_bytes()), onnxruntime.InferenceSession(here / "step.onnx")
+model = json.loads((here / "model.json").read_bytes())
+step = onnxruntime.InferenceSession(here / "step.onnx")
 
-ids, state, tokens = np.array([1], np.int64), np.zeros_like(np.load(here / "trials.npz")["step.state"][:1]), list[str]()
+ids = np.array([1], np.int64)
+state = np.zeros_like(np.load(here / "trials.npz")["step.state"][:1])
+tokens = list[str]()
 while len(tokens) < 50:
     scores, state = step.run(None, {"ids": ids, "state": state})
     ids = 1 + scores[:, 1:].argmax(1)  # 0 stands for what is unknown.

@@ -10,7 +10,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is 
 import onnxruntime
 
 here = Path(__file__).parent
-model, trials = json.loads((here / "model.json").read_bytes()), np.load(here / "trials.npz")
+model = json.loads((here / "model.json").read_bytes())
+trials = np.load(here / "trials.npz")
 
 for name, graph in model["graphs"].items():
     inputs = {entry["name"]: trials[f"{name}.{entry['name']}"] for entry in graph["inputs"]}

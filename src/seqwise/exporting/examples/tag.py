@@ -15,7 +15,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is 
 import onnxruntime
 
 here = Path(__file__).parent
-model, moves = json.loads((here / "model.json").read_bytes()), np.load(here / "crf.transitions.npy")
+model = json.loads((here / "model.json").read_bytes())
+moves = np.load(here / "crf.transitions.npy")
 lexicon = model["lexicon"]
 case = lexicon.pop("case")
 rows = {name: dict(zip(hashes[::-1], range(len(hashes), 0, -1), strict=True)) for name, hashes in lexicon.items()}
@@ -34,7 +35,8 @@ if case == "ignored" or (case == "marked" and is_caseless):  # A space before a 
     words = [" " + word.lower() if word.lower() != word.upper() else word for word in words]
 words = [unicodedata.normalize("NFKC", word).translate(str.maketrans("‘’“”", "''\"\"")) for word in words]
 spellings = [word.removeprefix(" ") for word in words]
-keys, cues = [re.sub(r"\d", "0", word.lower()) for word in spellings], []
+keys = [re.sub(r"\d", "0", word.lower()) for word in spellings]
+cues = []
 for word, key in zip(words, keys, strict=True):
     shape = "".join({"Lu": "X", "Ll": "x", "Lo": "o", "Nd": "0"}.get(unicodedata.category(c), c) for c in word)
     parts = [word[:1], key[:2], key[:3], key[:4], key[-1:], key[-2:], key[-3:], key[-4:], shape[:6]]
@@ -54,7 +56,9 @@ inputs = {
 session = onnxruntime.InferenceSession(here / "scores.onnx")
 (scores,) = session.run(None, {name: np.array(value, np.int64) for name, value in inputs.items()})
 
-best, steps = moves[-1, :-1] + scores[0], []  # Viterbi
+# Viterbi
+best = moves[-1, :-1] + scores[0]
+steps = []
 for emissions in scores[1:]:
     steps.append((best[:, None] + moves[:-1, :-1]).argmax(0))
     best = (best[:, None] + moves[:-1, :-1]).max(0) + emissions

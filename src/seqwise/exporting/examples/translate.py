@@ -14,7 +14,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is 
 import onnxruntime
 
 here = Path(__file__).parent
-model, step = json.loads((here / "model.json").read_bytes()), onnxruntime.InferenceSession(here / "step.onnx")
+model = json.loads((here / "model.json").read_bytes())
+step = onnxruntime.InferenceSession(here / "step.onnx")
 rows = {token: row for row, token in enumerate(model["source"]["tokens"], 1)}
 
 text = " ".join(sys.argv[1:])
@@ -33,7 +34,9 @@ encoder = onnxruntime.InferenceSession(here / "encode.onnx")
 fixed = {"values": memory[None], "mask": np.ones((1, len(source)), bool)}
 fixed |= {"rows": np.zeros((1, 1), np.int64), "cells": np.zeros(1, np.int64)}
 
-ids, state, tokens = np.array([1], np.int64), np.zeros_like(np.load(here / "trials.npz")["step.state"][:1]), list[str]()
+ids = np.array([1], np.int64)
+state = np.zeros_like(np.load(here / "trials.npz")["step.state"][:1])
+tokens = list[str]()
 while len(tokens) < model["reach"][0] * len(source) + model["reach"][1]:
     scores, _, state = step.run(None, {"ids": ids, "state": state, **fixed})
     ids = 1 + scores[:, 1:].argmax(1)  # 0 stands for what is unknown.

@@ -19,11 +19,13 @@ with wave.open(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__)) as file:
         sys.exit(__doc__)
     samples = np.pad(np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768, (0, 4800))
 
-hann, frames = np.hanning(401)[:-1], sliding_window_view(samples, 400)[::160]
+hann = np.hanning(401)[:-1]
+frames = sliding_window_view(samples, 400)[::160]
 power = np.abs(np.fft.rfft((frames - (frames @ hann / hann.sum())[:, None]) * hann, 512)) ** 2
 mels = np.log(power @ np.load(here / "mel_filters.npy") + 1e-7).astype(np.float32)
 
-session, last_above = onnxruntime.InferenceSession(here / "listen.onnx"), -99
+session = onnxruntime.InferenceSession(here / "listen.onnx")
+last_above = -99
 state = np.zeros_like(np.load(here / "trials.npz")["listen.state"])
 for step, window in enumerate(sliding_window_view(mels.ravel(), 8 * 40)[:: 4 * 40]):
     odds, state = session.run(None, {"windows": window[None, None], "state": state})

@@ -7,29 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation, Section
+from seqwise.core.inputs import Inputs, read_paths
+from seqwise.core.model import Model
 from seqwise.data.batches import Ragged, chunks_of
-from seqwise.data.images import IMAGE_SUFFIXES
-from seqwise.data.sources import Data, as_list, is_path
-from seqwise.data.spill import Spill
+from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import marked_test
-from seqwise.data.text import Source
-from seqwise.data.units import Units
-from seqwise.decoding import diagnosis
-from seqwise.decoding.scores import text_scores
-from seqwise.decoding.writer import Output, Reach, Writer
+from seqwise.decoding import error_analysis
+from seqwise.decoding.beam import Search
+from seqwise.decoding.generator import Generator, LengthLimit, Output
 from seqwise.errors import needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.vision import ImageEncoder
-from seqwise.search.beam import Search
-from seqwise.tasks.caption.panels import gazes
-from seqwise.tasks.caption.reading import read_pictures
-from seqwise.tasks.caption.regions import as_sources, regions_of
+from seqwise.features.image import ImageEncoder, as_sources, regions_of
+from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
+from seqwise.io.image import IMAGE_SUFFIXES
+from seqwise.io.sources import Data, as_list, is_path
+from seqwise.io.text import Source
+from seqwise.metrics.bleu import text_scores
+from seqwise.tasks.caption.formats import read_pictures
+from seqwise.tasks.caption.report import gazes
 from seqwise.tasks.caption.settings import USUAL_ENCODER, CaptionSettings
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation, Panel
-from seqwise.training.inputs import Inputs, read_paths
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
+from seqwise.training.trainer import Trainer
 
 _CHUNK = 128  # pictures
 _SHOWN = 6
@@ -44,18 +43,19 @@ class Captioner(Model[Output]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._encoder = ImageEncoder.restored(bundle)
-        units = Units.restored(bundle.preparation, bundle.weights["subwords"])
-        self._writer = Writer(bundle, units, Reach(*bundle.preparation["reach"]), threads)
+        self._encoder = ImageEncoder.from_dict(bundle)
+        tokenizer = ReversibleTokenizer.from_dict(bundle.preprocessor, bundle.weights["subwords"])
+        self._generator = Generator(bundle, tokenizer, LengthLimit(*bundle.preprocessor["reach"]), threads)
 
     def predict(
         self, images: Iterable[Any], /, *, beam: int = 5, alpha: float = 1.0, alternatives: int = 0
     ) -> list[Output]:
-        search, results = Search(beam, alpha, alternatives), list[Output]()
+        search = Search(beam, alpha, alternatives)
+        results = list[Output]()
         for chunk in chunks_of((image for _, image in self._numbered(images)), _CHUNK):
             is_given = [not isinstance(image, str) or bool(image.strip()) for image in chunk]
             given = [image for image, is_there in zip(chunk, is_given, strict=True) if is_there]
-            outputs = iter(self._writer.write(self._sources(given), search) if given else ())
+            outputs = iter(self._generator.write(self._sources(given), search) if given else ())
             results += [next(outputs) if is_there else Output("", None, []) for is_there in is_given]
         return results
 
@@ -71,52 +71,53 @@ class Captioner(Model[Output]):
     ) -> Evaluation:
         """BLEU and chrF in lower case, with each of a picture's captions as a reference."""
         settings = self._settings_to_read(encoding, text_column=text_column, path_column=path_column)
-        pictures, search = marked_test(read_pictures(as_list(data), settings), "pictures"), Search(beam, alpha)
+        pictures = marked_test(read_pictures(as_list(data), settings), "pictures")
+        search = Search(beam, alpha)
         written: list[str] = []
         mistakes: list[dict[str, Any]] = []
         for chunk in chunks_of(pictures, _CHUNK):
             sources = self._sources([picture.image for picture in chunk])
-            outputs = self._writer.write(sources, search)
+            outputs = self._generator.write(sources, search)
             names = [PurePath(picture.image).name if is_path(picture.image) else picture.place for picture in chunk]
             references = [picture.captions for picture in chunk]
-            mistakes += diagnosis.find_mistakes(
-                self._writer, sources, names, outputs, references, search, lower_case=True
+            mistakes += error_analysis.find_mistakes(
+                self._generator, sources, names, outputs, references, search, lower_case=True
             )
             written += [output.text for output in outputs]
         scores = text_scores(written, [picture.captions for picture in pictures], lower_case=True)
 
-        def panels() -> list[Panel]:
+        def sections() -> list[Section]:
             sources = self._sources([picture.image for picture in pictures[:_SHOWN]])
             return [
-                gazes(self._writer, pictures[:_SHOWN], sources, written[:_SHOWN]),
-                *diagnosis.fault_panels(mistakes),
+                gazes(self._generator, pictures[:_SHOWN], sources, written[:_SHOWN]),
+                *error_analysis.fault_sections(mistakes),
             ]
 
-        return Evaluation(scores | diagnosis.verdict(mistakes, search), panels)
+        return Evaluation(scores | error_analysis.verdict(mistakes, search), sections)
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, self._column("path_column", text_column), IMAGE_SUFFIXES, "pictures")
 
     def summary(self) -> dict[str, Any]:
-        return {"unit": self._writer.units.unit, "vocabulary": len(self._writer.units.vocabulary)}
+        return {"unit": self._generator.tokenizer.unit, "vocabulary": len(self._generator.tokenizer.vocabulary)}
 
     def _sources(self, images: list[Any]) -> Ragged:
         return as_sources(regions_of(images, self._encoder, self.threads))
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: CaptionSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.caption.course import prepare, split_pictures
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.caption.dataset import prepare, split_pictures
 
         split = split_pictures(data, dev, settings, parent)
         with needing_extra("train", "Training a captioner"):
-            from seqwise.nn.pretrained_cnn import load_encoder
-            from seqwise.tasks.caption.network import learner_for
-        encoder = ImageEncoder.restored(parent) if parent else load_encoder(settings.encoder or USUAL_ENCODER, clock)
+            from seqwise.nn.embedders.pretrained_cnn import load_encoder
+            from seqwise.tasks.caption.module import trainer_for
+        encoder = ImageEncoder.from_dict(parent) if parent else load_encoder(settings.encoder or USUAL_ENCODER, clock)
         with (
-            Spill(np.float16) as spill,
-            learner_for(prepare(split, settings, parent, encoder, spill, clock), clock) as learner,
+            DiskArray(np.float16) as disk_array,
+            trainer_for(prepare(split, settings, parent, encoder, disk_array, clock), clock) as trainer,
         ):
-            yield learner
+            yield trainer

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-from seqwise.decoding.settings import DecoderSettings
+from seqwise.core.bundle import Bundle
+from seqwise.core.settings import PathColumnSettings, TextColumnSettings, setting
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle
-from seqwise.training.settings import PathColumnSettings, TextColumnSettings, setting
+from seqwise.training.seq2seq.settings import DecoderSettings
 
 USUAL_ENCODER = "microsoft/resnet-50"
 

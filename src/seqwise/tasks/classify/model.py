@@ -9,27 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation
+from seqwise.core.inputs import Inputs
+from seqwise.core.model import Model
+from seqwise.core.results import Result, optional
 from seqwise.data.batches import Ragged, chunks, chunks_of
-from seqwise.data.roles import path_column
-from seqwise.data.sources import Data, as_list, name_of
-from seqwise.data.tables import Table
-from seqwise.data.text import Source
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.tasks.classify import panels, reading, scoring
-from seqwise.tasks.classify.blend import trend_of
-from seqwise.tasks.classify.columns import Columns
-from seqwise.tasks.classify.examples import MEDIA, usable
-from seqwise.tasks.classify.explaining import Evidence, explain
-from seqwise.tasks.classify.preparation import Preparation
-from seqwise.tasks.classify.scorer import Scorer
+from seqwise.io.sources import Data, as_list, name_of
+from seqwise.io.tables.columns import path_column
+from seqwise.io.tables.table import Table
+from seqwise.io.text import Source
+from seqwise.linear.stacking import trend_of
+from seqwise.tasks.classify import report, scoring
+from seqwise.tasks.classify.formats import reading
+from seqwise.tasks.classify.formats.cells import MEDIA, usable
+from seqwise.tasks.classify.formats.tables import Columns
+from seqwise.tasks.classify.predictor import Evidence, Preprocessor, Scorer, explain
 from seqwise.tasks.classify.settings import ClassifySettings
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation
-from seqwise.training.inputs import Inputs
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
-from seqwise.training.results import Result, optional
+from seqwise.training.trainer import Trainer
 
 _EVIDENCE_SHOWN = 6
 _SCORES_AT_ONCE = 1_000_000
@@ -96,13 +95,14 @@ class Classifier(Model[Classification]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preparation = Preparation.restored(bundle, threads)
-        self._front_end, self._labels = self._preparation.front_end, self._preparation.labels
+        self._preprocessor = Preprocessor.from_dict(bundle, threads)
+        self._featurizer = self._preprocessor.featurizer
+        self._labels = self._preprocessor.labels
         names = self._labels.names
         for listed in (names, set(names), self._labels.shares, self._labels.ratings or names):
             bundle.check_rows("output.bias", len(listed), "labels")
-        self._scorer = Scorer(bundle, self._preparation, threads)
-        self.reads = {"dna": "text", "audio": "sound"}.get(self._preparation.kind, self._preparation.kind)
+        self._scorer = Scorer(bundle, self._preprocessor, threads)
+        self.reads = {"dna": "text", "audio": "sound"}.get(self._preprocessor.kind, self._preprocessor.kind)
 
     @property
     def labels(self) -> list[str]:
@@ -110,11 +110,11 @@ class Classifier(Model[Classification]):
 
     def predict(self, inputs: Iterable[Any], /, *, explain: bool = False) -> list[Classification]:
         """Classify each input. With `explain`, also say how much each word or base counted."""
-        if explain and not self._front_end.has_parts:
+        if explain and not self._featurizer.has_parts:
             raise InputError(
-                f"--explain is for text and DNA, but this model reads `{self._preparation.kind}`. Leave it out."
+                f"--explain is for text and DNA, but this model reads `{self._preprocessor.kind}`. Leave it out."
             )
-        items = (self._front_end.checked(item, f"Input {number}") for number, item in self._numbered(inputs))
+        items = (self._featurizer.checked(item, f"Input {number}") for number, item in self._numbered(inputs))
         return [result for chunk in self._chunks(items) for result in self._classify(chunk, explain)]
 
     def examine(
@@ -136,14 +136,14 @@ class Classifier(Model[Classification]):
             label_column=label_column,
             id_column=id_column,
         )
-        examples = usable(reading.read_examples(data, columns, to_test=True), self._front_end, name_of(data))
+        examples = usable(reading.read_examples(data, columns, to_test=True), self._featurizer, name_of(data))
         examples = self._labels.respelled(examples)
         self._labels.check_coverage(examples, name_of(data))
-        encoded = map(self._front_end.encode, self._chunks(example.input for example in examples))
+        encoded = map(self._featurizer.encode, self._chunks(example.input for example in examples))
         probabilities = np.concatenate(list(map(self._probabilities, encoded)))
         return Evaluation(
             scoring.score(examples, probabilities, self._labels),
-            lambda: panels.panels(examples, probabilities, self._scorer),
+            lambda: report.sections(examples, probabilities, self._scorer),
         )
 
     def read_inputs(
@@ -152,26 +152,27 @@ class Classifier(Model[Classification]):
         columns = self._columns(encoding=encoding, text_column=text_column, id_column=id_column)
         items, table = reading.read_inputs(Path(path), columns)
         places = table.places if table else (f"{path}:{line}" for line in count(1))
-        return Inputs(map(self._front_end.checked, items, places), table)
+        return Inputs(map(self._featurizer.checked, items, places), table)
 
     def summary(self) -> dict[str, Any]:
         labels = self._labels
-        facts = {"kind": self._preparation.kind, "labels": self.labels, "ratings": labels.ratings}
+        facts = {"kind": self._preprocessor.kind, "labels": self.labels, "ratings": labels.ratings}
         return facts | {"several_labels": labels.several, "ngrams": len(self._scorer.ngrams.hashes)}
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
-        facts["front_end"] = self._front_end.saved()
-        return self.bundle.preparation | facts, self._scorer.ngrams.arrays() | self._front_end.arrays()
+        facts["front_end"] = self._featurizer.to_dict()
+        return self.bundle.preprocessor | facts, self._scorer.ngrams.arrays() | self._featurizer.arrays()
 
     def _columns(self, **flags: Any) -> Columns:
-        trained, usual = self.bundle.settings, dict(self._preparation.columns)
+        trained = self.bundle.settings
+        usual = dict(self._preprocessor.columns)
         flags |= {name: trained[name] for name in ("kind", "label_separator", "time_column")} | {"group_column": "none"}
         return Columns(ClassifySettings(**flags), usual)
 
     def _inputs_in(self, table: Table) -> Iterable[Any]:
         columns = self._columns()
-        if self._preparation.kind in MEDIA:
+        if self._preprocessor.kind in MEDIA:
             return table.paths_or_blanks(path_column(table, columns.remembered_path()))
         return columns.inputs(table).items
 
@@ -183,7 +184,8 @@ class Classifier(Model[Classification]):
         return np.exp(self._scorer.log_probabilities(inputs)).astype(np.float32)
 
     def _classify(self, items: list[Any], explained: bool) -> list[Classification]:
-        labels, inputs = self._labels, self._front_end.encode(items)
+        labels = self._labels
+        inputs = self._featurizer.encode(items)
         probabilities = self._probabilities(inputs)
         answers = probabilities.argmax(1)
         confidences = probabilities.max(1).astype(float).round(6).tolist()
@@ -204,13 +206,13 @@ class Classifier(Model[Classification]):
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.classify.course import prepare
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.classify.dataset import prepare
 
-        course = prepare(data, dev, settings, parent, clock)
+        dataset = prepare(data, dev, settings, parent, clock)
         with needing_extra("train", "Training a classifier"):
-            from seqwise.tasks.classify.learner import learner_for
-        with learner_for(course, clock) as learner:
-            yield learner
+            from seqwise.tasks.classify.module import trainer_for
+        with trainer_for(dataset, clock) as trainer:
+            yield trainer

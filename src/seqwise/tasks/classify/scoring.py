@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.search.calibration import calibration_error
-from seqwise.tasks.classify.examples import Example
-from seqwise.tasks.classify.labels import Labels
-from seqwise.training.evaluation import rates
+from seqwise.data.examples import Example
+from seqwise.data.labels import Labels
+from seqwise.metrics.classification import area_under_curve, calibration_error, rates
 
 
 def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels) -> dict[str, Any]:
     """An example whose label the model lacks counts as a mistake."""
-    targets, chosen = labels.targets(examples), labels.chosen(probabilities)
+    targets = labels.targets(examples)
+    chosen = labels.chosen(probabilities)
     support = Counter(label for example in examples for label in example.labels)
-    is_known, is_right = targets.any(1), are_right(examples, probabilities, labels)
+    is_known = targets.any(1)
+    is_right = are_right(examples, probabilities, labels)
     correct, guesses = (
         Counter(dict(zip(labels.names, cells.sum(0).tolist(), strict=True))) for cells in (targets & chosen, chosen)
     )
@@ -29,9 +30,12 @@ def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels
     if labels.several:
         scores["micro_f1"] = rates(correct.total(), guesses.total(), support.total())["f1"]
         given = np.where(targets, probabilities, 1 - probabilities)
-        confidences, hits = probabilities.max(1), targets[np.arange(len(targets)), probabilities.argmax(1)]
+        confidences = probabilities.max(1)
+        hits = targets[np.arange(len(targets)), probabilities.argmax(1)]
     else:
-        given, confidences, hits = (probabilities * targets).sum(1, keepdims=True), probabilities.max(1), is_right
+        given = (probabilities * targets).sum(1, keepdims=True)
+        confidences = probabilities.max(1)
+        hits = is_right
     if labels.ratings and is_known.any():
         scores["mae"] = np.abs((probabilities - targets)[is_known] @ labels.ratings).mean()
     if len(labels.names) == 2 and not labels.several and targets.any(0).all():
@@ -42,13 +46,8 @@ def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels
 
 
 def are_right(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels) -> np.ndarray:
-    targets, chosen = labels.targets(examples), labels.chosen(probabilities)
+    targets = labels.targets(examples)
+    chosen = labels.chosen(probabilities)
     if not labels.several:
         return (targets & chosen).any(1)
     return (targets == chosen).all(1) & (targets.sum(1) == [len(example.labels) for example in examples])
-
-
-def area_under_curve(positives: np.ndarray, negatives: np.ndarray) -> float:
-    """The chance that a positive outscores a negative, with half for a tie."""
-    ordered = np.sort(negatives)
-    return float((ordered.searchsorted(positives) + ordered.searchsorted(positives, "right")).mean() / 2 / len(ordered))

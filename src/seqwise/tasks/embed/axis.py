@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from seqwise.data.fields import split_fields
-from seqwise.data.json_lines import parse_json
-from seqwise.data.text import Source, read_text
 from seqwise.errors import InputError
+from seqwise.io.json_lines import parse_json
+from seqwise.io.tables.delimited import split_fields
+from seqwise.io.text import Source, read_text
 from seqwise.tasks.embed import gender
 
 Pair = tuple[str, str]

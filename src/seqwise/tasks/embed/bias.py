@@ -19,7 +19,8 @@ class Bias:
     """An axis in one space. The direction and the definitional words are fixed here, so before and after compare."""
 
     def __init__(self, space: Space, axis: Axis) -> None:
-        self.space, self.axis = space, axis
+        self.space = space
+        self.axis = axis
         defining = self._pair_rows(axis.pairs)
         if not len(defining):
             raise InputError(
@@ -35,7 +36,8 @@ class Bias:
 
     def measure(self, matrix: np.ndarray | None = None) -> dict[str, Any]:
         """The bias of the space, or of another `matrix` for the same words."""
-        axis, words = self.axis, self.space.words
+        axis = self.axis
+        words = self.space.words
         directions = self.space.directions if matrix is None else unit(matrix)
         leanings = directions @ self.direction
         frequent = np.flatnonzero(~self.is_definitional[:FREQUENT])
@@ -60,7 +62,8 @@ class Bias:
 
     def removed(self) -> np.ndarray:
         """The vectors after neutralising and equalising. Each keeps its length; a pair shares its mean length."""
-        vectors, g = self.space.directions, self.direction
+        vectors = self.space.directions
+        g = self.direction
         lengths = np.linalg.norm(self.space.matrix, axis=1, keepdims=True)
         result = np.where(self.is_definitional[:, None], vectors, unit(vectors - np.outer(vectors @ g, g)))
         done: set[int] = set()
@@ -71,7 +74,8 @@ class Bias:
                 middle -= (middle @ g) * g
                 side = 1 if (vectors[pair[0]] - vectors[pair[1]]) @ g >= 0 else -1
                 offset = side * np.sqrt(max(0, 1 - middle @ middle)) * g
-                result[pair], lengths[pair] = (middle + offset, middle - offset), lengths[pair].mean()
+                result[pair] = (middle + offset, middle - offset)
+                lengths[pair] = lengths[pair].mean()
         return result * lengths
 
     def _effect_size(self, directions: np.ndarray, test: Association) -> float | None:
@@ -89,7 +93,8 @@ class Bias:
 
     def _pair_rows(self, pairs: Sequence[Pair]) -> np.ndarray:
         """(pairs, 2). Where the vectors keep case, She/He and SHE/HE are pairs too."""
-        rows, matrix = self.space.rows, self.space.matrix
+        rows = self.space.rows
+        matrix = self.space.matrix
         found = dict.fromkeys(tuple(map(self.space.find, pair)) for pair in pairs)
         for pair in pairs:
             found.update(dict.fromkeys(tuple(rows.get(case(w)) for w in pair) for case in (str.title, str.upper)))

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from seqwise.data.spill import Spill
+from seqwise.data.disk_array import DiskArray
 from seqwise.kernels import glove as kernel
-from seqwise.tasks.embed.course import Course
-from seqwise.tasks.embed.lock_free import vector_tables
+from seqwise.tasks.embed.dataset import Dataset
+from seqwise.tasks.embed.hogwild import vector_tables
 
 RUN_KEYS = 1 << 23  # pairs that a thread sorts at once
 _MOST_SORTERS = 4  # Each holds about 200 MB.
@@ -16,13 +16,13 @@ _MOST_SORTERS = 4  # Each holds about 200 MB.
 log = logging.getLogger(__name__)
 
 
-def count_pairs(text: Spill, window: int, x_max: float, threads: int, pairs: Spill) -> None:
+def count_pairs(text: DiskArray, window: int, x_max: float, threads: int, pairs: DiskArray) -> None:
     """An external merge sort. Stretches of text become sorted runs on disk, which merge one range of keys at a time."""
     stretch = max(1, RUN_KEYS // window)
     starts = range(0, len(text), stretch)
     edges = np.linspace(0, 2**kernel.KEY_BITS, 2 * len(starts) + 1).astype(np.int64)
 
-    with Spill(kernel.COUNT) as runs, ThreadPoolExecutor(min(threads, _MOST_SORTERS)) as pool:
+    with DiskArray(kernel.COUNT) as runs, ThreadPoolExecutor(min(threads, _MOST_SORTERS)) as pool:
 
         def write_run(start: int) -> np.ndarray:
             """Returns where each range of keys begins on disk."""
@@ -59,15 +59,17 @@ def count_pairs(text: Spill, window: int, x_max: float, threads: int, pairs: Spi
 class GloVe:
     unit = "pairs"
 
-    def __init__(self, course: Course, pairs: Spill, threads: int) -> None:
-        settings = course.settings
+    def __init__(self, dataset: Dataset, pairs: DiskArray, threads: int) -> None:
+        settings = dataset.settings
         assert settings.window and settings.x_max and settings.dim
-        count_pairs(course.corpus.text, settings.window, settings.x_max, threads, pairs)
+        count_pairs(dataset.corpus.text, settings.window, settings.x_max, threads, pairs)
         log.info("Counted %s different pairs of neighbours.", f"{len(pairs):,}")
-        self.items, self._dim, self._vectors = pairs, settings.dim, vector_tables(course, (0.5, 0.5))
+        self.items = pairs
+        self._dim = settings.dim
+        self._vectors = vector_tables(dataset, (0.5, 0.5))
         for table in self._vectors:
-            course.inherit(table, share=0.5)
-        self._extras = np.tile(np.float32([0, 1, 1, 0]), (2, len(course.corpus.words), 1))  # type: ignore[arg-type]
+            dataset.inherit(table, share=0.5)
+        self._extras = np.tile(np.float32([0, 1, 1, 0]), (2, len(dataset.corpus.words), 1))  # type: ignore[arg-type]
         self.tables = {"vectors": self._vectors[..., : self._dim], "extras": self._extras}
         self.work_per_item = 20.0 * self._vectors.shape[2]
 

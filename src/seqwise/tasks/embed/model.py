@@ -7,25 +7,24 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from seqwise.data.sources import Data, as_list
-from seqwise.data.text import Source
-from seqwise.data.vector_files import Vectors, read_vectors
-from seqwise.data.vector_writing import VectorFormat, format_of, write_vectors
-from seqwise.data.word_rules import WordRules, is_unspaced_word
+from seqwise.core.bundle import Bundle, is_bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation
+from seqwise.core.model import Model
+from seqwise.core.outputs import check_output, open_output
+from seqwise.core.results import Result
+from seqwise.core.threads import blas_threads
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle, is_bundle
-from seqwise.runtime.outputs import check_output, open_output
-from seqwise.runtime.threads import blas_threads
-from seqwise.tasks.embed.exam import Exam
+from seqwise.features.text.vectors import vectors_in
+from seqwise.features.text.word_rules import WordRules, is_unspaced_word
+from seqwise.io.sources import Data, as_list
+from seqwise.io.text import Source
+from seqwise.io.vectors import VectorFormat, Vectors, format_of, read_vectors, write_vectors
+from seqwise.tasks.embed.formats import WordBenchmark
 from seqwise.tasks.embed.scoring import score
 from seqwise.tasks.embed.settings import EmbedSettings
 from seqwise.tasks.embed.space import Neighbour, Space
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
-from seqwise.training.pretrained import vectors_in
-from seqwise.training.results import Result
+from seqwise.training.trainer import Trainer
 
 
 @dataclass
@@ -51,8 +50,8 @@ class WordVectors(Model[Embedding]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self.space = Space(bundle.preparation["words"], bundle.weights["vectors"])
-        self._rules = WordRules(**bundle.preparation["rules"])
+        self.space = Space(bundle.preprocessor["words"], bundle.weights["vectors"])
+        self._rules = WordRules(**bundle.preprocessor["rules"])
 
     @classmethod
     def from_arrays(cls, words: Iterable[str], matrix: np.ndarray, *, threads: int | None = None) -> Self:
@@ -60,8 +59,8 @@ class WordVectors(Model[Embedding]):
         if not np.isfinite(matrix).all():
             raise InputError("Some of these vectors hold NaN or infinity. Remove or replace them.")
         rules = WordRules(keep_case=True, segmented=any(map(is_unspaced_word, words[:5000])))
-        preparation = {"words": words, "rules": asdict(rules)}
-        return cls(Bundle(cls.task, {}, preparation, {"vectors": np.asarray(matrix, np.float32)}), threads)
+        preprocessor = {"words": words, "rules": asdict(rules)}
+        return cls(Bundle(cls.task, {}, preprocessor, {"vectors": np.asarray(matrix, np.float32)}), threads)
 
     @classmethod
     def load(cls, path: Source, *, threads: int | None = None, encoding: str | None = None) -> Self:
@@ -123,7 +122,8 @@ class WordVectors(Model[Embedding]):
 
     def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Embedding]:
         """A word's vector, or the mean of the vectors of a text's words."""
-        results, rules = [], WordRules(tokenized=True) if tokenized else self._rules
+        results = []
+        rules = WordRules(tokenized=True) if tokenized else self._rules
         for text in self._texts(texts):
             words = [piece for chunk in text.split() for piece in ([chunk] if chunk in self else rules.split(chunk))]
             words = [text.strip()] if len(words) > 1 and text.strip() in self else words
@@ -139,15 +139,15 @@ class WordVectors(Model[Embedding]):
         """Score analogies, `(a, b, c, d)`, and rated pairs, `(a, b, rating)`, with the first `restrict` words."""
         if restrict is not None and restrict < 1:
             raise InputError(f"--restrict is {restrict}. Give a number of words, or leave it out to use all.")
-        return Evaluation(score(Exam.read(as_list(data), encoding), self.space, restrict, self.threads))
+        return Evaluation(score(WordBenchmark.read(as_list(data), encoding), self.space, restrict, self.threads))
 
     def summary(self) -> dict[str, Any]:
         return {"words": len(self), "dim": self.matrix.shape[1]}
 
     @classmethod
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None, clock: Clock
-    ) -> contextlib.AbstractContextManager[Learner]:
-        from seqwise.tasks.embed.learner import learner_for
+    ) -> contextlib.AbstractContextManager[Trainer]:
+        from seqwise.tasks.embed.trainers import trainer_for
 
-        return learner_for(data, dev, settings, parent, clock)
+        return trainer_for(data, dev, settings, parent, clock)

@@ -5,32 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.runtime.threads import blas_threads, map_batches
-from seqwise.tasks.embed.exam import Exam
+from seqwise.core.threads import blas_threads, map_batches
+from seqwise.tasks.embed.formats import WordBenchmark
 from seqwise.tasks.embed.space import Space
 
-_QUESTIONS_AT_ONCE, _WORDS_AT_ONCE = 256, 2048  # Their scores stay in the cache.
+# Their scores stay in the cache.
+_QUESTIONS_AT_ONCE = 256
+_WORDS_AT_ONCE = 2048
 
 
-def score(exam: Exam, space: Space, restrict: int | None = None, threads: int | None = None) -> dict[str, Any]:
+def score(
+    benchmark: WordBenchmark, space: Space, restrict: int | None = None, threads: int | None = None
+) -> dict[str, Any]:
     """Case is ignored. Items with a word outside the first `restrict` are left out, which lowers `coverage`."""
     if restrict is not None:
         space = Space(space.words[:restrict], space.matrix[:restrict])
-    exam.check_coverage(space.rows_in_any_case)
+    benchmark.check_coverage(space.rows_in_any_case)
     scores: dict[str, Any] = {}
     with blas_threads(1):
-        marks = {name: _mark_analogies(space, questions, threads) for name, questions in exam.analogies.items()}
+        marks = {name: _mark_analogies(space, questions, threads) for name, questions in benchmark.analogies.items()}
     answered = sum(map(len, marks.values()))
     if answered:
         scores["accuracy"] = float(sum(map(np.sum, marks.values())) / answered)
-    rows, covered = _rows_of(space, [pair[:2] for pair in exam.pairs], 2)
+    rows, covered = _rows_of(space, [pair[:2] for pair in benchmark.pairs], 2)
     if len(rows) > 1:
         cosines = (space.directions[rows[:, 0]] * space.directions[rows[:, 1]]).sum(1)
-        scores["spearman"] = spearman(cosines, np.array([pair[2] for pair in exam.pairs])[covered])
-    scores["coverage"] = (answered + len(rows)) / (sum(map(len, exam.analogies.values())) + len(exam.pairs))
+        scores["spearman"] = spearman(cosines, np.array([pair[2] for pair in benchmark.pairs])[covered])
+    scores["coverage"] = (answered + len(rows)) / (sum(map(len, benchmark.analogies.values())) + len(benchmark.pairs))
     if answered:
         scores["per_section"] = {
-            name: {"accuracy": float(hits.mean()), "answered": len(hits), "questions": len(exam.analogies[name])}
+            name: {"accuracy": float(hits.mean()), "answered": len(hits), "questions": len(benchmark.analogies[name])}
             for name, hits in marks.items()
             if len(hits)
         }
@@ -47,23 +51,27 @@ def _rows_of(space: Space, items: list[Any], width: int) -> tuple[np.ndarray, np
 
 def _mark_analogies(space: Space, questions: list[list[str]], threads: int | None) -> np.ndarray:
     """Whether `argmax cos(w, b - a + c)` is d, for each question that can be asked. No form of a, b or c may answer."""
-    rows, directions = _rows_of(space, questions, 4)[0], space.directions
+    rows = _rows_of(space, questions, 4)[0]
+    directions = space.directions
 
     def mark(batch: np.ndarray) -> np.ndarray:
         a, b, c, _ = directions[batch.T]
-        aims, each = b - a + c, np.arange(len(batch))
+        aims = b - a + c
+        each = np.arange(len(batch))
         banned = [
             (i, form) for i, row in enumerate(batch[:, :3].tolist()) for word in row for form in space.forms(word)
         ]
         askers, forms = np.array(banned).T
-        best, answers = np.full(len(batch), -np.inf), np.full(len(batch), -1)
+        best = np.full(len(batch), -np.inf)
+        answers = np.full(len(batch), -1)
         for start in range(0, len(directions), _WORDS_AT_ONCE):
             scores = aims @ directions[start : start + _WORDS_AT_ONCE].T
             here = (start <= forms) & (forms < start + _WORDS_AT_ONCE)
             scores[askers[here], forms[here] - start] = -np.inf
             top = scores.argmax(1)
             better = scores[each, top] > best
-            best[better], answers[better] = scores[each, top][better], start + top[better]
+            best[better] = scores[each, top][better]
+            answers[better] = start + top[better]
         return np.array(
             [answer in space.forms(d) for answer, d in zip(answers.tolist(), batch[:, 3].tolist(), strict=True)]
         )
@@ -79,5 +87,6 @@ def spearman(first: np.ndarray, second: np.ndarray) -> float:
         ordered = np.sort(values)
         return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)) / 2
 
-    x, y = centred_ranks(first), centred_ranks(second)
+    x = centred_ranks(first)
+    y = centred_ranks(second)
     return float(x @ y / (math.sqrt((x @ x) * (y @ y)) or 1))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.settings import TextColumnSettings, flag, setting
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle
-from seqwise.training.settings import TextColumnSettings, flag, setting
 
 _WORD2VEC = ("skipgram", "cbow")
 _ONLY_FOR = {
@@ -71,7 +71,7 @@ class EmbedSettings(TextColumnSettings):
     def continuing(self, parent: Bundle) -> Self:
         kept = {name: parent.settings[name] for name in ("tokenized", "keep_case") if name in parent.settings}
         settings = self.inheriting(kept | {"dim": parent.weights["vectors"].shape[1]}, "the --from model")
-        return settings.with_defaults(chinese="words" if parent.preparation["rules"]["segmented"] else None)
+        return settings.with_defaults(chinese="words" if parent.preprocessor["rules"]["segmented"] else None)
 
     def sized_for(self, tokens: int, words: int) -> Self:
         """Fill in what was left open, for a corpus of this many tokens and kept words."""

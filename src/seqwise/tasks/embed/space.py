@@ -26,7 +26,8 @@ class Space:
     def __init__(self, words: list[str], matrix: np.ndarray) -> None:
         if matrix.ndim != 2 or len(matrix) != len(words):
             raise ValueError(f"there are {len(words)} words, but vectors of shape {matrix.shape}")
-        self.words, self.matrix = words, matrix
+        self.words = words
+        self.matrix = matrix
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -73,7 +74,8 @@ class Space:
         """The words closest, by cosine, to a sum and difference of unit vectors. Its own words are left out."""
         if count < 1:
             raise InputError(f"-n is {count}. Ask for at least one word.")
-        added, taken = list(map(self.row, plus)), list(map(self.row, minus))
+        added = list(map(self.row, plus))
+        taken = list(map(self.row, minus))
         similarities = self.directions @ unit(self.directions[added].sum(0) - self.directions[taken].sum(0))
         # An analogy's words must not come back in another case, which `eval` would not accept either.
         similarities[[form for row in added + taken for form in self.forms(row)] if taken else added] = -np.inf

@@ -9,25 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation
+from seqwise.core.model import Model
+from seqwise.core.results import Result
 from seqwise.data.batches import chunks
-from seqwise.data.sources import Data, as_list, name_of
-from seqwise.data.spelling import visible
-from seqwise.data.spill import Spill
-from seqwise.data.text import LONGEST_LINE
-from seqwise.data.units import warn_of_unknown
+from seqwise.data.disk_array import DiskArray
+from seqwise.decoding.sampling import Sampling
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.search.sampling import Sampling
-from seqwise.tasks.lm.panels import panels
-from seqwise.tasks.lm.reading import Corpus, tidy
-from seqwise.tasks.lm.scoring import Preparation, Scorer
+from seqwise.features.text.reversible_tokenizer import warn_of_unknown
+from seqwise.io.sources import Data, as_list, name_of
+from seqwise.io.text import LONGEST_LINE
+from seqwise.io.unicode import visible
+from seqwise.tasks.lm.formats import Corpus, tidy
+from seqwise.tasks.lm.predictor import Preprocessor, Scorer, write
+from seqwise.tasks.lm.report import sections
 from seqwise.tasks.lm.settings import LmSettings
-from seqwise.tasks.lm.writing import write
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
-from seqwise.training.results import Result
+from seqwise.training.trainer import Trainer
 
 _SAMPLES_AT_ONCE = 128
 
@@ -57,8 +56,9 @@ class LanguageModel(Model[Likelihood]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        preparation = Preparation.restored(bundle)
-        self._units, self._scorer = preparation.units, Scorer(bundle, preparation, threads)
+        preprocessor = Preprocessor.from_dict(bundle)
+        self._tokenizer = preprocessor.tokenizer
+        self._scorer = Scorer(bundle, preprocessor, threads)
 
     @property
     def is_running(self) -> bool:
@@ -81,7 +81,7 @@ class LanguageModel(Model[Likelihood]):
         if not (lines := corpus.lines("test", "dev", "train")):
             raise InputError(f"{name_of(data)}: there is no text here. Give some to score.")
         scored = self._scorer.score(lines)
-        return Evaluation(scored.totals(), lambda: panels(scored, self._units))
+        return Evaluation(scored.totals(), lambda: sections(scored, self._tokenizer))
 
     def sample(self, n: int = 1, *, prefix: str = "", **options: Any) -> list[str]:
         """Write `n` texts that start with `prefix`. `options` are the fields of `Sampling`."""
@@ -94,26 +94,29 @@ class LanguageModel(Model[Likelihood]):
     def stream(self, n: int = 1, *, prefix: str = "", **options: Any) -> Iterator[tuple[int, str]]:
         """`sample`'s texts one after another, as pieces that come when they are ready, each with its text's index."""
         sampling = Sampling(**options)
-        generators, known = sampling.generators(n), self._units.vocabulary.rows
+        generators = sampling.generators(n)
+        known = self._tokenizer.vocabulary.rows
         warn_of_unknown(
-            token for line in self._units.split(visible(prefix).split("\n")) for token in line if token not in known
+            token for line in self._tokenizer.split(visible(prefix).split("\n")) for token in line if token not in known
         )
         for first in range(0, n, _SAMPLES_AT_ONCE):
             for row, piece in write(self._scorer, list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
                 yield first + row, piece
 
     def summary(self) -> dict[str, Any]:
-        return {"unit": self._units.unit, "vocabulary": len(self._units.vocabulary)}
+        return {"unit": self._tokenizer.unit, "vocabulary": len(self._tokenizer.vocabulary)}
 
     def _score(self, texts: list[str]) -> list[Likelihood]:
         """A text with line breaks is the sum of its lines."""
         parts = [[tidy(line, self.is_running) for line in text.rstrip().split("\n")] for text in texts]
         scored = self._scorer.score(list(chain.from_iterable(parts)), apart=True)
-        lines, known = zip(scored.lines, scored.by_line().tolist(), strict=True), self._units.vocabulary.rows
+        lines = zip(scored.lines, scored.by_line().tolist(), strict=True)
+        known = self._tokenizer.vocabulary.rows
         results = []
         for text, own in zip(texts, (list(islice(lines, len(part))) for part in parts), strict=True):
-            total, size = sum(score for _, score in own), sum(len(tokens) + 1 for tokens, _ in own)
-            unknown = [self._units.spell(token) for tokens, _ in own for token in tokens if token not in known]
+            total = sum(score for _, score in own)
+            size = sum(len(tokens) + 1 for tokens, _ in own)
+            unknown = [self._tokenizer.spell(token) for tokens, _ in own for token in tokens if token not in known]
             result = Likelihood(text, total, math.exp(min(-total / size, 700)), unknown)
             results.append(result if text.strip() else Likelihood(text, None, None, []))
         warn_of_unknown(token for result in results for token in result.unknown)
@@ -121,14 +124,14 @@ class LanguageModel(Model[Likelihood]):
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: LmSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.lm.course import prepare
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.lm.dataset import prepare
 
-        with Spill(np.int32) as spill:
-            course = prepare(data, dev, settings, parent, spill)
+        with DiskArray(np.int32) as disk_array:
+            dataset = prepare(data, dev, settings, parent, disk_array)
             with needing_extra("train", "Training a language model"):
-                from seqwise.nn.language import learner_for
-            with learner_for(course, clock) as learner:
-                yield learner
+                from seqwise.training.language.module import trainer_for
+            with trainer_for(dataset, clock) as trainer:
+                yield trainer

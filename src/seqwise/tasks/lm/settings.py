@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from seqwise.data.units import Unit
-from seqwise.runtime.bundle import Bundle
-from seqwise.training.language import LanguageSettings
-from seqwise.training.settings import TextColumnSettings, setting
+from seqwise.core.bundle import Bundle
+from seqwise.core.settings import TextColumnSettings, setting
+from seqwise.features.text.reversible_tokenizer import Unit
+from seqwise.training.language.settings import LanguageSettings
 
 
 @dataclass(frozen=True, kw_only=True)

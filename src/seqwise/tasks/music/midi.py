@@ -1,14 +1,17 @@
 """Read and write standard MIDI files."""
 
+import json
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from seqwise.data.text import open_bytes
+from seqwise.core.outputs import open_output
 from seqwise.errors import InputError, needing_extra
+from seqwise.io.text import Source, open_bytes, suffix_of
 from seqwise.tasks.music.piece import MOST_STEPS, Note, Piece
 
 SUFFIXES = (".mid", ".midi", ".kar")
@@ -17,6 +20,8 @@ USUAL_TEMPO = 100.0
 _GRIDS = (1, 2, 3, 4, 6, 8, 12)  # steps in a beat
 _ON_GRID = 0.97  # the share of notes that a grid must fit
 _TICKS = 480  # in a beat
+
+TUNE_SUFFIXES = (".mid", ".midi", ".json")
 
 log = logging.getLogger(__name__)
 
@@ -81,9 +86,35 @@ def best_grid(performances: Sequence[Performance], given: int | None) -> int:
 def midi_bytes(piece: Piece, steps_per_beat: int, tempo: float) -> bytes:
     with needing_extra("music", "Writing MIDI"):
         import symusic
-    score, track, ticks = symusic.Score(_TICKS), symusic.Track("Piano"), _TICKS / steps_per_beat
+    score = symusic.Score(_TICKS)
+    track = symusic.Track("Piano")
+    ticks = _TICKS / steps_per_beat
     for start, end, pitch in piece.notes:
         track.notes.append(symusic.Note(round(start * ticks), round((end - start) * ticks), pitch, 80))
     score.tempos.append(symusic.Tempo(0, tempo))
     score.tracks.append(track)
     return score.dumps_midi()
+
+
+@dataclass
+class Tune:
+    notes: list[Note]
+    steps: int
+    steps_per_beat: int
+    tempo: float  # beats a minute
+
+    def roll(self) -> list[list[int]]:
+        return Piece(self.notes, self.steps).roll()
+
+    def save(self, path: Source, *, force: bool = False) -> None:
+        """Write a MIDI file, or a piano roll if the name ends in .json."""
+        if suffix_of(path) not in TUNE_SUFFIXES:
+            raise InputError(f"{path}: music is written to .mid or .json files. Change the name.")
+        piece = Piece(self.notes, self.steps)
+        is_roll = suffix_of(path) == ".json"
+        content = str(self).encode() if is_roll else midi_bytes(piece, self.steps_per_beat, self.tempo)
+        with open_output(path, force=force) as file:
+            file.write(content)
+
+    def __str__(self) -> str:
+        return json.dumps(self.roll())

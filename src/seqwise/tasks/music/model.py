@@ -9,28 +9,28 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation, Section
+from seqwise.core.inputs import Inputs, read_paths
+from seqwise.core.model import Model
+from seqwise.core.results import Result
 from seqwise.data.batches import Ragged
-from seqwise.data.sources import Data, as_list, is_path
-from seqwise.data.spill import Spill
+from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import marked_test
-from seqwise.data.tables import Table
-from seqwise.data.text import Source, suffix_of
+from seqwise.decoding.language_model import LanguageGraphs
+from seqwise.decoding.sampling import Sampling, sample
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.language import LanguageGraphs
-from seqwise.search.sampling import Sampling, sample
+from seqwise.io.sources import Data, as_list, is_path
+from seqwise.io.tables.table import Table
+from seqwise.io.text import Source, suffix_of
 from seqwise.tasks.music import midi
-from seqwise.tasks.music.panels import ROLL_BEATS, ROLLS, panels
+from seqwise.tasks.music.formats import TABLE_SUFFIXES, Entry, as_piece, performances_in, read_entries, read_rolls
+from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Piece
-from seqwise.tasks.music.reading import TABLE_SUFFIXES, Entry, as_piece, performances_in, read_entries, read_rolls
+from seqwise.tasks.music.report import ROLL_BEATS, ROLLS, sections
 from seqwise.tasks.music.settings import MusicSettings
-from seqwise.tasks.music.tune import Tune
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation, Panel
-from seqwise.training.inputs import Inputs, read_paths
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
-from seqwise.training.results import Result
+from seqwise.training.trainer import Trainer
 
 _MOST_BEATS = 256  # in a sample, unless a length is given
 _LEAST_TOKENS = 64  # before a sample may end
@@ -58,7 +58,8 @@ class Composer(Model[PieceLikelihood]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._graphs, self._grid = LanguageGraphs(bundle, threads), bundle.settings["steps_per_beat"]
+        self._graphs = LanguageGraphs(bundle, threads)
+        self._grid = bundle.settings["steps_per_beat"]
 
     def predict(self, pieces: Iterable[Any], /) -> list[PieceLikelihood]:
         """The probability of each piece, given as a piano roll or as the path of a file that holds just one."""
@@ -73,12 +74,13 @@ class Composer(Model[PieceLikelihood]):
         settings = self._settings_to_read(encoding, path_column=path_column)
         entries = marked_test(self._read(as_list(data), settings), "pieces")
         pieces = [entry.piece(self._grid) for entry in entries]
-        scores, steps = self._scores(pieces), sum(piece.steps for piece in pieces)
+        scores = self._scores(pieces)
+        steps = sum(piece.steps for piece in pieces)
         totals = {"nll_per_step": float(-sum(map(np.sum, scores)) / steps), "pieces": len(pieces), "steps": steps}
 
-        def shown() -> list[Panel]:
+        def shown() -> list[Section]:
             samples = self.sample(ROLLS, seed=0, length=ROLL_BEATS * self._grid)
-            return panels([PurePath(entry.name).name for entry in entries], pieces, scores, samples, self._grid)
+            return sections([PurePath(entry.name).name for entry in entries], pieces, scores, samples, self._grid)
 
         return Evaluation(totals, shown)
 
@@ -100,16 +102,17 @@ class Composer(Model[PieceLikelihood]):
         opening = self._piece([] if prefix is None else prefix, "The prefix").tokens()[:-1]
         start = self._graphs.start(1, opening)
         for generator in sampling.generators(n):
-            tokens, steps = opening.tolist(), 0
+            tokens = opening.tolist()
+            steps = 0
             drawn = sample(self._graphs, *start, [generator], sampling, shortest=_LEAST_TOKENS)
             for _, (token,) in islice(drawn, _MOST_NOTES * length):
                 tokens.append(token)
                 if (steps := steps + (token in (NEXT, HOLD))) == length:
                     break
-            yield Tune(*Piece.of_tokens(tokens), self._grid, self.bundle.preparation["tempo"])
+            yield Tune(*Piece.of_tokens(tokens), self._grid, self.bundle.preprocessor["tempo"])
 
     def summary(self) -> dict[str, Any]:
-        return {"steps_per_beat": self._grid, "tempo": self.bundle.preparation["tempo"]}
+        return {"steps_per_beat": self._grid, "tempo": self.bundle.preprocessor["tempo"]}
 
     def _read(self, data: list[Any], settings: MusicSettings) -> list[Entry]:
         entries = read_entries(data, settings)
@@ -136,14 +139,14 @@ class Composer(Model[PieceLikelihood]):
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: MusicSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.music.course import prepare
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.music.dataset import prepare
 
-        with Spill(np.int16) as spill:
-            course = prepare(data, dev, settings, parent, spill)
+        with DiskArray(np.int16) as disk_array:
+            dataset = prepare(data, dev, settings, parent, disk_array)
             with needing_extra("train", "Training a music model"):
-                from seqwise.nn.language import learner_for
-            with learner_for(course, clock) as learner:
-                yield learner
+                from seqwise.training.language.module import trainer_for
+            with trainer_for(dataset, clock) as trainer:
+                yield trainer

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqwise.data.vocabulary import END
+from seqwise.features.text.vocabulary import END
 
 PITCHES = 128
 MOST_STEPS = 1_000_000
 
 # A step is its notes from the highest down, then NEXT; or just HOLD, if all the last step's notes go on sounding.
-NEXT, HOLD = END + 1, END + 2
-STRUCK, HELD = HOLD + 1, HOLD + 1 + PITCHES  # plus the pitch
+NEXT = END + 1
+HOLD = END + 2
+# plus the pitch
+STRUCK = HOLD + 1
+HELD = HOLD + 1 + PITCHES
 TOKENS = HELD + PITCHES
 
 
@@ -65,7 +68,8 @@ class Piece(NamedTuple):
         for start, end, pitch in sorted(self.notes):
             for step in steps[max(start, reached[pitch]) : end]:
                 step[pitch] = False
-            steps[start][pitch], reached[pitch] = True, max(end, reached[pitch])
+            steps[start][pitch] = True
+            reached[pitch] = max(end, reached[pitch])
         return steps
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from seqwise.training.language import LanguageSettings
-from seqwise.training.settings import PathColumnSettings, setting
+from seqwise.core.settings import PathColumnSettings, setting
+from seqwise.training.language.settings import LanguageSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,21 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation
+from seqwise.core.model import Model
+from seqwise.core.results import Result
 from seqwise.data.batches import chunks, starts_of
-from seqwise.data.sources import Data, as_list, name_of
-from seqwise.data.tokenizer import bounds_in
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.tasks.tag import corpus, panels, scoring
-from seqwise.tasks.tag.features import Features
-from seqwise.tasks.tag.finder import SpanFinder
-from seqwise.tasks.tag.preparation import Preparation
+from seqwise.features.text.tokenizer import bounds_in
+from seqwise.features.text.words import Features
+from seqwise.io.sources import Data, as_list, name_of
+from seqwise.tasks.tag import report, scoring
+from seqwise.tasks.tag.formats.reading import read_records
+from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
+from seqwise.tasks.tag.sentences import check_scheme, respell_labels, to_sentences
 from seqwise.tasks.tag.settings import TagSettings
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
-from seqwise.training.results import Result
+from seqwise.training.trainer import Trainer
 
 MOST_TOKENS = 2_000_000  # in one text
 
@@ -45,7 +46,8 @@ class Tagging(Result):
 
     def __str__(self) -> str:
         """The text with its entities marked: `[Harry Potter](PER) invented a new spell.`"""
-        pieces, at = [], 0
+        pieces = []
+        at = 0
         for entity in self.entities:
             pieces.append(f"{self.text[at : entity.start]}[{entity.text}]({entity.label})")
             at = entity.end
@@ -64,17 +66,17 @@ class Tagger(Model[Tagging]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preparation = Preparation.restored(bundle.preparation)
-        lexicon = self._preparation.lexicon
-        bundle.check_rows("output.bias", len(self._preparation.states), "labels")
+        self._preprocessor = Preprocessor.from_dict(bundle.preprocessor)
+        lexicon = self._preprocessor.lexicon
+        bundle.check_rows("output.bias", len(self._preprocessor.states), "labels")
         bundle.check_rows("words.weight", len(lexicon.words), "words")
         bundle.check_rows("cues.weight", len(lexicon.cues), "cues")
         bundle.check_rows("vectors", len(lexicon.vectors), "vectors")
-        self._find = SpanFinder(bundle, self._preparation, threads)
+        self._find = SpanFinder(bundle, self._preprocessor, threads)
 
     @property
     def labels(self) -> list[str]:
-        return list(self._preparation.labels)
+        return list(self._preprocessor.labels)
 
     def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Tagging]:
         """Tag each text. With `tokenized`, white space alone separates tokens."""
@@ -84,21 +86,22 @@ class Tagger(Model[Tagging]):
         self, data: Data, *, encoding: str | None = None, tag_column: str | None = None, word_column: str | None = None
     ) -> Evaluation:
         """Exact-span scores, overall and `per_label`. Where records are marked with a `split`, the test ones count."""
-        preparation, data = self._preparation, as_list(data)
+        preprocessor = self._preprocessor
+        data = as_list(data)
         settings = self._settings_to_read(encoding, tag_column=tag_column, word_column=word_column)
-        records = corpus.read_records(data, settings, to_test=True)
-        corpus.check_scheme(records, preparation.scheme, name_of(data))
-        truth = corpus.to_sentences(records, preparation.scheme, preparation.tokenizer, to_learn=False)
-        truth = corpus.respell_labels(truth, preparation.labels, preparation.scheme)
+        records = read_records(data, settings, to_test=True)
+        check_scheme(records, preprocessor.scheme, name_of(data))
+        truth = to_sentences(records, preprocessor.scheme, preprocessor.tokenizer, to_learn=False)
+        truth = respell_labels(truth, preprocessor.labels, preprocessor.scheme)
         encoded = map(self._encode, chunks(sentence.words for sentence in truth))
         found = list(chain.from_iterable(map(self._find.by_sentence, encoded)))
         return Evaluation(
-            scoring.score(truth, found, preparation.scheme),
-            lambda: panels.panels(truth, found, preparation.labels, spaced=not preparation.tokenizer.by_character),
+            scoring.score(truth, found, preprocessor.scheme),
+            lambda: report.sections(truth, found, preprocessor.labels, spaced=not preprocessor.tokenizer.by_character),
         )
 
     def summary(self) -> dict[str, Any]:
-        lexicon = self._preparation.lexicon
+        lexicon = self._preprocessor.lexicon
         return {
             "labels": self.labels,
             "words": len(lexicon.words.entries),
@@ -106,19 +109,22 @@ class Tagger(Model[Tagging]):
         }
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        lexicon = self._preparation.lexicon.saved()
-        facts = self.bundle.preparation | {"lexicon": lexicon, "states": self._preparation.states.names()}
+        lexicon = self._preprocessor.lexicon.to_dict()
+        facts = self.bundle.preprocessor | {"lexicon": lexicon, "states": self._preprocessor.states.names()}
         return facts, {"crf.transitions": self._find.transitions}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
         """Spans are placed in all the texts at once, and only then dealt out."""
-        sentences = [self._preparation.tokenizer.split(text, tokenized) for text in texts]
-        inputs, joined = self._encode(sentences), " ".join(texts)
-        spans, edges = self._find(inputs), np.append(0, inputs.lengths.cumsum())
+        sentences = [self._preprocessor.tokenizer.split(text, tokenized) for text in texts]
+        inputs = self._encode(sentences)
+        joined = " ".join(texts)
+        spans = self._find(inputs)
+        edges = np.append(0, inputs.lengths.cumsum())
         triples = zip(spans.starts.tolist(), spans.ends.tolist(), spans.labels, strict=True)
-        tags = self._preparation.scheme.tags(triples, len(inputs.tokens))
+        tags = self._preprocessor.scheme.tags(triples, len(inputs.tokens))
         starts, ends = bounds_in(joined, chain.from_iterable(sentences))
-        starts, ends = starts[spans.starts], ends[spans.ends - 1]
+        starts = starts[spans.starts]
+        ends = ends[spans.ends - 1]
         quoted = [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
         firsts = spans.starts.searchsorted(edges)  # of each text's entities
         shifts = starts_of(np.fromiter(map(len, texts), np.int64) + 1).repeat(np.diff(firsts))
@@ -129,20 +135,20 @@ class Tagger(Model[Tagging]):
     def _encode(self, sentences: Sequence[list[str]]) -> Features:
         if (longest := max(map(len, sentences))) > MOST_TOKENS:
             raise InputError(f"A text has {longest:,} tokens, but the limit is {MOST_TOKENS:,}. Split it into lines.")
-        return self._preparation.lexicon.encode(sentences)
+        return self._preprocessor.lexicon.encode(sentences)
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: TagSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.tag.course import prepare
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.tag.dataset import prepare
 
-        course = prepare(data, dev, settings, parent)
+        dataset = prepare(data, dev, settings, parent)
         with needing_extra("train", "Training a tagger"):
-            from seqwise.tasks.tag.learner import learner_for
-        with learner_for(course, clock) as learner:
-            yield learner
+            from seqwise.tasks.tag.module import trainer_for
+        with trainer_for(dataset, clock) as trainer:
+            yield trainer
 
 
 def _parts(items: list[Any], edges: np.ndarray) -> list[list[Any]]:

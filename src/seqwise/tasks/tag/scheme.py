@@ -106,8 +106,10 @@ class States:
             self._label = np.append(-1, np.arange(len(labels)).repeat(4))
             role = np.append(_SINGLE, np.tile(np.arange(4), len(labels)))
         else:
-            self._label, role = np.arange(len(labels)), np.full(len(labels), _SINGLE)
-        self._opens, self._closes = np.isin(role, (_BEGIN, _SINGLE)), np.isin(role, (_END, _SINGLE))
+            self._label = np.arange(len(labels))
+            role = np.full(len(labels), _SINGLE)
+        self._opens = np.isin(role, (_BEGIN, _SINGLE))
+        self._closes = np.isin(role, (_END, _SINGLE))
 
     def __len__(self) -> int:
         return len(self._label)
@@ -119,7 +121,9 @@ class States:
 
     def allowed(self) -> np.ndarray:
         """(K + 1, K + 1): the moves that keep spans well formed. The last state is the edge of a sentence."""
-        label, opens, closes = np.append(self._label, -1), np.append(self._opens, True), np.append(self._closes, True)
+        label = np.append(self._label, -1)
+        opens = np.append(self._opens, True)
+        closes = np.append(self._closes, True)
         same = (label[:, None] == label) & (label >= 0)
         between_spans = closes[:, None] & opens & ~(same & self._merges_neighbours)
         return between_spans | (~closes[:, None] & ~opens & same)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.search.calibration import calibration_error
-from seqwise.tasks.tag.corpus import Sentence
+from seqwise.metrics.classification import calibration_error, rates
 from seqwise.tasks.tag.scheme import Scheme, Span
-from seqwise.training.evaluation import rates
+from seqwise.tasks.tag.sentences import Sentence
 
 Found = dict[Span, float]  # a sentence's predicted spans, in order, with their confidences
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from seqwise.training.pretrained import PretrainedSettings
+from seqwise.core.settings import VectorSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagSettings(PretrainedSettings):
+class TagSettings(VectorSettings):
     tag_column: str | None = None
     """The name or number of the column of tags. By default the last with span tags, or CoNLL-U's UPOS, or the last."""
     word_column: str | None = None

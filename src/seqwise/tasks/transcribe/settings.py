@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from seqwise.decoding.settings import DecoderSettings
-from seqwise.training.settings import PathColumnSettings, TextColumnSettings, rounded_size, setting
+from seqwise.core.settings import PathColumnSettings, TextColumnSettings, rounded_size, setting
+from seqwise.training.seq2seq.settings import DecoderSettings
 
 
 @dataclass(frozen=True, kw_only=True)

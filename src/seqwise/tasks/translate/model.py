@@ -5,28 +5,28 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation, Section
+from seqwise.core.inputs import Inputs, read_texts
+from seqwise.core.model import Model
 from seqwise.data.batches import Ragged, chunks
-from seqwise.data.roles import TEXT_NAMES, text_column
-from seqwise.data.sources import Data, as_list
 from seqwise.data.splits import marked_test
-from seqwise.data.tables import Table
-from seqwise.data.text import Source
-from seqwise.data.units import warn_of_unknown
-from seqwise.decoding import diagnosis
-from seqwise.decoding.scores import text_scores
-from seqwise.decoding.writer import Output, Writer
+from seqwise.decoding import error_analysis
+from seqwise.decoding.beam import Search
+from seqwise.decoding.generator import Generator, Output
 from seqwise.errors import needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.search.beam import Search
-from seqwise.tasks.translate import panels
-from seqwise.tasks.translate.preparation import Preparation
-from seqwise.tasks.translate.reading import SOURCE_NAMES, PairReader, tidy
+from seqwise.features.text.reversible_tokenizer import warn_of_unknown
+from seqwise.io.sources import Data, as_list
+from seqwise.io.tables.columns import TEXT_NAMES, text_column
+from seqwise.io.tables.table import Table
+from seqwise.io.text import Source
+from seqwise.metrics.bleu import text_scores
+from seqwise.tasks.translate import report
+from seqwise.tasks.translate.formats import SOURCE_NAMES, PairReader, tidy
+from seqwise.tasks.translate.preprocessor import Preprocessor
 from seqwise.tasks.translate.settings import TranslateSettings
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation, Panel
-from seqwise.training.inputs import Inputs, read_texts
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
+from seqwise.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +39,9 @@ class Translator(Model[Output]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preparation = preparation = Preparation.restored(bundle)
-        bundle.check_rows("encoder.table", len(preparation.source.vocabulary), "tokens")
-        self._writer = Writer(bundle, preparation.target, preparation.reach, threads)
+        self._preprocessor = preprocessor = Preprocessor.from_dict(bundle)
+        bundle.check_rows("encoder.table", len(preprocessor.source.vocabulary), "tokens")
+        self._generator = Generator(bundle, preprocessor.target, preprocessor.length_limit, threads)
 
     def predict(
         self,
@@ -57,14 +57,15 @@ class Translator(Model[Output]):
 
         With `attention`, each output also says where it looked, if the model has attention.
         """
-        search, results = Search(beam, alpha, alternatives), list[Output]()
-        for chunk in chunks(map(self._preparation.respeller, map(tidy, self._texts(texts)))):
+        search = Search(beam, alpha, alternatives)
+        results = list[Output]()
+        for chunk in chunks(map(self._preprocessor.truecaser, map(tidy, self._texts(texts)))):
             sources, outputs = self._translate(
                 chunk, [f"The input that starts {text[:30]!r}" for text in chunk], search
             )
             if attention and self.bundle.settings["attention"] != "none":
                 written = [output.text for output in outputs]
-                looks = panels.attention_of(self._writer, self._preparation.source, sources, chunk, written)
+                looks = report.attention_of(self._generator, self._preprocessor.source, sources, chunk, written)
                 for output, look in zip(outputs, looks, strict=True):
                     output.attention = look if look.weights else None
             results += outputs
@@ -82,56 +83,63 @@ class Translator(Model[Output]):
         alpha: float = 1.0,
     ) -> Evaluation:
         """Scores, and whether the search or the model is at fault for each of the `mistakes`."""
-        search, preparation, trained = Search(beam, alpha), self._preparation, self.bundle.settings
+        search = Search(beam, alpha)
+        preprocessor = self._preprocessor
+        trained = self.bundle.settings
         settings = TranslateSettings(encoding=encoding, source_column=source_column, target_column=target_column)
-        pairs = marked_test(PairReader(settings, preparation.columns).read(as_list(data), target), "pairs")
-        texts = [preparation.respeller(pair.source) for pair in pairs]
+        pairs = marked_test(PairReader(settings, preprocessor.columns).read(as_list(data), target), "pairs")
+        texts = [preprocessor.truecaser(pair.source) for pair in pairs]
         references = [[pair.target] for pair in pairs]
         sources, outputs = self._translate(texts, [pair.place for pair in pairs], search)
         written = [output.text for output in outputs]
-        mistakes = diagnosis.find_mistakes(self._writer, sources, texts, outputs, references, search)
-        by_length = {"per_input_length": panels.scores_by_length(sources.lengths - 1, written, references)}
+        mistakes = error_analysis.find_mistakes(self._generator, sources, texts, outputs, references, search)
+        by_length = {"per_input_length": report.scores_by_length(sources.lengths - 1, written, references)}
 
-        def shown() -> list[Panel]:
-            maps = panels.attention_maps(self._writer, preparation.source, texts, sources, written)
-            return [*[maps] * (trained["attention"] != "none"), *diagnosis.fault_panels(mistakes)]
+        def shown() -> list[Section]:
+            maps = report.attention_maps(self._generator, preprocessor.source, texts, sources, written)
+            return [*[maps] * (trained["attention"] != "none"), *error_analysis.fault_sections(mistakes)]
 
-        return Evaluation(text_scores(written, references) | by_length | diagnosis.verdict(mistakes, search), shown)
+        return Evaluation(
+            text_scores(written, references) | by_length | error_analysis.verdict(mistakes, search), shown
+        )
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_texts(path, encoding, text_column, self._source_column(), SOURCE_NAMES)
 
     def summary(self) -> dict[str, Any]:
-        sides = {"source": self._preparation.source, "target": self._preparation.target}
-        return {name: {"unit": units.unit, "vocabulary": len(units.vocabulary)} for name, units in sides.items()}
+        sides = {"source": self._preprocessor.source, "target": self._preprocessor.target}
+        return {
+            name: {"unit": tokenizer.unit, "vocabulary": len(tokenizer.vocabulary)} for name, tokenizer in sides.items()
+        }
 
     def _source_column(self) -> str | None:
-        return self._preparation.columns[0] if self._preparation.columns else None
+        return self._preprocessor.columns[0] if self._preprocessor.columns else None
 
     def _inputs_in(self, table: Table) -> Iterable[Any]:
         return table.texts(text_column(table, None, self._source_column(), names=[*SOURCE_NAMES, *TEXT_NAMES]))
 
     def _translate(self, texts: list[str], places: list[str], search: Search) -> tuple[Ragged, list[Output]]:
-        preparation = self._preparation
-        lines, known = preparation.source.split(texts), preparation.source.vocabulary.rows
-        sources = preparation.encode(lines, places)
-        outputs = self._writer.write(sources, search)
+        preprocessor = self._preprocessor
+        lines = preprocessor.source.split(texts)
+        known = preprocessor.source.vocabulary.rows
+        sources = preprocessor.encode(lines, places)
+        outputs = self._generator.write(sources, search)
         for output, line in zip(outputs, lines, strict=True):
-            output.unknown = [preparation.source.spell(token) for token in line if token not in known] or None
+            output.unknown = [preprocessor.source.spell(token) for token in line if token not in known] or None
         warn_of_unknown(token for output in outputs for token in output.unknown or ())
-        if too_long := (sources.lengths > 1.2 * preparation.longest_source).sum():
+        if too_long := (sources.lengths > 1.2 * preprocessor.longest_source).sum():
             log.warning("%d inputs are longer than any in training, so outputs may lack parts. Split them.", too_long)
         return sources, outputs
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: TranslateSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.translate.course import prepare
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.translate.dataset import prepare
 
-        course, preparation = prepare(data, dev, settings, parent)
+        dataset, preprocessor = prepare(data, dev, settings, parent)
         with needing_extra("train", "Training a translator"):
-            from seqwise.tasks.translate.network import learner_for
-        with learner_for(course, len(preparation.source.vocabulary), clock) as learner:
-            yield learner
+            from seqwise.tasks.translate.module import trainer_for
+        with trainer_for(dataset, len(preprocessor.source.vocabulary), clock) as trainer:
+            yield trainer

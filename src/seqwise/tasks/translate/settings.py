@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqwise.decoding.settings import DecoderSettings
-from seqwise.training.settings import GroupColumnSettings, setting
+from seqwise.core.settings import GroupColumnSettings, setting
+from seqwise.training.seq2seq.settings import DecoderSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,20 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.audio import RATE, as_floats
-from seqwise.data.live import Pcm
-from seqwise.data.mels import HOP, MELS, WINDOW, Spectrogram
+from seqwise.core.bundle import Bundle
+from seqwise.core.results import Result
+from seqwise.core.session import Session, zero_state
 from seqwise.errors import InputError
-from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.session import Session, zero_state
-from seqwise.training.results import Result
+from seqwise.features.audio.spectrogram import HOP, MELS, WINDOW, Spectrogram
+from seqwise.io.audio.live import Pcm
+from seqwise.io.audio.reading import RATE, as_floats
 
-WIDTH, STRIDE = 8, 4  # frames that a step reads, and that it moves on by
+# frames that a step reads, and that it moves on by
+WIDTH = 8
+STRIDE = 4
 REST = 15  # steps below the threshold, before the phrase can be heard again
 TRAILING = np.zeros(RATE * 3 // 10, np.float32)  # Silence after a recording, which may end with the phrase.
 
 # Each call of the network has a large fixed cost, so sound is gathered, unless the phrase may be about to end.
-_GATHERED, _STIRRED = RATE * 16 // 100, 0.02
+_GATHERED = RATE * 16 // 100
+_STIRRED = 0.02
 
 
 @dataclass
@@ -58,11 +61,12 @@ def chance_of(odds: float) -> float:
     return (1 + math.tanh(odds / 2)) / 2
 
 
-class Ear:
+class WakeSession:
     """The network, which any number of streams share."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.session, self.first_state = Session(bundle, "listen"), zero_state(bundle, bundle.settings["layers"])
+        self.session = Session(bundle, "listen")
+        self.first_state = zero_state(bundle, bundle.settings["layers"])
 
     def odds(self, frames: np.ndarray) -> np.ndarray:
         """(steps,) for a whole spectrogram."""
@@ -72,11 +76,17 @@ class Ear:
 class Listener:
     """One stream. Call it with each chunk of 16 kHz samples, and it returns the new detections."""
 
-    def __init__(self, ear: Ear, threshold: float) -> None:
-        self._ear, self._threshold, self._spectrogram = ear, log_odds(threshold), Spectrogram()
-        self._state, self._frames = ear.first_state, np.zeros((0, MELS), np.float32)
-        self._pcm, self._waiting, self._count = Pcm(), list[np.ndarray](), 0
-        self._steps, self._last_above = 0, -REST - 1
+    def __init__(self, wake_session: WakeSession, threshold: float) -> None:
+        self._wake_session = wake_session
+        self._threshold = log_odds(threshold)
+        self._spectrogram = Spectrogram()
+        self._state = wake_session.first_state
+        self._frames = np.zeros((0, MELS), np.float32)
+        self._pcm = Pcm()
+        self._waiting = list[np.ndarray]()
+        self._count = 0
+        self._steps = 0
+        self._last_above = -REST - 1
         self.confidence = 0.0  # the highest in the latest chunk, for a meter
 
     def __call__(self, chunk: np.ndarray | bytes) -> list[Detection]:
@@ -86,8 +96,10 @@ class Listener:
         self._count += len(samples)
         if self._count < _GATHERED and self.confidence < _STIRRED:
             return []
-        first, odds = self._steps, self.odds(self._spectrogram(np.concatenate(self._waiting)))
-        self._waiting, self._count = [], 0
+        first = self._steps
+        odds = self.odds(self._spectrogram(np.concatenate(self._waiting)))
+        self._waiting = []
+        self._count = 0
         if not len(odds):
             return []
         self.confidence = chance_of(highest := float(odds.max()))
@@ -105,10 +117,11 @@ class Listener:
         """The log odds at each step that these frames complete."""
         frames = np.concatenate([self._frames, frames])
         windows = windows_of(frames[None])
-        self._frames, self._steps = frames[STRIDE * windows.shape[1] :], self._steps + windows.shape[1]
+        self._frames = frames[STRIDE * windows.shape[1] :]
+        self._steps = self._steps + windows.shape[1]
         if not windows.size:
             return np.zeros(0, np.float32)
-        odds, self._state = self._ear.session(windows, self._state)
+        odds, self._state = self._wake_session.session(windows, self._state)
         return odds[:, 0]
 
     def _samples(self, chunk: Any) -> np.ndarray:

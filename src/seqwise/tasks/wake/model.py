@@ -10,27 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.audio import RATE, SUFFIXES_WITH_SOUND, read_sound
-from seqwise.data.mels import MELS, Spectrogram
-from seqwise.data.sources import Data, as_list, name_of
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.core.evaluation import Evaluation
+from seqwise.core.inputs import Inputs, read_paths
+from seqwise.core.model import Model
+from seqwise.core.results import Result
+from seqwise.core.threads import map_batches
 from seqwise.data.splits import marked_test
-from seqwise.data.text import Source
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime.bundle import Bundle
-from seqwise.runtime.threads import map_batches
-from seqwise.tasks.wake.listener import TRAILING, Detection, Ear, Listener
-from seqwise.tasks.wake.panels import panels
-from seqwise.tasks.wake.reading import Clip, check_apart, read_background, read_recordings
-from seqwise.tasks.wake.scoring import Hearing, scores
+from seqwise.features.audio.spectrogram import MELS, Spectrogram, check_duration
+from seqwise.io.audio.reading import RATE, SUFFIXES_WITH_SOUND, read_sound
+from seqwise.io.sources import Data, as_list, name_of
+from seqwise.io.text import Source
+from seqwise.tasks.wake.endpointing import LONGEST_SOUND, utterances
+from seqwise.tasks.wake.formats import Clip, check_apart, read_background, read_recordings
+from seqwise.tasks.wake.listener import TRAILING, Detection, Listener, WakeSession
+from seqwise.tasks.wake.report import sections
+from seqwise.tasks.wake.scoring import ClipScores, scores
 from seqwise.tasks.wake.settings import WakeSettings
-from seqwise.tasks.wake.spans import LONGEST_SOUND, utterances
-from seqwise.training.budget import Clock
-from seqwise.training.evaluation import Evaluation
-from seqwise.training.inputs import Inputs, read_paths
-from seqwise.training.learner import Learner
-from seqwise.training.model import Model
-from seqwise.training.recordings import check_duration
-from seqwise.training.results import Result
+from seqwise.training.trainer import Trainer
 
 _MOST_NAMED = 10
 
@@ -55,7 +54,8 @@ class WakeWord(Model[Detections]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._ear, self.threshold = Ear(bundle), float(bundle.preparation["threshold"])
+        self._wake_session = WakeSession(bundle)
+        self.threshold = float(bundle.preprocessor["threshold"])
 
     def stream(self, *, threshold: float | None = None) -> Listener:
         """A new stream, with a state of its own.
@@ -64,7 +64,7 @@ class WakeWord(Model[Detections]):
         for chunk in microphone:
             for detection in listener(chunk): ...
         """
-        return Listener(self._ear, self._threshold(threshold))
+        return Listener(self._wake_session, self._threshold(threshold))
 
     def predict(self, sounds: Iterable[Any], /, *, threshold: float | None = None) -> list[Detections]:
         """Every time that the phrase is said, in recordings of any length."""
@@ -81,7 +81,8 @@ class WakeWord(Model[Detections]):
         threshold: float | None = None,
     ) -> Evaluation:
         """Stream recordings of the phrase, and `background` that is without it."""
-        level, data = self._threshold(threshold), as_list(data)
+        level = self._threshold(threshold)
+        data = as_list(data)
         settings = self._settings_to_read(encoding, path_column=path_column)
         said = marked_test(read_recordings(data, settings), "recordings")
         others = []
@@ -96,13 +97,13 @@ class WakeWord(Model[Detections]):
             log.warning("With no sound in --background, false accepts are not counted. Misses alone prove little.")
         for doubt in islice(filter(None, (one.doubt(level) for one in recordings)), _MOST_NAMED):
             log.warning(doubt)
-        return Evaluation(scores(recordings, heard, level), lambda: panels(recordings, heard, level))
+        return Evaluation(scores(recordings, heard, level), lambda: sections(recordings, heard, level))
 
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, self._column("path_column", text_column), SUFFIXES_WITH_SOUND, "sound files")
 
     def summary(self) -> dict[str, Any]:
-        return {name: value for name, value in self.bundle.preparation.items() if value is not None}
+        return {name: value for name, value in self.bundle.preprocessor.items() if value is not None}
 
     def _threshold(self, given: float | None) -> float:
         if not 0 < (threshold := self.threshold if given is None else given) < 1:
@@ -115,9 +116,12 @@ class WakeWord(Model[Detections]):
         listener = self.stream(threshold=threshold)
         return Detections([*(found for block in read_sound(sound) for found in listener(block)), *listener.finish()])
 
-    def _hear(self, clip: Clip, is_recording: bool = False) -> Hearing:
-        listener, spectrogram, samples = self.stream(), Spectrogram(), 0
-        odds, kept = list[np.ndarray](), [np.zeros((0, MELS), np.float32)]
+    def _hear(self, clip: Clip, is_recording: bool = False) -> ClipScores:
+        listener = self.stream()
+        spectrogram = Spectrogram()
+        samples = 0
+        odds = list[np.ndarray]()
+        kept = [np.zeros((0, MELS), np.float32)]
         for block in read_sound(clip.sound):
             odds.append(listener.odds(frames := spectrogram(block)))
             samples += len(block)
@@ -125,17 +129,17 @@ class WakeWord(Model[Detections]):
                 kept.append(frames)
                 check_duration(clip.sound, samples / RATE, LONGEST_SOUND)
         odds.append(listener.odds(spectrogram(TRAILING)))
-        return Hearing(clip.name, np.concatenate(odds), samples / RATE, utterances(np.concatenate(kept)))
+        return ClipScores(clip.name, np.concatenate(odds), samples / RATE, utterances(np.concatenate(kept)))
 
     @classmethod
     @contextlib.contextmanager
-    def _learner(
+    def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: WakeSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Learner]:
-        from seqwise.tasks.wake.course import WakeCourse
+    ) -> Iterator[Trainer]:
+        from seqwise.tasks.wake.dataset import WakeDataset
 
-        course = WakeCourse(data, dev, settings, parent, clock)
+        dataset = WakeDataset(data, dev, settings, parent, clock)
         with needing_extra("train", "Training a wake word"):
-            from seqwise.tasks.wake.learner import learner_for
-        with learner_for(course, clock) as learner:
-            yield learner
+            from seqwise.tasks.wake.module import trainer_for
+        with trainer_for(dataset, clock) as trainer:
+            yield trainer

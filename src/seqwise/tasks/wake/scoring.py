@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.mels import FRAMES_A_SECOND
+from seqwise.features.audio.spectrogram import FRAMES_A_SECOND
+from seqwise.tasks.wake.endpointing import Span
 from seqwise.tasks.wake.listener import log_odds, seconds_at, triggers
-from seqwise.tasks.wake.spans import Span
 
 CONFIDENCE = 0.95
 
@@ -17,7 +17,7 @@ _LATEST = 1.0  # seconds after an utterance, within which a detection belongs to
 
 
 @dataclass
-class Hearing:
+class ClipScores:
     """What the network made of one sound."""
 
     name: str
@@ -33,7 +33,8 @@ class Hearing:
 
     def delays(self, threshold: float) -> list[float | None]:
         """How long after each utterance it was detected, if at all. A recording holds at least one."""
-        times, spans = self.times(threshold), np.array(self.utterances or np.full((1, 2), np.nan)) / FRAMES_A_SECOND
+        times = self.times(threshold)
+        spans = np.array(self.utterances or np.full((1, 2), np.nan)) / FRAMES_A_SECOND
         if len(spans) == 1:  # Under noise its place may be misjudged.
             return [float(times[0] - spans[0, 1]) if len(times) else None]
         return [next((float(t - end) for t in times if start <= t <= end + _LATEST), None) for start, end in spans]
@@ -48,10 +49,11 @@ class Hearing:
         return None
 
 
-def scores(recordings: Sequence[Hearing], background: Sequence[Hearing], threshold: float) -> dict[str, Any]:
+def scores(recordings: Sequence[ClipScores], background: Sequence[ClipScores], threshold: float) -> dict[str, Any]:
     delays = [delay for recording in recordings for delay in recording.delays(threshold)]
     timed = [delay for delay in delays if delay is not None and not math.isnan(delay)]
-    hours, count = sum(one.seconds for one in background) / 3600, sum(len(one.times(threshold)) for one in background)
+    hours = sum(one.seconds for one in background) / 3600
+    count = sum(len(one.times(threshold)) for one in background)
     return {
         "miss_rate": delays.count(None) / len(delays),
         "misses": delays.count(None),
@@ -69,7 +71,8 @@ def most_expected(count: int) -> float:
     """The mean of a Poisson count at which so few would be seen only once in twenty times. For none, it is 3."""
     seen = np.arange(count + 1)
     log_factorials = np.log(seen.clip(1)).cumsum()
-    low, high = float(count), 2.0 * count + 10
+    low = float(count)
+    high = 2.0 * count + 10
     while high - low > 1e-6 * high:
         mean = (low + high) / 2
         is_plausible = np.exp(seen * math.log(mean) - mean - log_factorials).sum() > 1 - CONFIDENCE

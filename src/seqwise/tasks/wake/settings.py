@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from seqwise.data.sources import as_list
+from seqwise.core.settings import NetworkSettings, PathColumnSettings, setting
 from seqwise.errors import InputError
-from seqwise.training.settings import NetworkSettings, PathColumnSettings, setting
+from seqwise.io.sources import as_list
 
 
 @dataclass(frozen=True, kw_only=True)

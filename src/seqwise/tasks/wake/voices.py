@@ -13,9 +13,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from seqwise.data.audio import read_sound
 from seqwise.errors import InputError, needing_extra
-from seqwise.runtime import hub
+from seqwise.io import hub
+from seqwise.io.audio.reading import read_sound
 
 _ACCENTS = {
     "en": ["en-us", "en-us", "en-us", "en", "en-gb-x-rp", "en-029", "en-gb-scotland", "en-gb-x-gbclan"],
@@ -52,7 +52,9 @@ class Espeak:
     def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
         import soundfile
 
-        voice, speed, pitch = f"{accent}+{draw.choice(self._variants)}", draw.randint(125, 190), draw.randint(25, 85)
+        voice = f"{accent}+{draw.choice(self._variants)}"
+        speed = draw.randint(125, 190)
+        pitch = draw.randint(25, 85)
         wave = self._run(f"-v{voice}", f"-s{speed}", f"-p{pitch}", "-a70", "-b1", "--stdin", "--stdout", text=text)
         return _resampled(*soundfile.read(io.BytesIO(wave), dtype="float32"))
 
@@ -70,7 +72,8 @@ class Piper:
         from piper import PiperConfig, PiperVoice
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
         onnxruntime.set_seed(seed)  # The graph draws its own noise.
         try:
             facts = json.loads(Path(f"{path}.json").read_bytes())

@@ -1,0 +1,63 @@
+"""Run a model's graphs with ONNX Runtime."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+
+from seqwise.core.bundle import Bundle
+
+
+class Call(NamedTuple):
+    inputs: list[np.ndarray]
+    outputs: list[np.ndarray]
+
+
+_watchers: list[dict[str, Call]] = []
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[dict[str, Call]]:
+    """Keep the last call of each graph, by its name."""
+    _watchers.append(calls := dict[str, Call]())
+    try:
+        yield calls
+    finally:
+        _watchers.pop()
+
+
+class Session:
+    """One graph with its weights. Any number of threads may call at once.
+
+    A call uses one core, since whole batches spread over cores better. More `threads` are for steps that must
+    come one after another.
+    """
+
+    def __init__(self, bundle: Bundle, name: str, threads: int = 1) -> None:
+        self._name = name
+        graph = bundle.graphs[name]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Spin within a call, never between.
+        options.log_severity_level = 4
+        # Weights come from the bundle alone: a graph that names a file finds nothing.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+        self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(bundle.weights[name]) for name in graph.weights]
+        options.add_external_initializers(graph.weights, self._weights)
+        self._session = onnxruntime.InferenceSession(graph.onnx, options, providers=["CPUExecutionProvider"])
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        outputs = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        for calls in _watchers:
+            calls[self._name] = Call(*([array.copy() for array in part] for part in (inputs, outputs)))
+        return outputs
+
+
+def zero_state(bundle: Bundle, layers: int, count: int = 1) -> np.ndarray:
+    """(count, parts, H), as `Recurrent.pack` lays it out."""
+    parts = layers * (2 if bundle.settings["cell"] == "lstm" else 1)
+    return np.zeros((count, parts, bundle.settings["hidden"]), np.float32)

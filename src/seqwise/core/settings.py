@@ -1,0 +1,176 @@
+"""Settings: one frozen dataclass per task gives the Python keywords, flags, help, range checks and saved values."""
+
+import dataclasses
+import math
+import numbers
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from seqwise.core.bundle import Bundle
+from seqwise.errors import InputError
+from seqwise.io.sources import as_list, is_path
+from seqwise.io.tables.table import ColumnRef
+
+
+def setting(default: Any, low: float | None = None, high: float = math.inf, *, saved: bool = True) -> Any:
+    """A field with its range. Fields that describe the machine, such as paths, are not `saved` in the model."""
+    return dataclasses.field(default=default, metadata={"low": low, "high": high, "saved": saved})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What every task's training takes."""
+
+    remembered: ClassVar[tuple[str, ...]] = ("text_column", "path_column", "group_column", "word_column", "tag_column")
+
+    minutes: float | None = setting(None, 0.001, 1e6)
+    """Finish the whole command in this time."""
+    epochs: int | None = setting(None, 1)
+    """Pass over the data this many times."""
+    steps: int | None = setting(None, 1)
+    """Take this many steps. With none of these three, the data's size decides."""
+    seed: int = setting(0, 0, 2**32 - 1)
+    """Equal seeds and threads give equal weights."""
+    threads: int | None = setting(None, 1, 1024, saved=False)
+    """How many cores to use. All of them by default."""
+    encoding: str | None = setting(None, saved=False)
+    """The text files' encoding. Detected by default."""
+    resume: bool = setting(False, saved=False)
+    """Go on from the checkpoint that an interrupted run left beside the output."""
+    force: bool = setting(False, saved=False)
+    """Replace an output file that Seqwise did not write."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if (value := getattr(self, field.name)) is not None or field.default is not None:
+                object.__setattr__(self, field.name, _checked(field, value))
+        if sum(budget is not None for budget in (self.minutes, self.epochs, self.steps)) > 1:
+            raise InputError("Give only one of --minutes, --epochs and --steps.")
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = dataclasses.fields(self)
+        return {field.name: getattr(self, field.name) for field in fields if field.metadata.get("saved", True)}
+
+    def paths(self) -> list[Path]:
+        """The files and folders that these settings name, all of them inputs."""
+        fields = [field for field in dataclasses.fields(self) if "Path" in str(field.type)]
+        return [Path(path) for field in fields for path in as_list(getattr(self, field.name) or []) if is_path(path)]
+
+    def column_names(self) -> list[str]:
+        """Those that flags gave."""
+        return [value for name, value in vars(self).items() if name.endswith("_column") and value is not None]
+
+    def continuing(self, parent: Bundle) -> Self:
+        """With whatever must stay as it is in the model given with `--from`."""
+        return self
+
+    def remembering(self, earlier: Mapping[str, Any]) -> Self:
+        """With an earlier model's columns, where no flag names others."""
+        names = [name for name in self.remembered if earlier.get(name) is not None]
+        return self.with_defaults(**{name: ColumnRef(earlier[name]) for name in names})
+
+    def resuming(self, earlier: Mapping[str, Any]) -> Self:
+        others = {name: value for name, value in earlier.items() if name not in self.remembered}
+        return self.inheriting(others, "the checkpoint").remembering(earlier)
+
+    def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
+        """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""
+        for field in dataclasses.fields(self):
+            given = getattr(self, field.name)
+            if field.name in values and given not in (field.default, values[field.name]):
+                had = "none" if values[field.name] is None else values[field.name]
+                raise InputError(f"{flag(field.name)} is {given}, but {source} has {had}. Leave the flag out.")
+        return dataclasses.replace(self, **values)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        return dataclasses.replace(self, **{name: v for name, v in defaults.items() if getattr(self, name) is None})
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(Settings):
+    """What every recurrent network's training takes. Sizes that are not given follow the data."""
+
+    architecture: ClassVar[tuple[str, ...]] = ("cell", "layers", "hidden")
+
+    cell: Literal["rnn", "gru", "gru-simple", "gru-cudnn", "lstm"] | None = None
+    """The recurrent cell. LSTM by default."""
+    layers: int | None = setting(None, 1, 16)
+    """How many recurrent layers."""
+    hidden: int | None = setting(None, 1, 4096)
+    """Units in each direction of a layer."""
+    dropout: float | None = setting(None, 0, 0.95)
+    """The share of activations dropped in training."""
+    learning_rate: float | None = setting(None, 1e-8, 1)
+    """The peak learning rate."""
+    batch_tokens: int | None = setting(None, 1, 1_000_000)
+    """About how many tokens each step learns from."""
+    clip_norm: float = setting(1.0, 0)
+    """Scale the gradient down to this norm. 0 turns that off."""
+    clip_value: float = setting(0.0, 0)
+    """Clip each number in the gradient to this size. 0 turns that off."""
+    device: str = setting("auto", saved=False)
+    """cpu, cuda or cuda:N. By default, CUDA if there is a GPU."""
+
+    def continuing(self, parent: Bundle) -> Self:
+        return self.inheriting({name: parent.settings[name] for name in self.architecture}, "the --from model")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextColumnSettings(Settings):
+    text_column: str | None = None
+    """The name or number of a table's column of text. Found by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupColumnSettings(Settings):
+    group_column: str | None = None
+    """Rows with the same value here stay on one side of the dev split. `speaker` by default, or `none`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathColumnSettings(GroupColumnSettings):
+    path_column: str | None = None
+    """The name or number of a table's column of files. Found by default."""
+
+
+def rounded_size(size: float) -> int:
+    """To a size that the kernels like."""
+    return max(32, 32 * round(size / 32))
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    kind = next(iter(typing.get_args(field.type)), field.type)
+    kind = field.type if typing.get_origin(field.type) is Literal else kind
+    if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
+        raise InputError(f"{flag(field.name)} is {value!r}. Choose one of: {', '.join(typing.get_args(kind))}.")
+    if field.name.endswith("_column"):  # A number is as good as its digits.
+        return value if isinstance(value, str) else str(value)
+    if kind not in (int, float):
+        return value
+    low = field.metadata["low"]
+    high = field.metadata["high"]
+    is_number = isinstance(value, numbers.Integral if kind is int else numbers.Real)
+    if not is_number or not low <= value <= high or value == math.inf:
+        wanted = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+        raise InputError(f"{flag(field.name)} is {value!r}. Give a {'whole ' * (kind is int)}number {wanted}.")
+    return kind(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorSettings(NetworkSettings):
+    vectors: Path | None = setting(None, saved=False)
+    """Pretrained word vectors: word2vec text or binary, GloVe text, or an `embed` model."""
+    vector_words: int = setting(100_000, 0)
+    """Keep the vectors of this many frequent words, besides those in the training data."""
+
+    def continuing(self, parent: Bundle) -> Self:
+        if self.vectors:
+            raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
+        return super().continuing(parent)

@@ -1,0 +1,47 @@
+"""The front end for spoken commands and other sounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle
+from seqwise.data.batches import Ragged
+from seqwise.features.audio.augmentation import augment, spec_augment
+from seqwise.features.audio.spectrogram import normalize_gain, spectrograms
+from seqwise.features.featurizer import Featurizer, check_path
+from seqwise.features.windows import windows
+from seqwise.io.sources import is_path
+
+# frames in a step, and between steps
+WIDTH = 8
+STRIDE = 4
+LONGEST = 3600  # seconds
+
+
+@dataclass(frozen=True)
+class AudioFeaturizer(Featurizer):
+    unit = "frames"
+
+    threads: int | None = None
+
+    @classmethod
+    def from_dict(cls, bundle: Bundle, threads: int | None) -> Self:
+        return cls(threads)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {}
+
+    def checked(self, item: Any, place: str) -> Any:
+        return check_path(item, place, "sound files") if is_path(item) else item
+
+    def encode(self, items: Sequence[Any]) -> Ragged:
+        return spectrograms([() if isinstance(item, str) else item for item in items], LONGEST, self.threads)
+
+    def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
+        clips = Ragged(batch.values.astype(np.float32), batch.lengths)
+        clips = (
+            normalize_gain(clips) if random is None else spec_augment(normalize_gain(augment(clips, random)), random)
+        )
+        return windows(clips, WIDTH, STRIDE), 1

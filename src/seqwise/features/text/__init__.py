@@ -1,0 +1,1 @@
+"""Tokenizers, vocabularies and the features of words."""

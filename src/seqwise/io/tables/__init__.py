@@ -1,0 +1,1 @@
+"""Tables: delimited text, JSON records and spreadsheets."""

@@ -1,0 +1,1 @@
+"""Linear models: n-grams, the support-vector machine, stacking and calibration."""

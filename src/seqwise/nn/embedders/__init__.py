@@ -1,0 +1,1 @@
+"""The first stage of a network: from a featurizer's arrays to a vector for each step."""

@@ -1,0 +1,161 @@
+"""Fetch a pretrained convolutional network, and freeze it into an image encoder."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from seqwise.core.clock import Clock
+from seqwise.errors import InputError, needing_extra
+from seqwise.features.image import ImageEncoder
+from seqwise.io import hub
+from seqwise.nn.export import export
+
+_CONFIG = "config.json"
+_PREPROCESSOR = "preprocessor_config.json"
+_WEIGHTS = "model.safetensors"
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
+_TIMM_DEPTHS = {"18": [2, 2, 2, 2], "34": [3, 4, 6, 3], "50": [3, 4, 6, 3], "101": [3, 4, 23, 3], "152": [3, 8, 36, 3]}
+_LARGEST_HALF = 6e4
+
+
+class ColourMap(NamedTuple):
+    """What a network expects in place of RGB bytes: `pixels @ matrix + offset`."""
+
+    matrix: Tensor  # (3, 3)
+    offset: Tensor  # (3,)
+
+
+class Features(nn.Module):
+    matrix: Tensor
+    offset: Tensor
+
+    def __init__(self, cnn: nn.Module, colours: ColourMap) -> None:
+        super().__init__()
+        self.cnn = cnn
+        self.register_buffer("matrix", colours.matrix, persistent=False)
+        self.register_buffer("offset", colours.offset, persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = (pixels.float() @ self.matrix + self.offset).permute(0, 3, 1, 2)
+        return self.cnn(x).last_hidden_state.permute(0, 2, 3, 1)
+
+
+def load_encoder(name: str, clock: Clock, size: int = 224) -> ImageEncoder:
+    """`name` is a folder or a model on the Hugging Face hub. Only settings and safetensors are read, never code.
+
+    Pictures will have `size` pixels on a side. Some networks' graphs, such as MobileViT's, then take no other.
+    """
+    with needing_extra("vision", "A pretrained image encoder"):
+        import transformers
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    with clock.compiling("Fetched the encoder"):
+        folder = Path(name) if Path(name).is_dir() else _fetch(name)
+    try:
+        network = _network(folder).eval()
+        with torch.no_grad():
+            network(example := torch.zeros(2, size, size, 3, dtype=torch.uint8))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except Exception as error:  # transformers' errors share no other base.
+        reason = str(error).strip().partition("\n")[0][:120]
+        raise InputError(
+            f"{name}: this is not a convolutional network that can be used ({reason}). "
+            "Give one for transformers, such as microsoft/resnet-50, or a plain ResNet from timm."
+        ) from None
+    config = (folder / _CONFIG).read_text("utf-8")
+    architecture = f"{config} {size} {network.matrix.tolist()} {network.offset.tolist()} {transformers.__version__}"
+    with clock.compiling():
+        graph = export(network, (example,), architecture)
+    weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
+    halves = {key: w.astype(np.float16) for key, w in weights.items() if w.ndim > 1 and np.abs(w).max() < _LARGEST_HALF}
+    return ImageEncoder(graph, weights | halves)
+
+
+def _fetch(name: str) -> Path:
+    remedy = "give --encoder a folder"
+    config = hub.fetch(name, _CONFIG, remedy=remedy) / _CONFIG
+    is_timm = b'"pretrained_cfg"' in config.read_bytes()  # timm keeps its preprocessing there.
+    filenames = [_CONFIG, _WEIGHTS] if is_timm else [_CONFIG, _PREPROCESSOR, _WEIGHTS]
+    return hub.fetch(name, *filenames, remedy=remedy)
+
+
+def _network(folder: Path) -> Features:
+    config = json.loads((folder / _CONFIG).read_text("utf-8"))
+    if timm := config.get("pretrained_cfg"):
+        return Features(_timm_resnet(config, folder), _standardising(timm["mean"], timm["std"]))
+    cnn = _transformers_cnn(folder)
+    if (folder / _PREPROCESSOR).exists():
+        return Features(cnn, _processor_colours(folder))
+    if config["model_type"] == "resnet":  # By convention, ResNets use ImageNet's statistics.
+        return Features(cnn, _standardising(_IMAGENET_MEAN, _IMAGENET_STD))
+    raise InputError(f"there is no {_PREPROCESSOR} to say how pixels are scaled. Copy the model's own into the folder.")
+
+
+def _transformers_cnn(folder: Path) -> nn.Module:
+    from transformers import AutoModel
+
+    cnn, loading = AutoModel.from_pretrained(
+        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+    )
+    # transformers fills what it does not find with random numbers.
+    if missing := sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked")):
+        raise InputError(
+            f"{_WEIGHTS} lacks {len(missing):,} of the weights that {_CONFIG} calls for, such as {missing[0]}. "
+            "Give a checkpoint that was saved with `save_pretrained`."
+        )
+    return cnn
+
+
+def _standardising(mean: Sequence[float], std: Sequence[float]) -> ColourMap:
+    return ColourMap(torch.diag(1 / (255 * torch.tensor(std))), -torch.tensor(mean) / torch.tensor(std))
+
+
+def _processor_colours(folder: Path) -> ColourMap:
+    """Measure what the model's own processor does to colours.
+
+    Processors read their settings in their own ways: EfficientNet's divides twice, and MobileViT's gives BGR.
+    """
+    from PIL import Image
+    from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+    processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+
+    def processed(colour: tuple[int, int, int]) -> Tensor:
+        (pixels,) = processor(Image.new("RGB", (64, 64), colour), return_tensors="pt")["pixel_values"]  # (3, H, W)
+        return pixels[:, pixels.shape[1] // 2, pixels.shape[2] // 2].float()  # The edges may be padding.
+
+    black = processed((0, 0, 0))
+    primaries = torch.stack([processed(colour) for colour in ((255, 0, 0), (0, 255, 0), (0, 0, 255))])
+    return ColourMap((primaries - black) / 255, black)
+
+
+def _timm_resnet(config: dict[str, Any], folder: Path) -> nn.Module:
+    """timm itself needs torchvision. Its plain ResNets are transformers' under other names."""
+    from transformers import ResNetConfig, ResNetModel
+
+    depth = config["architecture"].removeprefix("resnet")
+    is_basic = depth in ("18", "34")
+    widths = [width * (1 if is_basic else 4) for width in (64, 128, 256, 512)]
+    cnn = ResNetModel(
+        ResNetConfig(depths=_TIMM_DEPTHS[depth], hidden_sizes=widths, layer_type="basic" if is_basic else "bottleneck")
+    )
+
+    def renamed(key: str) -> str:
+        key = re.sub(r"^(conv|bn)1", r"embedder.embedder.\1", key)
+        key = re.sub(r"^layer(\d)\.", lambda found: f"encoder.stages.{int(found[1]) - 1}.layers.", key)
+        key = re.sub(r"\.(conv|bn)(\d)", lambda found: f".layer.{int(found[2]) - 1}.{found[1]}", key)
+        key = key.replace("downsample.0", "shortcut.conv").replace("downsample.1", "shortcut.bn")
+        return key.replace(".conv.", ".convolution.").replace(".bn.", ".normalization.")
+
+    weights = safetensors.torch.load_file(folder / _WEIGHTS)
+    cnn.load_state_dict({renamed(key): tensor for key, tensor in weights.items() if not key.startswith("fc.")})
+    return cnn

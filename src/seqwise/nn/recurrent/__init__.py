@@ -1,0 +1,1 @@
+"""The recurrent layer, and the ways in which it is run."""

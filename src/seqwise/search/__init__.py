@@ -1,1 +1,0 @@
-"""Turning scores into answers. Nothing here knows about layers or tasks."""

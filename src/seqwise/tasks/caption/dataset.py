@@ -1,0 +1,120 @@
+"""Check all that a captioner will learn from, and work out each picture's features once."""
+
+import logging
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.clock import Clock, preparing
+from seqwise.data.batches import Ragged
+from seqwise.data.disk_array import DiskArray
+from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
+from seqwise.decoding.beam import Search
+from seqwise.decoding.generator import Generator, LengthLimit
+from seqwise.features.image import ImageEncoder, as_sources, regions_of
+from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
+from seqwise.io.sources import identity_of, name_of
+from seqwise.metrics.bleu import text_scores
+from seqwise.tasks.caption.formats import Picture, read_pictures
+from seqwise.tasks.caption.settings import CaptionSettings
+from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
+from seqwise.training.trainer import fingerprint
+
+MOST_DEV = 300  # pictures set aside
+
+_CHUNK = 32  # pictures
+
+log = logging.getLogger(__name__)
+
+
+def split_pictures(
+    data: list[Any], dev_data: list[Any] | None, settings: CaptionSettings, parent: Bundle | None
+) -> Split[Picture]:
+    pictures = read_pictures(data, settings)
+    given = None if dev_data is None else read_pictures(dev_data, settings)
+    split = train_and_dev(*as_marked(pictures, given, name_of(data)), _key, _choose, learned_by(parent))
+    train = split.train
+    dev = split.dev
+    log.info(
+        "Learning %s captions of %s pictures.",
+        f"{sum(len(picture.captions) for picture in train):,}",
+        f"{len(train):,}",
+    )
+    announce_dev(len(dev), "pictures", is_given=dev_data is not None)
+    return split
+
+
+def _key(picture: Picture) -> Hashable:
+    return identity_of(picture.image)
+
+
+def _choose(pictures: list[Picture], keys: list[Hashable]) -> np.ndarray:
+    return choose_dev(keys, groups=[picture.group for picture in pictures], most=MOST_DEV)
+
+
+def prepare(
+    split: Split[Picture],
+    settings: CaptionSettings,
+    parent: Bundle | None,
+    encoder: ImageEncoder,
+    disk_array: DiskArray,
+    clock: Clock,
+) -> Seq2SeqDataset:
+    train = split.train
+    dev = split.dev
+    if not parent:
+        warn_if_little(len(train), 300, "pictures")
+    texts, places = zip(*((caption, picture.place) for picture in train for caption in picture.captions), strict=True)
+    start = ReversibleTokenizer.from_dict(parent.preprocessor, parent.weights["subwords"]) if parent else None
+    tokenizer, targets = fit_tokenizer(texts, places, settings, start)
+    length_limit = LengthLimit(0, max(int(targets.lengths.max()) + 5, parent.preprocessor["reach"][1] if parent else 0))
+    images = [picture.image for picture in (*train, *dev)]
+    digests = []
+    for first in preparing(range(0, len(images), _CHUNK), "Looking at the pictures", settings.minutes, clock):
+        regions = regions_of(images[first : first + _CHUNK], encoder, settings.threads).astype(np.float16)
+        disk_array.append(regions.ravel())
+        digests.append(fingerprint(regions[:, 0]))
+    shape = regions.shape[1:]
+    size = regions[0].size
+
+    def sources(chosen: np.ndarray, _: object = None) -> Ragged:
+        return as_sources(np.stack([disk_array.read(index * size, size).reshape(shape) for index in chosen.tolist()]))
+
+    # A few thousand pictures are soon memorised, however many captions they have.
+    sized = settings.with_defaults(dropout=0.4).sized_for(len(targets.values), len(tokenizer.vocabulary))
+    settings = with_fitting_rate(sized, settings, len(train), split.learned)
+
+    def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        facts, subwords = tokenizer.to_dict()
+        weights = weights | encoder.weights | {"subwords": subwords} | split.learned.arrays()
+        bundle = Bundle(
+            "caption", settings.to_dict(), facts | {"reach": length_limit}, weights, graphs | encoder.graphs
+        )
+        if dev:
+            generator = Generator(bundle, tokenizer, length_limit, settings.threads)
+            rows = np.arange(len(train), len(images))
+            outputs = [
+                o.text
+                for part in np.array_split(rows, 1 + len(rows) // 256)
+                for o in generator.write(sources(part), Search())
+            ]
+            bundle.scores = text_scores(outputs, [picture.captions for picture in dev], lower_case=True)
+            del bundle.scores["exact_match"]
+        return bundle
+
+    return Seq2SeqDataset(
+        settings=settings,
+        sources=sources,
+        source_lengths=np.full(len(train), shape[0]),
+        targets=targets,
+        target_counts=np.array([len(picture.captions) for picture in train]),
+        vocabulary=len(tokenizer.vocabulary),
+        fingerprint=fingerprint(*digests, *targets, str([picture.captions for picture in dev])),
+        dev_size=len(dev),
+        finish=finish,
+        inherited=parent.weights if parent else {},
+        chosen_by="bleu",
+    )

@@ -1,0 +1,78 @@
+"""Formats that are not tables: fastText's lines, a label before each text, and FASTA."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from seqwise.data.examples import Example
+from seqwise.errors import InputError
+from seqwise.io.tables.delimited import separator_of
+from seqwise.io.text import Source
+
+_FASTTEXT_LABEL = re.compile(r"(?i)(?<!\S)__label__([^\s,]*),?")
+_FASTA = re.compile(r"\s*(?:[;#].*\n\s*)*(?:>.*\n\s*)+[A-Za-z*.-]+(?:[ \t][A-Za-z]{1,10})*[ \t]*(?:\n|\Z)")
+_FASTA_LABEL = re.compile(
+    r'(?i)(?<![^\s|;,>\[])label\s*=\s*(?:"([^"]*)"|([-+]?[\d.]+(?=\s)|[^|;,\]=\t]*?)(?=\s(?<=\d\s)|\s+\S+=|\s*(?:[|;,\]\t]|$)))'
+)
+
+log = logging.getLogger(__name__)
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    lines = (line.lstrip("\ufeff").strip() for line in text.split("\n"))
+    return ((number, line) for number, line in enumerate(lines, 1) if line)
+
+
+def is_fasttext(text: str) -> bool:
+    sample = text[:100_000].split("\n", 50)[:50]
+    return 2 * sum(bool(_FASTTEXT_LABEL.search(line)) for line in sample) > sum(map(bool, map(str.strip, sample)))
+
+
+def read_fasttext(text: str, path: Source) -> Iterator[Example]:
+    for number, line in numbered_lines(text):
+        labels = _FASTTEXT_LABEL.findall(line)
+        if not labels or not all(labels):
+            raise InputError(f"{path}:{number}: the label is empty or missing. Start the line with __label__NAME.")
+        yield Example(without_labels(line), tuple(dict.fromkeys(labels)), f"{path}:{number}")
+
+
+def without_labels(line: str) -> str:
+    return _FASTTEXT_LABEL.sub("", line).strip() if "__" in line else line
+
+
+def starts_with_labels(text: str) -> bool:
+    """Whether lines look like `4 a stirring film`: a few short first words, each on many lines."""
+    lines = [line for _, line in numbered_lines(text)]
+    firsts = Counter(line.split(None, 1)[0] for line in lines)
+    is_spaced = sum(bool(re.match(r'[^\s,;|"]{1,30} ', line)) for line in lines) > 0.9 * len(lines)
+    are_few = len(firsts) <= min(100, len(lines) / 3) and list(firsts.values()).count(1) < 0.02 * len(lines)
+    return is_spaced and (are_few or all(map(str.isdecimal, firsts))) and separator_of(text) == "\n"
+
+
+def read_label_first(text: str, path: Source) -> Iterator[Example]:
+    log.info("%s: the first word of each line is read as its label.", path)
+    for number, line in numbered_lines(text):
+        label, *rest = line.split(None, 1)
+        yield Example("".join(rest), (label,), f"{path}:{number}")
+
+
+def is_fasta(text: str) -> bool:
+    return _FASTA.match(text) is not None
+
+
+def read_fasta(text: str, path: Source) -> Iterator[tuple[str, Example]]:
+    """Each record's name and example, which has no label if its header has no `label=`."""
+    records: list[tuple[int, str, list[str]]] = []
+    for number, line in numbered_lines(text):
+        if line.startswith(">"):
+            records.append((number, line, []))
+        elif line[0] not in ";#":
+            if not records:
+                raise InputError(f"{path}:{number}: a sequence comes before any header. Add a line such as >name.")
+            records[-1][2].extend(line.split())
+    for number, header, pieces in records:
+        labels = tuple(quoted.strip() or bare for quoted, bare in _FASTA_LABEL.findall(header))
+        if not pieces or not all(labels):
+            raise InputError(f"{path}:{number}: the {'label' if pieces else 'sequence'} is empty. Fill it in.")
+        yield next(iter(header[1:].split()), ""), Example("".join(pieces).upper(), labels, f"{path}:{number}")

@@ -1,0 +1,233 @@
+"""Choose a language model's tokenizer and vocabulary, and write its corpus to disk as tokens."""
+
+import hashlib
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, compress, count, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.data.batches import Ragged
+from seqwise.data.disk_array import DiskArray
+from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.splits import (
+    DEV_SHARE,
+    LEAST_DEV,
+    SAME_AS_TRAIN,
+    announce_dev,
+    dev_part,
+    stands_for,
+    unlearned,
+    warn_if_little,
+)
+from seqwise.decoding.language_model import tempered
+from seqwise.errors import InputError
+from seqwise.features.text.rare_tokens import LineSpread
+from seqwise.features.text.reversible_tokenizer import END_TOKEN, UNKNOWN_WORD, ReversibleTokenizer, Unit, is_tokenized
+from seqwise.features.text.vocabulary import END, UNKNOWN
+from seqwise.io.sources import name_of
+from seqwise.tasks.lm.formats import Corpus
+from seqwise.tasks.lm.predictor import Preprocessor, Scorer
+from seqwise.tasks.lm.settings import LmSettings
+from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.language.dataset import LanguageDataset, Tokens
+from seqwise.training.trainer import fingerprint
+
+_SAMPLE = 3_000_000  # characters that choose the units
+_DEV_CHARACTERS = 50_000
+_LEAST_DEV_CHARACTERS = 400
+_VARIED_CHARACTERS = 5000
+_MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
+
+LONGEST_PIECE = 10_000  # characters; training breaks longer ones
+
+_TEMPERING_TOKENS = 4000
+_TELLING = 20  # characters. Shorter lines, such as headings, recur in text that is new.
+
+log = logging.getLogger(__name__)
+
+
+class Written(NamedTuple):
+    counts: Counter[str]
+    shared: set[str]  # the tokens that are in more than one line
+    line_hashes: np.ndarray
+    digest: str
+
+
+def survey(corpus: Corpus, name: str) -> tuple[list[str], int]:
+    """Lines from all over the corpus, and how many characters it has."""
+    sample: list[str] = []
+    characters = 0
+    size = 0
+    stride = 1
+    has_text = False
+    for chunk in corpus.chunks():
+        characters = characters + sum(map(len, chunk)) + len(chunk)
+        has_text = has_text or any(chunk)
+        sample += chunk[::stride]
+        if (size := size + sum(map(len, chunk[::stride]))) > 2 * _SAMPLE:
+            sample = sample[::2]
+            stride = 2 * stride
+            size = sum(map(len, sample))
+    if not has_text:
+        raise InputError(f"{name}: the corpus is empty. Give some text to learn from.")
+    return sample, characters
+
+
+def setting_aside(corpus: Corpus, characters: int, dev: list[str], learned: Learned) -> Iterator[list[str]]:
+    """The training lines. The others are added to `dev`: running text's end, or else lines chosen by their hash."""
+    share = min(DEV_SHARE, _DEV_CHARACTERS / characters)
+    read = 0
+    for chunk in corpus.chunks():
+        ends = read + np.cumsum([len(line) + 1 for line in chunk], dtype=int)
+        read = ends.max(initial=read)
+        if corpus.is_running:
+            in_dev = [
+                end - len(line) > (1 - share) * characters for line, end in zip(chunk, ends.tolist(), strict=True)
+            ]
+        else:
+            in_dev = [zlib.crc32(line.strip().encode(errors="replace")) < share * 2**32 for line in chunk]
+        dev += [line for line, is_dev in zip(chunk, in_dev, strict=True) if is_dev]
+        yield [line for line, is_dev in zip(chunk, in_dev, strict=True) if not is_dev]
+    size = sum(map(len, dev))
+    is_new = ~learned.has(hashes_of(dev))
+    if not stands_for(sum(map(len, compress(dev, is_new))), size):
+        size = 0
+    elif not corpus.is_running:  # Running text repeats its short lines, and must stay whole.
+        yield list(compress(dev, ~is_new))
+        dev[:] = compress(dev, is_new)
+    is_varied = len(set(dev)) >= LEAST_DEV or sum(map(len, set(dev))) > _VARIED_CHARACTERS
+    if size < _LEAST_DEV_CHARACTERS or not is_varied or size > characters / 2:
+        yield dev.copy()
+        dev.clear()
+
+
+def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, disk_array: DiskArray) -> Written:
+    """Store each token as its place among the counts, from 1."""
+    spread = LineSpread()
+    line_hashes = [hashes_of([])]
+    numbers = {END_TOKEN: END}
+    totals = np.zeros(2, np.int64)
+    digest = hashlib.sha256()
+    for lines in chunks:
+        split = tokenizer.split(lines)
+        tokens = list(chain.from_iterable(split))
+        if len(numbers) < _MOST_DISTINCT:
+            new = [token for token in dict.fromkeys(tokens) if token not in numbers]
+            numbers.update(zip(new, count(len(numbers) + 1)))
+        stored = np.fromiter(map(numbers.get, tokens, repeat(UNKNOWN)), np.int32, len(tokens))
+        stored = np.insert(stored, np.cumsum(list(map(len, split)), dtype=int), END)
+        totals = np.pad(totals, (0, len(numbers) + 1 - len(totals))) + np.bincount(stored, minlength=len(numbers) + 1)
+        disk_array.append(stored)
+        digest.update(stored.data)
+        spread.add(stored, stored == END)
+        line_hashes.append(hashes_of(lines))
+    counts = Counter(dict(zip(numbers, totals[1:].tolist(), strict=True)))
+    shared = set(compress(numbers, spread.is_shared()[1:]))
+    return Written(counts, shared, np.concatenate(line_hashes), digest.hexdigest())
+
+
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: LmSettings, parent: Bundle | None, disk_array: DiskArray
+) -> LanguageDataset:
+    start = Preprocessor.from_dict(parent) if parent else None
+    corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_PIECE)
+    sample, characters = survey(corpus, name_of(data))
+    tokenizer = start.tokenizer if start else _tokenizer(sample, characters, settings)
+    learned = learned_by(parent)
+    dev = corpus.lines("dev") if dev_data is None else _given_dev(replace(corpus, data=dev_data))
+    is_marked = bool(dev)
+    chunks = corpus.chunks() if is_marked else setting_aside(corpus, characters, dev, learned)
+    written = write_tokens(chunks, tokenizer, disk_array)
+    if is_marked:
+        dev = _unlearned(dev, written, learned)
+    learned = learned.adding(written.line_hashes)
+    counts = written.counts
+    if len(disk_array) < 2:
+        raise InputError(f"{name_of(data)}: a corpus is read twice, so it cannot come from a pipe. Save it to a file.")
+
+    tokenizer = _with_vocabulary(tokenizer, written, settings.vocabulary or 50_000)
+    rows = np.append(UNKNOWN, tokenizer.vocabulary.lookup(counts))
+    row_counts = np.bincount(rows, [len(disk_array) - counts.total(), *counts.values()], len(tokenizer.vocabulary))
+    sized = replace(settings, unit=tokenizer.unit).sized_for(len(disk_array), len(row_counts))
+    settings = with_fitting_rate(sized, settings, len(written.line_hashes), learned)
+    preprocessor = Preprocessor(tokenizer, len(disk_array) + (start.corpus_size if start else 0))
+    how = "as running text" if settings.running_text else "a line at a time"
+    log.info(
+        "Learning %s tokens of the unit `%s`, %s of them distinct, %s.",
+        f"{len(disk_array):,}",
+        tokenizer.unit,
+        f"{len(row_counts):,}",
+        how,
+    )
+    announce_dev(len(dev), "lines", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(len(disk_array), 20_000, "tokens")
+
+    def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        facts, arrays = preprocessor.to_dict()
+        bundle = Bundle("lm", settings.to_dict(), facts, weights | arrays | learned.arrays(), graphs)
+        if dev:
+            ids, lengths = tokenizer.encode(tokenizer.split(dev[: 1 + len(dev) * _TEMPERING_TOKENS // (dev_size + 1)]))
+            bundle = tempered(
+                bundle, Ragged(ids, lengths.sum(keepdims=True) if settings.running_text else lengths), settings.threads
+            )
+            scores = Scorer(bundle, preprocessor, settings.threads).score(dev).totals()
+            bundle.scores = {name: scores[name] for name in ("perplexity", "bits_per_character")}
+        return bundle
+
+    dev_size = round(sum(map(len, dev)) * len(disk_array) / characters)
+    return LanguageDataset(
+        settings,
+        Tokens(disk_array, rows),
+        row_counts,
+        fingerprint(written.digest, str(dev), str(tokenizer.vocabulary.entries)),
+        dev_size,
+        finish,
+        parent.weights if parent else {},
+        settings.running_text,
+    )
+
+
+def _given_dev(given: Corpus) -> list[str]:
+    splits = {split for split in ("train", "dev", "test") if any(map(any, given.chunks(split)))}
+    if not splits:
+        raise InputError(f"{name_of(given.data)}: there is no text here. Give some, or leave out --dev.")
+    return given.lines(dev_part(splits))
+
+
+def _unlearned(dev: list[str], train: Written, learned: Learned) -> list[str]:
+    hashes = hashes_of(dev)
+    if np.array_equal(hashes, train.line_hashes):
+        raise InputError(SAME_AS_TRAIN)
+    is_kept = np.ones(len(dev), bool)
+    is_telling = np.array([len(line) >= _TELLING for line in dev])
+    is_telling |= not is_telling.any()
+    is_kept[is_telling] = unlearned(hashes[is_telling], learned)
+    return list(compress(dev, is_kept)) if is_kept[is_telling].any() else []
+
+
+def _tokenizer(sample: list[str], characters: int, settings: LmSettings) -> ReversibleTokenizer:
+    lines = list(filter(str.strip, sample))
+    words = sum(len(line.split()) for line in lines)
+    has_words = words > 3 * len(lines) and sum(map(len, lines)) < 12 * words
+    unit: Unit = (
+        "char" if not has_words else "word" if is_tokenized(lines) else "subword" if characters > 300_000 else "char"
+    )
+    size = settings.vocabulary or int(np.clip(2 * characters**0.5, 200, 8000))
+    return ReversibleTokenizer.learned(settings.unit or unit, sample, size, settings.threads)
+
+
+def _with_vocabulary(tokenizer: ReversibleTokenizer, written: Written, most: int) -> ReversibleTokenizer:
+    """Words that only one line has stand in for those never seen, unless the corpus marks such words itself."""
+    wanted = written.counts.copy()
+    if tokenizer.unit == "word":
+        is_marked = tokenizer.tokenized and wanted.pop(UNKNOWN_WORD, 0) > 0
+        if not is_marked:
+            wanted = Counter({word: wanted[word] for word in written.shared})
+    return tokenizer.knowing(wanted, most)

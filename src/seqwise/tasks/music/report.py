@@ -1,0 +1,36 @@
+"""What a music model's report shows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqwise.core.evaluation import Cases, Roll, Section
+from seqwise.tasks.music.midi import Tune
+from seqwise.tasks.music.piece import Piece
+
+# in each panel
+ROLLS = 4
+ROLL_BEATS = 48
+
+_HOW_TO_READ = "Time runs to the right, with a line every four beats. Higher notes are higher up."
+
+
+def sections(
+    names: Sequence[str], pieces: Sequence[Piece], scores: Sequence[np.ndarray], samples: Sequence[Tune], grid: int
+) -> list[Section]:
+    losses = np.array([-own.sum() / max(piece.steps, 1) for piece, own in zip(pieces, scores, strict=True)])
+
+    def opening(music: Piece | Tune) -> Roll:
+        return Roll(music.notes, ROLL_BEATS * grid, grid)
+
+    def rolls(title: str, order: np.ndarray) -> Cases:
+        rows = [
+            {"piece": names[at], "opening": opening(pieces[at]), "nll_per_step": losses[at]} for at in order[:ROLLS]
+        ]
+        return Cases(title, _HOW_TO_READ, rows)
+
+    return [
+        rolls("The most expected pieces", losses.argsort()),
+        rolls("The most surprising pieces", (-losses).argsort()),
+        Cases("Samples", "What the model writes by itself.", [{"opening": opening(tune)} for tune in samples]),
+    ]

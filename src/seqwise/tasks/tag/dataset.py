@@ -1,0 +1,154 @@
+"""Read, split and featurize a tagger's data, before PyTorch is imported."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle, learned_by
+from seqwise.data.batches import ranges, starts_of
+from seqwise.data.learned import Learned
+from seqwise.data.splits import announce_dev, as_marked, train_and_dev, warn_if_little
+from seqwise.errors import InputError, listed
+from seqwise.features.text.casing import case_for
+from seqwise.features.text.vectors import choose_vectors
+from seqwise.features.text.words import Lexicon
+from seqwise.io.sources import name_of
+from seqwise.tasks.tag.formats.reading import read_records
+from seqwise.tasks.tag.formats.records import RawText, Record, Tagged
+from seqwise.tasks.tag.predictor import Preprocessor
+from seqwise.tasks.tag.scheme import Scheme, States
+from seqwise.tasks.tag.sentences import (
+    Sentence,
+    check_scheme,
+    choose_dev_records,
+    key_of,
+    respell_labels,
+    scheme_of,
+    to_sentences,
+    tokenizer_of,
+    training_pieces,
+)
+from seqwise.tasks.tag.settings import TagSettings
+from seqwise.training.continuing import check_old_labels, with_fitting_rate
+
+MOST_SPAN_LABELS = 250
+MOST_PLAIN_LABELS = 1000
+
+_SHARE = 0.8
+_LEAST_MEAN_LENGTH = 3  # tokens. Swapping short entities loses more in meaning than it teaches about edges.
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    settings: TagSettings
+    preprocessor: Preprocessor
+    train: list[Sentence]
+    dev: list[Sentence]
+    vectors: np.ndarray  # (V, D), where D is 0 without --vectors
+    inherited: dict[str, np.ndarray]  # the weights of --from
+    learned: Learned
+
+
+def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Dataset:
+    name = name_of(data)
+    records = read_records(data, settings)
+    start = _starting_point(records, parent, name)
+    scheme = start.scheme
+    tokenizer = start.tokenizer
+
+    given = None if dev_data is None else read_records(dev_data, settings)
+    if given:
+        check_scheme(given, scheme, name_of(dev_data or []))
+    choose = partial(choose_dev_records, scheme=scheme)
+    split = train_and_dev(*as_marked(records, given, name), key_of, choose, learned_by(parent))
+    train = _training_sentences(split.train, start)
+    label_counts = Counter(span.label for sentence in train for span in sentence.spans)
+    check_old_labels(start.labels, label_counts, len(records), learned_by(parent), name)
+    labels = start.labels + sorted(label_counts.keys() - set(start.labels))
+    _check_labels(labels, scheme, name)
+    dev = respell_labels(to_sentences(split.dev, scheme, tokenizer, to_learn=False), labels, scheme)
+
+    counts = Counter(word for sentence in train for word in sentence.words)
+    kind = "a label for each token" if scheme.kind == "tokens" else "spans"
+    log.info(
+        "Learning %s (%s) from %s sentences, %s tokens.",
+        kind,
+        listed(labels),
+        f"{len(split.train):,}",
+        f"{counts.total():,}",
+    )
+    announce_dev(len(dev), "sentences", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(sum(len(sentence.spans) for sentence in train), 500, "labelled spans")
+
+    sentences = [sentence.words for sentence in train]
+    case = "marked" if start.lexicon.case == "marked" else case_for(sentences)
+    lexicon = replace(start.lexicon, case=case).extended(sentences)
+    vectors = parent.weights["vectors"] if parent else np.zeros((1, 0), np.float32)
+    if settings.vectors:
+        vector_words, vectors = choose_vectors(counts, settings)
+        lexicon = replace(lexicon, vectors=vector_words)
+    preprocessor = replace(start, lexicon=lexicon, labels=labels)
+    inherited = parent.weights if parent else {}
+    settings = with_fitting_rate(settings.sized_for(counts.total()), settings, len(split.train), split.learned)
+    return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned)
+
+
+def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preprocessor:
+    tokenizer = tokenizer_of(records)
+    if parent is None:
+        return Preprocessor(tokenizer, Lexicon(), scheme_of(records, name), [])
+    start = Preprocessor.from_dict(parent.preprocessor)
+    check_scheme(records, start.scheme, name)
+    # A model that knew only characters must now find words too. Chinese goes by character either way.
+    has_words = any(isinstance(record.example, Tagged) for record in records) and not tokenizer.by_character
+    return replace(start, tokenizer=tokenizer) if start.tokenizer.by_character and has_words else start
+
+
+def _training_sentences(records: list[Record], start: Preprocessor) -> list[Sentence]:
+    scheme = start.scheme
+    tokenizer = start.tokenizer
+    annotated = [record for record in records if isinstance(record.example, RawText)]
+    as_run = to_sentences(annotated, scheme, tokenizer, to_learn=False)
+    if unreachable := sum(len(sentence.unreachable) for sentence in as_run):
+        log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
+    sentences = to_sentences(records, scheme, tokenizer, to_learn=True)
+    return list(training_pieces(respell_labels(sentences, start.labels, scheme), scheme, tokenizer))
+
+
+def _check_labels(labels: list[str], scheme: Scheme, name: str) -> None:
+    if len(labels) < (2 if scheme.kind == "tokens" else 1):
+        raise InputError(f"{name}: every token has the same tag, so there is nothing to learn. Check --tag-column.")
+    if len(labels) > (most := MOST_PLAIN_LABELS if scheme.kind == "tokens" else MOST_SPAN_LABELS):
+        raise InputError(
+            f"{name}: found {len(labels):,} labels, such as {labels[-1]!r}, but the limit is {most:,}. "
+            "If those are not the tags, give --tag-column."
+        )
+
+
+class EntitySwapper:
+    """Sees the corpus as pieces: each entity, and each stretch between entities or sentence edges."""
+
+    def __init__(self, states: States, path: np.ndarray, lengths: np.ndarray) -> None:
+        firsts, ends, labels = states.decode(path)
+        edges = np.unique(np.concatenate([firsts, ends, starts_of(lengths), [len(path)]]))
+        self._starts = edges[:-1]
+        self._lengths = np.diff(edges)
+        self._sentences = edges.searchsorted(starts_of(lengths))
+        are_long = (ends - firsts).sum() >= _LEAST_MEAN_LENGTH * len(firsts)
+        self._kinds = [edges.searchsorted(firsts[labels == label]) for label in np.unique(labels) if are_long]
+
+    def retell(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The corpus with entities exchanged: its tokens' rows, and its sentences' lengths."""
+        pieces = np.arange(len(self._starts))
+        for entities in self._kinds:
+            swapped = entities[random.random(len(entities)) < _SHARE]
+            pieces[swapped] = random.permutation(swapped)
+        lengths = self._lengths[pieces]
+        return ranges(self._starts[pieces], lengths), np.add.reduceat(lengths, self._sentences)

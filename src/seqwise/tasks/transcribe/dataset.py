@@ -1,0 +1,147 @@
+"""Read and check all that a recogniser will learn from, before PyTorch is even imported."""
+
+import logging
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.clock import Clock
+from seqwise.data.batches import Ragged, starts_of
+from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
+from seqwise.decoding.ctc import frames_needed
+from seqwise.errors import InputError, raise_faults
+from seqwise.features.audio.augmentation import augment, spec_augment
+from seqwise.features.audio.spectrogram import FRAMES_A_SECOND, SILENCE, normalize_gain, spectrograms
+from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
+from seqwise.features.windows import windows
+from seqwise.io.sources import identity_of, name_of
+from seqwise.metrics.error_rates import error_rates
+from seqwise.tasks.transcribe.formats import Clip, read_clips
+from seqwise.tasks.transcribe.predictor import WIDTH, DecodeOptions, Recogniser
+from seqwise.tasks.transcribe.settings import TranscribeSettings, default_epochs
+from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
+from seqwise.training.trainer import fingerprint
+
+LONGEST_CLIP = 120  # seconds, to learn from
+
+_MOST_DEV = 300
+_ATTENTION_CTC_SHARE = 0.4  # of the loss
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None, clock: Clock
+) -> Seq2SeqDataset:
+    has_decoder = settings.stepwise or settings.attention is not None
+    settings = settings.with_defaults(decoder="attention" if has_decoder else "ctc", unit="char")
+    split = _split(data, dev_data, settings, parent)
+    train = split.train
+    dev = split.dev
+    start = ReversibleTokenizer.from_dict(parent.preprocessor, parent.weights["subwords"]) if parent else None
+    tokenizer, targets = fit_tokenizer([clip.text for clip in train], [clip.place for clip in train], settings, start)
+    heard = spectrograms(
+        [clip.sound for clip in (*train, *dev)], LONGEST_CLIP, settings.threads, settings.minutes, clock
+    )
+    starts = starts_of(heard.lengths)
+    lengths = heard.lengths[: len(train)]
+    needed = np.array([max(frames_needed(ids[:-1]), 1) for ids in targets.split()])
+    _check_audible(train, heard)
+    stride = _stride(train, lengths, needed, settings.stride)
+    seconds = lengths.sum() / FRAMES_A_SECOND
+    sized = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))
+    settings = with_fitting_rate(sized, settings, len(train), split.learned)
+    symbols = len(tokenizer.vocabulary) - 2
+    log.info("Learning %s clips, %.1f minutes of speech, with %d symbols.", f"{len(train):,}", seconds / 60, symbols)
+    announce_dev(len(dev), "clips", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(seconds, 300, "seconds of speech")
+    longest = max(int(np.clip(1.5 * lengths.max(), 200, 3000)), parent.preprocessor["longest"] if parent else 0)
+
+    def sources(chosen: np.ndarray, random: np.random.Generator) -> Ragged:
+        clips = augment(heard.take(chosen, starts), random, shortest=stride * needed[chosen])
+        return windows(spec_augment(normalize_gain(clips), random), WIDTH, stride)
+
+    def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        facts, subwords = tokenizer.to_dict()
+        weights = weights | {"subwords": subwords} | split.learned.arrays()
+        bundle = Bundle("transcribe", settings.to_dict(), facts | {"longest": longest}, weights, graphs)
+        if dev:
+            bundle.scores = _scores(
+                bundle, dev, heard.take(np.arange(len(train), len(starts)), starts), settings.threads
+            )
+        return bundle
+
+    return Seq2SeqDataset(
+        settings=settings,
+        sources=sources,
+        source_lengths=lengths,
+        targets=targets,
+        target_counts=np.ones(len(train), int),
+        vocabulary=len(tokenizer.vocabulary),
+        fingerprint=fingerprint(heard.values, *targets, str([clip.text for clip in dev])),
+        dev_size=len(dev),
+        finish=finish,
+        inherited=parent.weights if parent else {},
+        chosen_by="cer",
+        ctc_share=1 if settings.decoder == "ctc" else _ATTENTION_CTC_SHARE,
+        epochs=default_epochs(seconds),
+    )
+
+
+def _split(
+    data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None
+) -> Split[Clip]:
+    clips = read_clips(data, settings)
+    given = None if dev_data is None else read_clips(dev_data, settings)
+    split = train_and_dev(*as_marked(clips, given, name_of(data)), _key, _choose, learned_by(parent))
+    if not any(clip.text for clip in split.train):
+        raise InputError(f"{name_of(data)}: every transcript to learn from is empty. Fill them in.")
+    if silent := [clip.place for clip in split.train if not clip.text]:
+        log.warning(
+            "%s: the transcript is empty. All %d such clips are learned as saying nothing.", silent[0], len(silent)
+        )
+    return split
+
+
+def _key(clip: Clip) -> Hashable:
+    return identity_of(clip.sound)
+
+
+def _choose(clips: list[Clip], keys: list[Hashable]) -> np.ndarray:
+    return choose_dev(keys, groups=[clip.group for clip in clips], most=_MOST_DEV)
+
+
+def _check_audible(clips: list[Clip], heard: Ragged) -> None:
+    raise_faults(
+        [
+            f"{clip.place}: the clip is silent, but its transcript is {clip.text[:60]!r}. Mend or remove the row."
+            for clip, frames in zip(clips, heard.split(), strict=False)
+            if clip.text and frames.max(initial=-np.inf) < SILENCE
+        ]
+    )
+
+
+def _scores(bundle: Bundle, clips: list[Clip], heard: Ragged, threads: int | None) -> dict[str, float]:
+    recogniser = Recogniser(bundle, threads)
+    options = DecodeOptions.checked(None, None, 0, has_decoder=bool(recogniser.decoder))
+    outputs = recogniser.transcribe(([frames] for frames in heard.split()), options)
+    rates = error_rates([clip.text for clip in clips], [output.text for output in outputs])
+    return {name: rates[name] for name in ("wer", "cer")}
+
+
+def _stride(clips: list[Clip], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:
+    """The largest at which nearly all clips have a step for each symbol. The few others are learned slowed down."""
+    raise_faults(
+        [
+            f"{clip.place}: the clip lasts {count / FRAMES_A_SECOND:.2f} s, which is too short for {clip.text[:60]!r}. "
+            "Mend the transcript, or remove the row."
+            for clip, count, steps in zip(clips, frames.tolist(), needed.tolist(), strict=True)
+            if count < 2 * steps
+        ]
+    )
+    return given or next(stride for stride in (4, 3, 2) if np.mean(frames >= stride * needed) > 0.98)

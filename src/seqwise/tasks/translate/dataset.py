@@ -1,0 +1,122 @@
+"""Read and check all that a translator will learn from, before PyTorch is even imported."""
+
+import logging
+from collections.abc import Hashable
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.threads import map_batches
+from seqwise.data.batches import Ragged, starts_of
+from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
+from seqwise.decoding.beam import Search
+from seqwise.decoding.generator import Generator, LengthLimit
+from seqwise.errors import InputError
+from seqwise.features.text.truecasing import Truecaser
+from seqwise.io.sources import name_of
+from seqwise.metrics.bleu import text_scores
+from seqwise.tasks.translate.formats import Pair, PairReader
+from seqwise.tasks.translate.preprocessor import Preprocessor
+from seqwise.tasks.translate.settings import TranslateSettings
+from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
+from seqwise.training.trainer import fingerprint
+
+MOST_DEV = 1000  # set aside, since each validation translates them all
+
+log = logging.getLogger(__name__)
+
+
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: TranslateSettings, parent: Bundle | None
+) -> tuple[Seq2SeqDataset, Preprocessor]:
+    start = Preprocessor.from_dict(parent) if parent else None
+    reader = PairReader(settings, start.columns if start else None)
+    split = _split(reader, data, dev_data, parent)
+    train = split.train
+    dev = split.dev
+    preprocessor, sources, targets = _encoded(train, start, reader)
+    source_tokenizer = preprocessor.source
+    target_tokenizer = preprocessor.target
+    sized = settings.sized_for(len(targets.values), len(target_tokenizer.vocabulary))
+    settings = with_fitting_rate(sized, settings, len(train), split.learned)
+    described = (
+        f"{len(tokenizer.vocabulary):,} tokens of the unit `{tokenizer.unit}`"
+        for tokenizer in (source_tokenizer, target_tokenizer)
+    )
+    log.info("Learning %s pairs, from %s to %s.", f"{len(train):,}", *described)
+    announce_dev(len(dev), "pairs", is_given=dev_data is not None)
+    if not parent:
+        warn_if_little(len(train), 2000, "pairs")
+    dev_texts = [preprocessor.truecaser(pair.source) for pair in dev]
+    dev_sources = preprocessor.encode(source_tokenizer.split(dev_texts), [pair.place for pair in dev])
+
+    def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
+        facts, arrays = preprocessor.to_dict()
+        bundle = Bundle("translate", settings.to_dict(), facts, weights | arrays | split.learned.arrays(), graphs)
+        if dev:
+            outputs = Generator(bundle, target_tokenizer, preprocessor.length_limit, settings.threads).write(
+                dev_sources, Search()
+            )
+            bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
+        return bundle
+
+    starts = starts_of(sources.lengths)
+    dataset = Seq2SeqDataset(
+        settings=settings,
+        sources=lambda chosen, _: sources.take(chosen, starts),
+        source_lengths=sources.lengths,
+        targets=targets,
+        target_counts=np.ones(len(train), int),
+        vocabulary=len(target_tokenizer.vocabulary),
+        fingerprint=fingerprint(*sources, *targets, str([pair[:2] for pair in dev]), str(preprocessor.to_dict()[0])),
+        dev_size=len(dev),
+        finish=finish,
+        inherited=parent.weights if parent else {},
+    )
+    return dataset, preprocessor
+
+
+def _encoded(train: list[Pair], start: Preprocessor | None, reader: PairReader) -> tuple[Preprocessor, Ragged, Ragged]:
+    """The two sides learn their units side by side. A model that goes on from `start` keeps all its reach."""
+    settings = reader.settings
+    places = [pair.place for pair in train]
+    texts = [pair.source for pair in train]
+    truecaser = Truecaser.fit(texts)
+    if start:
+        truecaser = truecaser.joined(start.truecaser)
+    sides = [
+        partial(fit_tokenizer, texts, places, settings, start.source if start else None),
+        partial(fit_tokenizer, [pair.target for pair in train], places, settings, start.target if start else None),
+    ]
+    (source_tokenizer, sources), (target_tokenizer, targets) = map_batches(
+        lambda learn: learn(), sides, settings.threads
+    )
+    length_limit = LengthLimit.covering(sources.lengths, targets.lengths)
+    longest = int(sources.lengths.max())
+    if start:
+        length_limit = LengthLimit(
+            max(start.length_limit.ratio, length_limit.ratio), max(start.length_limit.extra, length_limit.extra)
+        )
+        longest = max(start.longest_source, longest)
+    return (
+        Preprocessor(source_tokenizer, target_tokenizer, length_limit, longest, reader.columns, truecaser),
+        sources,
+        targets,
+    )
+
+
+def _split(reader: PairReader, data: list[Any], dev_data: list[Any] | None, parent: Bundle | None) -> Split[Pair]:
+    settings = reader.settings
+    if settings.dev_target and dev_data is None:
+        raise InputError("--dev-target holds the outputs of --dev. Give both.")
+    pairs = reader.read(data, settings.target)
+    given = None if dev_data is None else reader.read(dev_data, settings.dev_target, "--dev-target")
+    return train_and_dev(*as_marked(pairs, given, name_of(data)), attrgetter("source"), _choose, learned_by(parent))
+
+
+def _choose(pairs: list[Pair], keys: list[Hashable]) -> np.ndarray:
+    return choose_dev(keys, groups=[pair.group for pair in pairs], most=MOST_DEV)

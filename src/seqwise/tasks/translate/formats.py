@@ -1,0 +1,140 @@
+"""Read pairs of texts from tables, from line-aligned files, or from memory."""
+
+import logging
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from seqwise.data.splits import groups_in, split_columns, splits_in
+from seqwise.errors import InputError
+from seqwise.io.json_lines import LOOKS_LIKE_JSON
+from seqwise.io.sources import as_list, is_path, name_of, pairs_in
+from seqwise.io.tables.cells import as_text, name_key
+from seqwise.io.tables.column_names import LANGUAGE_NAMES
+from seqwise.io.tables.table import Table, is_table, parse_table, read_table, tables_in_memory
+from seqwise.io.text import Source, read_lines, read_text
+from seqwise.io.unicode import visible
+from seqwise.tasks.translate.settings import TranslateSettings
+
+SOURCE_NAMES = ("source", "src", "input", "original", "原文", "输入")
+TARGET_NAMES = ("target", "tgt", "trg", "output", "translation", "reference", "译文", "输出")
+
+_BREAKS = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
+_ID = re.compile(r"\s*[A-Za-z]{0,4}[-_#]?\d+\s*")
+
+log = logging.getLogger(__name__)
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    place: str
+    split: str = "train"
+    group: str | None = None
+
+
+def tidy(text: str) -> str:
+    """On one line, so that an output stays on its input's, and without differences that no reader could see."""
+    return _BREAKS.sub(" ", visible(text)).strip()
+
+
+def _is_headed(text: str, names: list[str | None]) -> bool:
+    cells = set(map(name_key, re.split("[,;|]", text.lstrip()[:1000].partition("\n")[0])))
+    return bool(LOOKS_LIKE_JSON.match(text) or cells & {*LANGUAGE_NAMES, *(name_key(name) for name in names if name)})
+
+
+class PairReader:
+    """Later tables are expected to name their columns as the first did."""
+
+    def __init__(self, settings: TranslateSettings, columns: list[str] | None = None) -> None:
+        self.settings = settings
+        self.columns = columns
+
+    def read(self, data: list[Any], targets: Any, flag: str = "--target") -> list[Pair]:
+        paths = list(filter(is_path, data))
+        if targets is not None and len(targets := as_list(targets)) != len(paths):
+            raise InputError(f"There are {len(paths)} files of inputs, but {len(targets)} {flag}. Give one for each.")
+        found = list(self._in_memory(data))
+        for path, target in zip_longest(paths, targets or []):
+            found += self._aligned(path, target) if target else self._in_table(self._table(path, flag))
+        pairs = [pair._replace(source=tidy(pair.source), target=tidy(pair.target)) for pair in found]
+        for source, target, place, *_ in pairs:
+            if bool(source) != bool(target):
+                raise InputError(
+                    f"{place}: the {'output' if source else 'input'} is empty. Fill it in, or remove both sides."
+                )
+        if not any(pair.source for pair in pairs):
+            raise InputError(f"{name_of(data)}: there are no pairs here. Give some inputs with their outputs.")
+        return [pair for pair in pairs if pair.source]
+
+    def _aligned(self, source: Source, target: Source) -> Iterator[Pair]:
+        sides = [list(read_lines(path, self.settings.encoding)) for path in (source, target)]
+        sizes = [max((number for number, line in enumerate(side, 1) if tidy(line)), default=0) for side in sides]
+        if sizes[0] != sizes[1]:
+            (short, count), (long, _) = sorted(zip((source, target), sizes, strict=True), key=lambda side: side[1])
+            raise InputError(
+                f"{long}:{count + 1}: this line has no partner, since {short} ends after {count:,} lines and this file "
+                f"after {max(sizes):,}. Make the files line up."
+            )
+        for number, (left, right) in enumerate(zip(*sides, strict=False), 1):
+            yield Pair(left, right, f"{target if tidy(left) and not tidy(right) else source}:{number}")
+
+    def _table(self, path: Source, flag: str) -> Table:
+        """A word list may hold any word, so only a first row can be its header."""
+        given = [self.settings.source_column, self.settings.target_column, *(self.columns or [])]
+        hints = [*SOURCE_NAMES, *TARGET_NAMES, "split"]
+        remedy = f"Separate each pair with a tab, or give {flag} FILE."
+        if is_table(path):
+            table = read_table(path, self.settings.encoding, given, hints)
+        elif "\t" in (text := read_text(path, self.settings.encoding))[:10_000] or _is_headed(text, [*given, *hints]):
+            table = parse_table(text, path, given, hints)
+        else:  # Its commas are more likely a sentence's own.
+            raise InputError(f"{path}: found no tabs and no header. {remedy}")
+        if len(table.header) == 1 and all(isinstance(cell, dict) for (cell,) in table.rows):  # {"translation": {...}}
+            table = Table.of_records(table.name, zip(table.places, (cell for (cell,) in table.rows), strict=True))
+        if len(table.header) < 2:
+            raise InputError(f"{path}: there is only one column. {remedy}")
+        return table
+
+    def _in_memory(self, data: list[Any]) -> Iterator[Pair]:
+        for source, target, place in pairs_in(data, "an input and its output"):
+            yield Pair(as_text(source), as_text(target), place)
+        for table in tables_in_memory(data):
+            yield from self._in_table(table)
+
+    def _in_table(self, table: Table) -> Iterator[Pair]:
+        source, target = self._columns(table)
+        for row, place in zip(table.rows, table.places, strict=True):
+            if isinstance(row[source], dict | list) or isinstance(row[target], dict | list):
+                raise InputError(f"{place}: a side is not a text. Give each pair a record, and each side a field.")
+        groups = groups_in(table, self.settings.group_column)
+        return map(Pair, table.texts(source), table.texts(target), table.places, splits_in(table), groups)
+
+    def _columns(self, table: Table) -> tuple[int, int]:
+        settings = self.settings
+        usual = self.columns or ["", ""]
+        if table.has_header and self.columns and self.columns[0].isdecimal():  # Names say more than remembered places.
+            usual = ["", ""]
+        chosen = [
+            [table.column(given, flag)] if given else table.find(known) or table.find(*names)[:1]
+            for given, flag, known, names in (
+                (settings.source_column, "--source-column", usual[0], SOURCE_NAMES),
+                (settings.target_column, "--target-column", usual[1], TARGET_NAMES),
+            )
+        ]
+        taken = {*chosen[0], *chosen[1], *table.find("id"), *split_columns(table, settings.group_column)}
+        free = [column for column in range(len(table.header)) if column not in taken]
+        if len(free) > chosen.count([]):  # Some may be numbers or ids.
+            free = [column for column in free if not all(_ID.fullmatch(text) for text in table.texts(column)[:200])]
+        if (table.has_header and len(free) > chosen.count([]) > 0) or len(free) < chosen.count([]):
+            table.choose(free if len(free) > 1 else [], "input and output", "--source-column and --target-column")
+        source, target = (own[0] if own else free.pop(0) for own in chosen)
+        if source == target:
+            raise InputError(f"{table.name}: the input and the output are the same column. Name both columns.")
+        if (names := [table.header[source], table.header[target]]) != self.columns:
+            log.info("%s: from the column %s to %s.", table.name, table.listed([source]), table.listed([target]))
+        if free and not settings.source_column and len(set(table.texts(source))) < 0.1 * len(table.rows):
+            table.choose([source, *free], "input", "--source-column")
+        self.columns = self.columns or names
+        return source, target

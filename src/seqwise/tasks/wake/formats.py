@@ -1,0 +1,125 @@
+"""Find the sounds in files, folders and tables."""
+
+import re
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle, learned_by
+from seqwise.core.inputs import lists_paths
+from seqwise.data.folders import files_of_kind
+from seqwise.data.learned import Learned
+from seqwise.data.splits import as_marked, choose_dev, given_dev, groups_in, splits_in, train_and_dev
+from seqwise.errors import InputError
+from seqwise.io.audio.reading import SUFFIXES_WITH_SOUND
+from seqwise.io.sources import check_files, identity_of, is_path, name_of
+from seqwise.io.tables.columns import PATH_NAMES, path_column
+from seqwise.io.tables.table import read_table
+from seqwise.tasks.wake.settings import WakeSettings
+
+
+class Clip(NamedTuple):
+    sound: Any  # a path, or samples in memory
+    name: str
+    source: int  # which of the things given it came from
+    split: str = "train"
+    group: str | None = None
+    text: str = ""
+
+
+class Material(NamedTuple):
+    recordings: list[Clip]
+    dev: list[Clip]
+    background: list[Clip]
+    learned: Learned
+
+
+def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None) -> Material:
+    given = settings.background or []
+    if not (data or settings.phrase is not None or parent):
+        raise InputError("Give recordings of the phrase, or its spelling with --phrase.")
+    if not given and settings.phrase is None:
+        raise InputError(
+            "A wake word must also hear what it is not. Give --background with other talk and noise, "
+            "or --phrase with its spelling, so that synthetic voices can say other things."
+        )
+    recordings = read_recordings(data, settings)
+    background = read_background(given, settings)
+    dev = [] if dev_data is None else given_dev(read_recordings(dev_data, settings))
+    check_apart([*recordings, *dev], background)
+    learned = learned_by(parent)
+    if recordings:
+        split = train_and_dev(*as_marked(recordings, dev or None, name_of(data)), _key, _choose, learned)
+        recordings = split.train
+        dev = split.dev
+        learned = split.learned
+    if background and all(clip.split != "train" for clip in background):
+        raise InputError(f"{name_of(given)}: all of --background is marked `dev` or `test`. Mark some as `train`.")
+    is_stray_word = (
+        bool(data) and is_path(data[0]) and re.fullmatch(r"\w+", str(data[0])) and not Path(data[0]).exists()
+    )
+    if settings.phrase and is_stray_word:
+        raise InputError(f"{data[0]}: No such file. If it is part of --phrase, put the phrase in quotation marks.")
+    background = [clip for clip in background if clip.split != "test"]
+    check_files((clip.sound, clip.name) for clip in (*recordings, *dev, *background))
+    return Material(recordings, dev, background, learned)
+
+
+def read_background(data: list[Any], settings: WakeSettings) -> list[Clip]:
+    """These tables come from elsewhere, so they need not have the columns that flags name."""
+    return _clips(data, WakeSettings(encoding=settings.encoding).remembering(vars(settings)), "Background")
+
+
+def read_recordings(data: list[Any], settings: WakeSettings) -> list[Clip]:
+    clips = _clips(data, settings, "Recording")
+    spellings = {"".join(filter(str.isalnum, clip.text.casefold())): clip.text for clip in clips if clip.text.strip()}
+    if len(spellings) > 1:
+        first, second, *_ = spellings.values()
+        raise InputError(
+            f"The recordings' table has {len(spellings)} texts, such as {first[:40]!r} and {second[:40]!r}. "
+            "List the recordings of one phrase, and give the rest with --background."
+        )
+    return clips
+
+
+def check_apart(recordings: list[Clip], background: list[Clip]) -> None:
+    """Sound on the wrong side would teach the opposite of what is wanted."""
+    said = {Path(clip.sound).resolve() for clip in recordings if is_path(clip.sound)}
+    for clip in background:
+        if is_path(clip.sound) and Path(clip.sound).resolve() in said:
+            raise InputError(
+                f"{clip.name}: this is both a recording and --background. Keep the two in separate folders."
+            )
+
+
+def _key(clip: Clip) -> Hashable:
+    return identity_of(clip.sound)
+
+
+def _choose(clips: list[Clip], keys: list[Hashable]) -> np.ndarray:
+    """The dev split. There is none until there are hundreds, since each is worth more to learn from."""
+    return choose_dev(keys, groups=[clip.group for clip in clips])
+
+
+def _clips(data: list[Any], settings: WakeSettings, kind: str) -> list[Clip]:
+    return [clip for source, item in enumerate(data) for clip in _clips_in(item, source, settings, kind)]
+
+
+def _clips_in(item: Any, source: int, settings: WakeSettings, kind: str) -> Iterator[Clip]:
+    if not is_path(item):
+        yield Clip(item, f"{kind} {source + 1}", 0)
+    elif Path(item).is_dir():
+        yield from (
+            Clip(file, str(file), source, split)
+            for file, split in files_of_kind(Path(item), SUFFIXES_WITH_SOUND, "sounds")
+        )
+    elif lists_paths(item):
+        table = read_table(item, settings.encoding, [*settings.column_names(), *PATH_NAMES, "speaker", "text"])
+        texts = next(map(table.texts, table.find("text")), [""] * len(table.rows))
+        paths = table.paths(path_column(table, settings.path_column))
+        rows = zip(paths, splits_in(table), groups_in(table, settings.group_column), texts, strict=True)
+        yield from (Clip(path, str(path), source, split, group, text) for path, split, group, text in rows)
+    else:
+        yield Clip(item, str(item), 0)

@@ -1,0 +1,1 @@
+"""Training a language model, which `lm` and `music` share."""
