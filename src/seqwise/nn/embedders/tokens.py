@@ -60,7 +60,7 @@ class Candidates(NamedTuple):
         return embedding(self._places(ids), self.weight)
 
     def loss(self, x: Tensor, targets: np.ndarray, segment_ids: np.ndarray, smoothing: float = 0.0) -> Tensor:
-        """The summed cross-entropy of predicting `targets` from `x` (N, E). `segment_ids` say which sequence each is in.
+        """The summed cross-entropy of predicting `targets` from `x` (N, E). `segment_ids` give each one's sequence.
 
         A sequence's own tokens are no random draw, so for it they count once. Counting them more would teach that
         a word is unlikely exactly where it has just been used.

@@ -13,6 +13,7 @@ from torch.nn.functional import embedding
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.data.batches import Ragged, shuffled_batches, starts_of
+from seqwise.features.audio.featurizer import WIDTH, AudioFeaturizer
 from seqwise.features.text.featurizer import ENDING, STEM, VECTOR, WORD, TextFeaturizer
 from seqwise.kernels.shuffling import shuffle_keeping_pairs
 from seqwise.nn.embedders.audio_frontend import AudioFrontend
