@@ -34,16 +34,20 @@ class AxisFlags:
     """A JSON file of WEAT tests."""
 
     def axis(self, encoding: str | None) -> Axis:
+        """Return the axis that the flags describe, which is gender unless they give pairs."""
         pairs = [as_pair(split_fields(text), "--pair") for text in self.pair or ()]
-        pairs += read_pairs(self.pairs, encoding) if self.pairs else []
-        axis = Axis(pairs) if pairs else GENDER
-        return Axis(
-            axis.pairs,
-            [*axis.equalise, *(read_pairs(self.equalise, encoding) if self.equalise else ())],
-            [*axis.definitional, *(read_words(self.definitional, encoding) if self.definitional else ())],
-            read_words(self.words, encoding) if self.words else axis.neutral,
-            read_associations(self.weat, encoding) if self.weat else axis.associations,
-        )
+        if self.pairs:
+            pairs += read_pairs(self.pairs, encoding)
+        base = Axis(pairs) if pairs else GENDER
+        equalise = list(base.equalise)
+        if self.equalise:
+            equalise += read_pairs(self.equalise, encoding)
+        definitional = list(base.definitional)
+        if self.definitional:
+            definitional += read_words(self.definitional, encoding)
+        neutral = read_words(self.words, encoding) if self.words else base.neutral
+        associations = read_associations(self.weat, encoding) if self.weat else base.associations
+        return Axis(base.pairs, equalise, definitional, neutral, associations)
 
 
 def bias(
@@ -58,11 +62,12 @@ def bias(
     """Measure direct bias and WEAT effect sizes, and list the most skewed words."""
     axis = flags.axis(encoding)
     with blas_threads(threads):
-        measures = Bias(WordVectors.load(model, threads=threads, encoding=encoding).space, axis).measure()
+        vectors = WordVectors.load(model, threads=threads, encoding=encoding)
+        measures = Bias(vectors.space, axis).measure()
     if as_json:
         print(to_json(measures))
     else:
-        _show({"value": measures})
+        _print_measures({"value": measures})
 
 
 def debias(
@@ -82,15 +87,15 @@ def debias(
     axis = flags.axis(encoding)
     vectors = WordVectors.load(model, threads=threads, encoding=encoding)
     with blas_threads(threads):
-        found = Bias(vectors.space, axis)
-        matrix = found.removed()
-        stages = {"before": found.measure(), "after": found.measure(matrix)}
+        analysis = Bias(vectors.space, axis)
+        matrix = analysis.removed()
+        stages = {"before": analysis.measure(), "after": analysis.measure(matrix)}
     vectors.with_matrix(matrix).save(output, force=force)
-    definitional = [word for word, flag in zip(vectors.words, found.is_definitional, strict=True) if flag]
+    definitional = [word for word, flag in zip(vectors.words, analysis.is_definitional, strict=True) if flag]
     if as_json:
         print(to_json(stages | {"definitional": definitional}))
     else:
-        _show(stages)
+        _print_measures(stages)
     print(
         f"Saved {output}. {len(definitional):,} definitional words keep their place on the axis. "
         "Indirect bias remains: words that leaned the same way are still near each other.",
@@ -98,7 +103,8 @@ def debias(
     )
 
 
-def _show(stages: dict[str, dict[str, Any]]) -> None:
+def _print_measures(stages: dict[str, dict[str, Any]]) -> None:
+    """Print a column of measures for each stage, such as before and after debiasing."""
     first = next(iter(stages.values()))
     name = f"direct bias of {first['words_measured']:,} words"
     rows = [{"measure": name} | {stage: measures["direct_bias"] for stage, measures in stages.items()}]
@@ -107,7 +113,8 @@ def _show(stages: dict[str, dict[str, Any]]) -> None:
         rows.append({"measure": f"WEAT: {test}"} | sizes)
     print_table(rows)
     for stage, measures in stages.items():
-        print(f"\nMost skewed{f' {stage}' * (len(stages) > 1)}")
+        heading = f"Most skewed {stage}" if len(stages) > 1 else "Most skewed"
+        print(f"\n{heading}")
         for pole, words in measures["most_skewed"].items():
             print(f"  towards {pole}: {brief(words)}")
     if first["missing"]:

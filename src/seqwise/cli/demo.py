@@ -17,27 +17,27 @@ TRIED = ["the 3rd of May, 1979", "Tue 9th Jul 2024", "12/25/2020", "29.2.2000", 
 _EXAMPLES = 40_000
 _UNSEEN = 2000
 
+ModelOutput = Annotated[Path, Parameter(alias="-o", help="The model file to write. The report goes beside it.")]
+
 
 def demo(
     *,
-    output: Annotated[Path, Parameter(alias="-o", help="The model file to write. The report goes beside it.")] = Path(
-        "demo.seqwise"
-    ),
+    output: ModelOutput = Path("demo.seqwise"),
     steps: Annotated[int, Parameter(help="How long to train.")] = 1500,
     force: Force = False,
     threads: Threads = None,
     encoding: Encoding = None,
 ) -> None:
     """Train a small translator on generated dates, try it, and write a report with its attention maps."""
-    check_page(page := output.with_name(output.name.removesuffix(".seqwise") + ".html"), [], force=force)
+    page = output.with_name(output.name.removesuffix(".seqwise") + ".html")
+    check_page(page, [], force=force)
     train, unseen = written_dates(_EXAMPLES, _UNSEEN)
     translator = train_and_report(
         Translator, train, output, hidden=96, dropout=0.05, steps=steps, threads=threads, force=force
     )
     print()
-    print_table(
-        [{"written": text, "ISO": result.text} for text, result in zip(TRIED, translator.predict(TRIED), strict=True)]
-    )
+    results = translator.predict(TRIED)
+    print_table([{"written": text, "ISO": result.text} for text, result in zip(TRIED, results, strict=True)])
     scores = report(translator, unseen, page, force=force)
     print(
         f"\n{scores['exact_match']:.1%} of {len(unseen):,} unseen dates, written in the ways that it learned, came out "

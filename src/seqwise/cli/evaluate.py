@@ -44,7 +44,7 @@ def evaluate(
     *,
     report: Annotated[Path | None, Parameter(help="Also write a web page with charts and the worst mistakes.")] = None,
     force: Force = False,
-    reading: DataFlags = DataFlags(),
+    data_flags: DataFlags = DataFlags(),
     search: SearchFlags = SearchFlags(),
     as_json: AsJson = False,
     threads: Threads = None,
@@ -52,10 +52,11 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data."""
     loaded = load(model, threads=threads, encoding=encoding)
-    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, **vars(reading), **vars(search))
+    options = accepted_by(loaded.examine, loaded.task, encoding=encoding, **vars(data_flags), **vars(search))
     if report is None:
-        show(loaded.evaluate(data, **options), as_json)
+        scores = loaded.evaluate(data, **options)
     else:
         from seqwise.reports import evaluation
 
-        show(evaluation.report(loaded, data, report, force=force, **options), as_json)
+        scores = evaluation.report(loaded, data, report, force=force, **options)
+    show(scores, as_json)

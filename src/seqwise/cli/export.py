@@ -21,7 +21,7 @@ def export(
     encoding: Encoding = None,
 ) -> None:
     """Write self-contained ONNX graphs, with their vocabularies, a description and an example."""
-    paths = folder.export(load(model, threads=threads, encoding=encoding), output, force=force)
-    print(
-        f"Checked against the model, and saved in {output}: {', '.join(path.name for path in paths)}.", file=sys.stderr
-    )
+    loaded = load(model, threads=threads, encoding=encoding)
+    paths = folder.export(loaded, output, force=force)
+    names = ", ".join(path.name for path in paths)
+    print(f"Checked against the model, and saved in {output}: {names}.", file=sys.stderr)

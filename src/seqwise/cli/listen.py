@@ -34,9 +34,19 @@ def listen(
         for detection in detections:
             print(to_json(detection) if as_json else detection, flush=True)
 
-    pipe: Any = sys.stdin and sys.stdin.buffer
-    # A terminal is a device, and so is the /dev/null that a service is started with.
-    is_piped = microphone is None and pipe and not stat.S_ISCHR(os.fstat(pipe.fileno()).st_mode)
-    for chunk in from_pipe(pipe) if is_piped else from_microphone(microphone):
+    if microphone is None and _input_is_piped():
+        pipe: Any = sys.stdin.buffer
+        chunks = from_pipe(pipe)
+    else:
+        chunks = from_microphone(microphone)
+    for chunk in chunks:
         show(listener(chunk))
     show(listener.finish())
+
+
+def _input_is_piped() -> bool:
+    if sys.stdin is None:
+        return False
+    # A terminal is a device, and so is the /dev/null that a service is started with.
+    is_device = stat.S_ISCHR(os.fstat(sys.stdin.buffer.fileno()).st_mode)
+    return not is_device

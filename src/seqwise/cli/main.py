@@ -15,6 +15,11 @@ from seqwise.errors import InputError, TrainingError
 # PyTorch and ONNX Runtime raise errors of their own.
 _OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|Failed to allocate|bad_alloc")
 
+_FAILED = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130  # as a shell reports SIGINT
+_BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+
 
 def _version() -> str:
     from importlib.metadata import version
@@ -45,51 +50,60 @@ app.command("seqwise.cli.export:export", name="export", help="Write ONNX files f
 app.command("seqwise.cli.demo:demo", name="demo", help="Train and run a model, with no data of your own.", sort_key=10)
 
 
-class _Notes(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr)  # Looked up now, so that a progress bar can redirect it.
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
-        # Under PYTHONUNBUFFERED, Python drops whatever a write leaves over, as on a full disk.
-        sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    """Run a command, and turn each expected failure into a message and an exit status."""
+    _configure_stdout()
     logger = logging.getLogger("seqwise")
-    notes = _Notes()
+    handler = _StderrHandler()
     logger.setLevel(logging.INFO)
-    logger.addHandler(notes)
+    logger.addHandler(handler)
     try:
         _check_background(sys.argv[1:] if arguments is None else arguments)
         app(arguments)
         sys.stdout.flush()
     except CycloptsError as error:
         error.verbose = False
-        _fail(f"{error} Add --help to see the options.", 2)
+        _fail(f"{error} Add --help to see the options.", _BAD_INPUT)
     except InputError as error:
-        _fail(str(error), 2)
+        _fail(str(error), _BAD_INPUT)
     except TrainingError as error:
-        _fail(str(error), 1)
+        _fail(str(error), _FAILED)
     except KeyboardInterrupt as interrupt:
-        _fail(str(interrupt) or "Interrupted.", 130)
+        _fail(str(interrupt) or "Interrupted.", _INTERRUPTED)
     except BrokenPipeError:  # The reader, such as `head`, has all it wants.
         _discard_output()
-        sys.exit(141)
+        sys.exit(_BROKEN_PIPE)
     except OSError as error:
         if error.filename is None:
             _discard_output()
-        _fail(f"{error.filename or 'The output'}: {error.strerror}.", 1)
+        _fail(f"{error.filename or 'The output'}: {error.strerror}.", _FAILED)
     except Exception as error:
-        if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
+        is_out_of_memory = isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)) is not None
+        if not is_out_of_memory:
             raise
-        _fail("The memory ran out. Give less data at a time; or in training, lower --hidden or --batch-tokens.", 1)
+        _fail(
+            "The memory ran out. Give less data at a time; or in training, lower --hidden or --batch-tokens.", _FAILED
+        )
     finally:
-        logger.removeHandler(notes)
+        logger.removeHandler(handler)
+
+
+def _configure_stdout() -> None:
+    is_unbuffered = isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase)
+    if is_unbuffered:
+        # Under PYTHONUNBUFFERED, Python drops whatever a write leaves over, as on a full disk.
+        sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _check_background(arguments: Sequence[str]) -> None:
-    """A shell turns `--background noise/*` into one file of background, and recordings of the phrase of the rest."""
+    """Refuse `--background noise/*`: the first file would be background, and the rest recordings of the phrase."""
     for flag, following in zip(arguments, arguments[2:], strict=False):
         if flag == "--background" and not following.startswith("-"):
             raise InputError(
@@ -99,7 +113,7 @@ def _check_background(arguments: Sequence[str]) -> None:
 
 
 def _discard_output() -> None:
-    """Or Python would try to write what is left again as it exits, and report that too."""
+    """Drop unwritten output, or Python would try to write it again as it exits, and report that failure too."""
     with contextlib.suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -43,8 +43,9 @@ class SearchFlags:
 
 
 def accepted_by(method: Callable[..., Any], task: str, **options: Any) -> dict[str, Any]:
-    """The flags that were given, out of those that only some tasks have."""
+    """Return the options that were given, and refuse any that this task's method does not take."""
     given = {name: value for name, value in options.items() if value is not None and value is not False}
-    if unknown := given.keys() - inspect.signature(method).parameters.keys():
+    unknown = given.keys() - inspect.signature(method).parameters.keys()
+    if unknown:
         raise InputError(f"{flag(min(unknown))} does not apply to a `{task}` model. Leave it out.")
     return given

@@ -11,29 +11,44 @@ from seqwise.training.loop import Progress
 
 _QUIET_SECONDS = 60  # the longest that a log goes without a line
 _FRAME_SECONDS = 0.2
+_NARROWEST_BAR = 4
+_WIDEST_BAR = 30
+_MARGIN = 4  # room for an echoed ^C
 
 
 def _describe(progress: Progress) -> str:
     parts = [f"epoch {progress.epoch:.1f}", f"loss {progress.loss:.4f}", f"{progress.speed:,.0f} {progress.unit}/s"]
-    parts += [f"dev {name} {brief(score)}" for name, score in progress.scores.items()][:1]
-    return f"{progress.fraction:4.0%}  {'  '.join(parts)}  {timedelta(seconds=round(progress.seconds_left))} left"
+    if progress.scores:
+        name, score = next(iter(progress.scores.items()))
+        parts.append(f"dev {name} {brief(score)}")
+    time_left = timedelta(seconds=round(progress.seconds_left))
+    return f"{progress.fraction:4.0%}  {'  '.join(parts)}  {time_left} left"
 
 
 @contextlib.contextmanager
 def progress_display() -> Iterator[Callable[[Progress], None]]:
-    with _bar() if sys.stderr.isatty() else contextlib.nullcontext() as draw:
-        shown = time.monotonic()
+    """Yield a callback for the training loop, which shows every milestone and throttles the rest."""
+    if sys.stderr.isatty():
+        with _bar() as draw:
+            yield _throttled(draw, _FRAME_SECONDS)
+    else:
+        yield _throttled(_print_line, _QUIET_SECONDS)
 
-        def report(progress: Progress) -> None:
-            nonlocal shown
-            if progress.is_milestone or time.monotonic() - shown > (_FRAME_SECONDS if draw else _QUIET_SECONDS):
-                shown = time.monotonic()
-                if draw:
-                    draw(progress)
-                else:
-                    print(_describe(progress), file=sys.stderr, flush=True)
 
-        yield report
+def _throttled(show: Callable[[Progress], None], seconds: float) -> Callable[[Progress], None]:
+    last_shown = time.monotonic()
+
+    def report(progress: Progress) -> None:
+        nonlocal last_shown
+        if progress.is_milestone or time.monotonic() - last_shown > seconds:
+            last_shown = time.monotonic()
+            show(progress)
+
+    return report
+
+
+def _print_line(progress: Progress) -> None:
+    print(_describe(progress), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
@@ -49,7 +64,8 @@ def _bar() -> Iterator[Callable[[Progress], None]]:
         def draw(progress: Progress) -> None:
             text = _describe(progress)
             row = Table.grid(padding=(0, 1))
-            width = min(30, max(4, live.console.width - len(text) - 4))  # with room for an echoed ^C
+            room = live.console.width - len(text) - _MARGIN
+            width = min(_WIDEST_BAR, max(_NARROWEST_BAR, room))
             row.add_row(ProgressBar(1, progress.fraction, width), Text(text))
             live.update(row, refresh=True)
 

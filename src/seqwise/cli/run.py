@@ -58,7 +58,7 @@ def run(
     options = {"tokenized": tokenized, "explain": explain, "alternatives": alternatives, **vars(search)}
     predict = partial(loaded.predict, **accepted_by(loaded.predict, loaded.task, **options))
     columns = accepted_by(loaded.read_inputs, loaded.task, text_column=text_column, id_column=id_column)
-    found = ((path, loaded.read_inputs(path, encoding=encoding, **columns)) for path in files)
+    file_inputs = ((path, loaded.read_inputs(path, encoding=encoding, **columns)) for path in files)
     _check_texts(text or [], loaded.reads)
     if columns and not files:
         raise InputError("Columns are read from a file. Name one; /dev/stdin is standard input.")
@@ -66,28 +66,33 @@ def run(
         raise InputError("--rank orders the lines given to an `lm` model, and prints them. Leave it or -o out.")
 
     if rank:
-        sources = [*([text] if text else []), *(_candidates(inputs) for _, inputs in found)]
+        sources: list[Iterable[str]] = [text] if text else []
+        sources += [_candidates(inputs) for _, inputs in file_inputs]
         _print_rankings(sources or [read_lines(None, encoding)], loaded.rank, as_json)
     elif output is not None:
-        if text or as_json or len(files) != 1 or output.suffix.lower() not in writing.WRITTEN:
+        is_one_file = len(files) == 1 and not text
+        if as_json or not is_one_file or output.suffix.lower() not in writing.WRITTEN:
             raise InputError(
                 "-o writes one table to an .xlsx, .csv or .tsv file. For other output, redirect it with >."
             )
         check_output(output, [model, *files], force=force)
-        _write_table(*next(found), predict, output, force)
+        path, inputs = next(file_inputs)
+        _write_table(path, inputs, predict, output, force)
     elif text or files:
-        _print_lines([text] if text else [], predict, as_json)
-        _print_files(found, predict, as_json)
+        if text:
+            _print_lines([text], predict, as_json)
+        _print_files(file_inputs, predict, as_json)
     else:
         lines = _refusing_header(read_lines(None, encoding), "Standard input")
         _print_lines(chunks(lines, is_urgent=_input_has_paused), predict, as_json)
 
 
 def _check_texts(texts: list[str], reads: str) -> None:
+    reads_files = reads in ("sound", "picture", "video")
     for text in texts:
         if whole_characters(text) != text:
             raise InputError("--text is not in this terminal's encoding. Give it in a file, with --encoding.")
-        if reads in ("sound", "picture", "video") and text.strip() and not os.path.exists(text):  # noqa: PTH110
+        if reads_files and text.strip() and not os.path.exists(text):  # noqa: PTH110
             raise InputError(f"This model reads {reads} files, and not text. Name them in place of --text.")
 
 
@@ -99,9 +104,9 @@ def _write_table(path: Path, inputs: Inputs, predict: Predict, output: Path, for
         file.write(writing.file_content(inputs.table, added, output.suffix.lower()))
 
 
-def _print_files(found: Iterable[tuple[Path, Inputs]], predict: Predict, as_json: bool) -> None:
+def _print_files(file_inputs: Iterable[tuple[Path, Inputs]], predict: Predict, as_json: bool) -> None:
     header = None  # of the first table that was printed
-    for path, (items, table) in found:
+    for path, (items, table) in file_inputs:
         if table is None:
             _print_lines(chunks(_refusing_header(items, path)), predict, as_json)
         elif as_json or table.layout == "json":
@@ -109,7 +114,8 @@ def _print_files(found: Iterable[tuple[Path, Inputs]], predict: Predict, as_json
                 print(to_json(writing.record(table.header, row, result.as_dict())))
         elif header in (None, table.header):
             shown = table if header is None else replace(table, has_header=False)
-            print(writing.delimited(shown, [result.cells() for result in _results(items, predict)]), end="")
+            added = [result.cells() for result in _results(items, predict)]
+            print(writing.delimited(shown, added), end="")
             header = table.header
         else:
             raise InputError(f"{path}: its columns differ from the first table's. Run it apart, or give --json.")
@@ -139,7 +145,7 @@ def _print_rankings(sources: list[Iterable[str]], rank: Predict, as_json: bool) 
 
 def _refusing_header(lines: Iterable[str], name: object) -> Iterator[str]:
     for number, line in enumerate(lines):
-        if not number and isinstance(line, str) and looks_like_header(line):
+        if number == 0 and isinstance(line, str) and looks_like_header(line):
             raise InputError(
                 f"{name}: the first line, {line[:60]!r}, looks like a table's header. "
                 "Name the file with --text-column, or if each line is one input, remove that line."
@@ -148,7 +154,8 @@ def _refusing_header(lines: Iterable[str], name: object) -> Iterator[str]:
 
 
 def _input_has_paused() -> bool:
-    """A person, or a program that waits for each answer, should not have to fill a batch first."""
+    """Return whether no input is waiting. Whoever waits for each answer should not have to fill a batch first."""
     with contextlib.suppress(OSError):  # Windows cannot poll a pipe.
-        return not select.select([sys.stdin], [], [], 0)[0]
+        readable, _, _ = select.select([sys.stdin], [], [], 0)
+        return not readable
     return sys.stdin.isatty()

@@ -15,6 +15,8 @@ from seqwise.errors import InputError
 from seqwise.tasks import load
 from seqwise.tasks.music.midi import TUNE_SUFFIXES
 
+_MOST_TUNES = 10_000
+
 
 def sample(
     model: ModelPath,
@@ -43,7 +45,8 @@ def sample(
         print(to_json({"results": loaded.sample(count, prefix=prefix or "", **vars(sampling))}))
         return
     if loaded.reads == "roll":
-        paths = _tune_paths(output, count, [model, *filter(None, [prefix])], force) if output else []
+        inputs = [model, prefix] if prefix else [model]
+        paths = _tune_paths(output, count, inputs, force) if output else []
         _write_tunes(loaded.stream(count, prefix=prefix, **vars(sampling)), paths, force)
         return
     separator = "\n\n" if loaded.is_running else "\n"
@@ -58,6 +61,7 @@ def sample(
 
 
 def _separated(pieces: Iterable[tuple[int, str]], separator: str) -> Iterator[str]:
+    """Yield the text of pieces that are numbered by sample, with a separator between samples."""
     current = 0
     for index, piece in pieces:
         yield separator * (index - current) + piece
@@ -66,9 +70,12 @@ def _separated(pieces: Iterable[tuple[int, str]], separator: str) -> Iterator[st
 
 
 def _tune_paths(output: Path, count: int, inputs: list[Any], force: bool) -> list[Path]:
-    if output.suffix.lower() not in TUNE_SUFFIXES or count > 10_000:
-        raise InputError(f"{output}: music is written to .mid or .json files, up to 10,000 of them. Change -o or -n.")
-    paths = [output] if count == 1 else [output.with_stem(f"{output.stem}-{number + 1}") for number in range(count)]
+    if output.suffix.lower() not in TUNE_SUFFIXES or count > _MOST_TUNES:
+        raise InputError(
+            f"{output}: music is written to .mid or .json files, up to {_MOST_TUNES:,} of them. Change -o or -n."
+        )
+    numbered = [output.with_stem(f"{output.stem}-{number}") for number in range(1, count + 1)]
+    paths = [output] if count == 1 else numbered
     for path in paths:
         check_output(path, inputs, force=force)
     return paths

@@ -19,6 +19,8 @@ from seqwise.server.connections import reserve_connections
 from seqwise.tasks import load
 
 _SHORTEST_TOKEN = 16
+_HTTP_PORT = 8000
+_WYOMING_PORT = 10400
 
 
 def serve(
@@ -45,11 +47,12 @@ def serve(
     with needing_extra("serve", "Serving"):
         from seqwise.server.guard import is_loopback
 
-    if (wyoming and allow_host) or (not wyoming and (allow_client or language)):
+    flags_of_other_protocol = [allow_host] if wyoming else [allow_client, language]
+    if any(flags_of_other_protocol):
         raise InputError("--allow-client and --language go with --wyoming, and --allow-host goes without it.")
     if wyoming and not is_loopback(host) and not allow_client:
         raise InputError("Wyoming has no token. Beyond loopback, list who may connect: --allow-client 192.168.1.20.")
-    needs_token = not wyoming and (token is not None or allow_host or not is_loopback(host))
+    needs_token = not wyoming and (token is not None or bool(allow_host) or not is_loopback(host))
     if needs_token and len(token or "") < _SHORTEST_TOKEN:
         raise InputError(
             f"Serving to other machines needs a token of {_SHORTEST_TOKEN} characters or more. "
@@ -60,18 +63,11 @@ def serve(
     except ValueError as error:
         raise InputError(f"--allow-client: {error}. Give one such as 192.168.1.20 or 192.168.1.0/24.") from None
 
-    loaded = _loaded(models, threads, encoding)
-    speech: dict[str, Any] = {}
-    if lm is not None:
-        speech["lm"] = load(lm)  # Now, so that the process for long requests gets this very model.
-    if lm_weight is not None:
-        speech["lm_weight"] = lm_weight
-    transcribers = [model for model in loaded.values() if model.task == "transcribe"]
-    for model in transcribers:
-        model.predict([], **speech)  # A language model that does not fit is refused now, and one that does is loaded.
-    if speech and not transcribers:
-        raise InputError("--lm helps a `transcribe` model, but none is served. Leave it out.")
-    with _listening(host, (10400 if wyoming else 8000) if port is None else port) as listener:
+    loaded = _load_models(models, threads, encoding)
+    speech = _speech_options(loaded, lm, lm_weight)
+    if port is None:
+        port = _WYOMING_PORT if wyoming else _HTTP_PORT
+    with _listen(host, port) as listener:
         if wyoming:
             from seqwise.server.wyoming import Service
 
@@ -79,21 +75,39 @@ def serve(
         else:
             from seqwise.server.app import create_app
 
-            _serve_http(create_app(loaded, token=token, hosts=[host, *(allow_host or ())], **speech), listener)
+            hosts = [host, *(allow_host or ())]
+            _serve_http(create_app(loaded, token=token, hosts=hosts, **speech), listener)
 
 
-def _loaded(paths: list[Path], threads: int | None, encoding: str | None) -> dict[str, Any]:
+def _load_models(paths: list[Path], threads: int | None, encoding: str | None) -> dict[str, Any]:
     models: dict[str, Any] = {}
     for path in paths:
-        if (name := re.sub(r"[^\w.-]+", "-", path.stem).strip(".") or "model") in models:
+        name = re.sub(r"[^\w.-]+", "-", path.stem).strip(".") or "model"
+        if name in models:
             raise InputError(f"{path}: another model would also be served as {name!r}. Rename one.")
         models[name] = load(path, threads=threads, encoding=encoding)
     return models
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _speech_options(models: dict[str, Any], lm: Path | None, lm_weight: float | None) -> dict[str, Any]:
+    """Return the decoding options for `transcribe` models, having tried them on each."""
+    options: dict[str, Any] = {}
+    if lm is not None:
+        options["lm"] = load(lm)  # Now, so that the process for long requests gets this very model.
+    if lm_weight is not None:
+        options["lm_weight"] = lm_weight
+    transcribers = [model for model in models.values() if model.task == "transcribe"]
+    for model in transcribers:
+        model.predict([], **options)  # A language model that does not fit is refused now, and one that does is loaded.
+    if options and not transcribers:
+        raise InputError("--lm helps a `transcribe` model, but none is served. Leave it out.")
+    return options
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}, port {port} ({error}). Change --host or --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Each connection inherits it.
@@ -102,7 +116,9 @@ def _listening(host: str, port: int) -> socket.socket:
 
 def _announce(scheme: str, listener: socket.socket) -> None:
     host, port, *_ = listener.getsockname()
-    print(f"Serving at {scheme}://{f'[{host}]' if ':' in host else host}:{port}  Ctrl-C stops.", file=sys.stderr)
+    if ":" in host:  # IPv6
+        host = f"[{host}]"
+    print(f"Serving at {scheme}://{host}:{port}  Ctrl-C stops.", file=sys.stderr)
     logging.getLogger("seqwise").setLevel(logging.ERROR)  # Warnings quote the clients' text.
     logging.getLogger("seqwise.server").setLevel(logging.INFO)
     gc.freeze()  # Vocabularies would be searched in every full collection.

@@ -21,19 +21,21 @@ app = App(name="train", help="Train a model.")
 
 
 def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **options: Any) -> Any:
+    """Train with a progress display, print a summary, and return the model."""
     # OpenMP's idle threads spin for milliseconds by default, which is ruinous when other programs want the cores too.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    if rank():  # The leader speaks for all.
+    if rank() != 0:  # Only the main process prints.
         logging.getLogger("seqwise").setLevel(logging.ERROR)
         return model_class.train(data, output=output, clock=Clock(cli.STARTED), **options)
     with progress_display() as progress:
         model = model_class.train(data, output=output, progress=progress, clock=Clock(cli.STARTED), **options)
-    gc.freeze()  # Or leaving would search all of PyTorch for garbage.
+    gc.freeze()  # Otherwise exiting would search all of PyTorch for garbage.
     history = model.bundle.history
     scores = model.bundle.scores
-    size = output.stat().st_size / 1e6
+    megabytes = output.stat().st_size / 1e6
     print(
-        f"Saved {output} ({size:.1f} MB) after {history['steps']:,} steps, {history['seconds']:.0f} s.", file=sys.stderr
+        f"Saved {output} ({megabytes:.1f} MB) after {history['steps']:,} steps, {history['seconds']:.0f} s.",
+        file=sys.stderr,
     )
     if scores:
         print(f"dev: {brief(scores)}")

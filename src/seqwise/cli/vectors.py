@@ -17,6 +17,8 @@ from seqwise.tasks.embed.axis import read_words
 from seqwise.tasks.embed.model import WordVectors
 from seqwise.tasks.embed.space import Neighbour
 
+_FEWEST_WORDS = 4  # on a map
+
 app = App(name="vectors", help="Query, map, debias and convert word vectors.")
 app.command("seqwise.cli.bias:bias", name="bias", help="Measure bias along an axis, gender by default.")
 app.command("seqwise.cli.bias:debias", name="debias", help="Neutralise and equalise along an axis.")
@@ -36,7 +38,8 @@ def similar(
     encoding: Encoding = None,
 ) -> None:
     """List the words nearest to WORD."""
-    _show([word], WordVectors.load(model, threads=threads, encoding=encoding).similar(word, count), as_json)
+    vectors = WordVectors.load(model, threads=threads, encoding=encoding)
+    _show([word], vectors.similar(word, count), as_json)
 
 
 @app.command
@@ -53,7 +56,8 @@ def analogy(
     encoding: Encoding = None,
 ) -> None:
     """A is to B as C is to what? `man woman king` gives `queen`."""
-    _show([a, b, c], WordVectors.load(model, threads=threads, encoding=encoding).analogy(a, b, c, count), as_json)
+    vectors = WordVectors.load(model, threads=threads, encoding=encoding)
+    _show([a, b, c], vectors.analogy(a, b, c, count), as_json)
 
 
 @app.command
@@ -68,10 +72,11 @@ def convert(
     encoding: Encoding = None,
 ) -> None:
     """Write vectors in another format."""
-    check_output(output, [model], force=force, is_model=(format or format_of(output)) == "seqwise")
+    output_format = format or format_of(output)
+    check_output(output, [model], force=force, is_model=output_format == "seqwise")
     vectors = WordVectors.load(model, threads=threads, encoding=encoding)
     vectors.save(output, format, force=force)
-    print(f"Saved {len(vectors):,} words to {output}, in the {format or format_of(output)} format.", file=sys.stderr)
+    print(f"Saved {len(vectors):,} words to {output}, in the {output_format} format.", file=sys.stderr)
 
 
 @app.command
@@ -90,23 +95,27 @@ def plot(
     """Draw a t-SNE map."""
     from seqwise.reports import word_map
 
-    if (kind := output.suffix.lower()) not in (".html", ".htm", ".png"):
+    suffix = output.suffix.lower()
+    if suffix not in (".html", ".htm", ".png"):
         raise InputError(f"{output}: a map is a page or a picture. End the name in .html or .png.")
-    check_output(output, filter(None, [model, words]), force=force)
+    inputs = [model, words] if words else [model]
+    check_output(output, inputs, force=force)
     space = WordVectors.load(model, threads=threads, encoding=encoding).space
     rows = list(range(min(count, len(space.words))))
     if words:
         found = {word: space.find(word) for word in read_words(words, encoding)}
         rows = list(dict.fromkeys(row for row in found.values() if row is not None))
-        if missing := [word for word, row in found.items() if row is None]:
+        missing = [word for word, row in found.items() if row is None]
+        if missing:
             print(f"No vector for: {', '.join(missing)}.", file=sys.stderr)
-    if not 4 <= len(rows) <= word_map.MOST_WORDS:
+    if not _FEWEST_WORDS <= len(rows) <= word_map.MOST_WORDS:
         raise InputError(
-            f"That is {len(rows):,} words, but a map takes 4 to {word_map.MOST_WORDS:,}. Change -n or --words."
+            f"That is {len(rows):,} words, but a map takes {_FEWEST_WORDS} to {word_map.MOST_WORDS:,}. "
+            "Change -n or --words."
         )
     labels = [space.words[row] for row in rows]
-    places = word_map.lay_out(space.directions[rows], seed % 2**32, threads or available_cores())
-    content = word_map.picture(labels, places) if kind == ".png" else word_map.page(labels, places, model.name)
+    positions = word_map.lay_out(space.directions[rows], seed % 2**32, threads or available_cores())
+    content = word_map.picture(labels, positions) if suffix == ".png" else word_map.page(labels, positions, model.name)
     with open_output(output, force=force) as file:
         file.write(content)
     print(f"Saved {output}: {len(rows):,} words.", file=sys.stderr)
