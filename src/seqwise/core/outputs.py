@@ -40,24 +40,25 @@ def check_output(path: Source, inputs: Iterable[Source] = (), *, force: bool, is
 
 @contextlib.contextmanager
 def open_output(path: Source, *, force: bool) -> Iterator[BinaryIO]:
-    """For anything but a model."""
+    """Open an output that is not a model, and record its digest once it is written."""
     check_output(path, force=force)
     with replace_atomically(path) as file:
         yield file
     with contextlib.suppress(OSError):  # Without a cache, replacing this file needs --force.
-        receipt = _receipt_for(Path(path))
-        receipt.parent.mkdir(parents=True, exist_ok=True)
-        receipt.write_bytes(_digest(Path(path)))
+        digest_path = _digest_path(Path(path))
+        digest_path.parent.mkdir(parents=True, exist_ok=True)
+        digest_path.write_bytes(_digest(Path(path)))
 
 
 def is_as_written(path: Path) -> bool:
+    """Return whether Seqwise wrote this file and it has not changed since."""
     try:
-        return _receipt_for(path).read_bytes() == _digest(path)
+        return _digest_path(path).read_bytes() == _digest(path)
     except OSError:
         return False
 
 
-def _receipt_for(path: Path) -> Path:
+def _digest_path(path: Path) -> Path:
     import platformdirs
 
     name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()

@@ -4,15 +4,17 @@ import os
 
 
 def rank() -> int:
-    """0 leads: it keeps the time, validates and writes."""
+    """Return this process's rank. Rank 0 is the main process, which keeps the time, validates and writes."""
     return int(os.environ.get("RANK", 0)) if rank_count() > 1 else 0
 
 
 def rank_count() -> int:
-    """Other launchers also set WORLD_SIZE, for jobs that have nothing to do with each other."""
-    return int(os.environ.get("WORLD_SIZE", 1)) if "MASTER_ADDR" in os.environ else 1
+    """Return the number of processes that train together."""
+    if "MASTER_ADDR" not in os.environ:  # Other launchers also set WORLD_SIZE, for jobs that are unrelated.
+        return 1
+    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def local_rank() -> int:
-    """Among the ranks on this machine."""
+    """Return this process's rank among those on this machine."""
     return int(os.environ.get("LOCAL_RANK", 0))

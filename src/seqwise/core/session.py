@@ -10,23 +10,28 @@ import onnxruntime
 
 from seqwise.core.bundle import Bundle
 
+_FATAL_ONLY = 4  # ONNX Runtime's log level
+
 
 class Call(NamedTuple):
+    """The arrays that went into a graph and came out."""
+
     inputs: list[np.ndarray]
     outputs: list[np.ndarray]
 
 
-_watchers: list[dict[str, Call]] = []
+_recorders: list[dict[str, Call]] = []
 
 
 @contextlib.contextmanager
 def watching() -> Iterator[dict[str, Call]]:
-    """Keep the last call of each graph, by its name."""
-    _watchers.append(calls := dict[str, Call]())
+    """Record the last call of each graph, by its name, while the context is open."""
+    calls: dict[str, Call] = {}
+    _recorders.append(calls)
     try:
         yield calls
     finally:
-        _watchers.pop()
+        _recorders.pop()
 
 
 class Session:
@@ -42,7 +47,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # Spin within a call, never between.
-        options.log_severity_level = 4
+        options.log_severity_level = _FATAL_ONLY
         # Weights come from the bundle alone: a graph that names a file finds nothing.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(bundle.weights[name]) for name in graph.weights]
@@ -52,12 +57,13 @@ class Session:
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         outputs = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
-        for calls in _watchers:
-            calls[self._name] = Call(*([array.copy() for array in part] for part in (inputs, outputs)))
+        for calls in _recorders:
+            calls[self._name] = Call([array.copy() for array in inputs], [array.copy() for array in outputs])
         return outputs
 
 
 def zero_state(bundle: Bundle, layers: int, count: int = 1) -> np.ndarray:
-    """(count, parts, H), as `Recurrent.pack` lays it out."""
-    parts = layers * (2 if bundle.settings["cell"] == "lstm" else 1)
+    """Return a recurrent state of zeros (count, parts, H), as `Recurrent.pack` lays it out."""
+    parts_per_layer = 2 if bundle.settings["cell"] == "lstm" else 1
+    parts = layers * parts_per_layer
     return np.zeros((count, parts, bundle.settings["hidden"]), np.float32)

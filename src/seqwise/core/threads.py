@@ -11,14 +11,19 @@ Job = Callable[[], None]
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
+_MAX_THREADS_PER_JOB = 4  # More would only wait for each other.
+_QUEUED_PER_WORKER = 2
+
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def threads_together(threads: int | None) -> int:
-    """How many to put on one small job. More than a few would only wait for each other."""
-    return min(threads or available_cores(), 4)
+    """Return how many threads to put on one small job."""
+    return min(threads or available_cores(), _MAX_THREADS_PER_JOB)
 
 
 def map_batches(work: Callable[[Batch], Result], batches: Sequence[Batch], threads: int | None) -> list[Result]:
@@ -30,18 +35,29 @@ def map_batches(work: Callable[[Batch], Result], batches: Sequence[Batch], threa
 
 
 def run_all(jobs: Iterable[Job], threads: int | None) -> None:
-    """Do jobs that take work to make. The calling thread makes them, and does one itself when enough are waiting."""
-    helpers = (threads or available_cores()) - 1
+    """Run jobs that are costly to make. The calling thread makes them, and runs one itself when enough are queued."""
+    workers = (threads or available_cores()) - 1
     waiting: list[Future[None]] = []
-    with ThreadPoolExecutor(max(helpers, 1)) as pool:
+    with ThreadPoolExecutor(max(workers, 1)) as pool:
         for job in jobs:
-            waiting = [future for future in waiting if not future.done() or future.result()]
-            if len(waiting) < 2 * helpers:
+            waiting = _unfinished(waiting)
+            if len(waiting) < _QUEUED_PER_WORKER * workers:
                 waiting.append(pool.submit(job))
             else:
                 job()
         for future in waiting:
             future.result()
+
+
+def _unfinished(futures: list[Future[None]]) -> list[Future[None]]:
+    """Return the futures that are not done, and raise the error of any that failed."""
+    unfinished = []
+    for future in futures:
+        if future.done():
+            future.result()
+        else:
+            unfinished.append(future)
+    return unfinished
 
 
 def blas_threads(threads: int | None) -> AbstractContextManager[object]:
@@ -53,7 +69,7 @@ def blas_threads(threads: int | None) -> AbstractContextManager[object]:
 
 @cache
 def _controller() -> Any:
-    """Finding the libraries takes milliseconds. NumPy's is always among them by now."""
+    """Find the BLAS libraries once, since that takes milliseconds. NumPy's is always loaded by now."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

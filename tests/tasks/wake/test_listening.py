@@ -16,8 +16,8 @@ from toys import OTHER_WORDS, WAKE_WORD, beeps, sound_files, spaced
 
 import seqwise
 from seqwise.io.audio.live import Pcm, from_microphone
-from seqwise.tasks.wake.listener import REST, triggers
-from seqwise.tasks.wake.scoring import most_expected
+from seqwise.tasks.wake.listener import REFRACTORY_STEPS, triggers
+from seqwise.tasks.wake.scoring import poisson_upper_bound
 
 SOUND = spaced(WAKE_WORD, "cba", "ab", WAKE_WORD, WAKE_WORD)
 SHORTS = (SOUND * 32768).astype("<i2")
@@ -71,9 +71,11 @@ def test_a_bad_chunk_is_refused_and_does_no_harm(model, chunk):
 
 
 @given(st.lists(st.booleans() | st.just(False) | st.just(False) | st.none()))
-def test_a_trigger_follows_a_rest(pattern):
+def test_a_trigger_follows_a_refractory_period(pattern):
     above = [flag for one in pattern for flag in ([False] * 7 if one is None else [one])]
-    expected = [step for step, flag in enumerate(above) if flag and not any(above[max(0, step - REST) : step])]
+    expected = [
+        step for step, flag in enumerate(above) if flag and not any(above[max(0, step - REFRACTORY_STEPS) : step])
+    ]
     assert triggers(np.array(above, float), 0.5).tolist() == expected
 
 
@@ -142,7 +144,7 @@ def test_a_microphone_is_read_at_its_own_rate(model, monkeypatch):
 
 @pytest.mark.parametrize("count", [0, 1, 7, 3000])
 def test_the_bound_is_the_exact_poisson_limit(count):
-    assert most_expected(count) == pytest.approx(chi2.ppf(0.95, 2 * count + 2) / 2, rel=1e-4)
+    assert poisson_upper_bound(count) == pytest.approx(chi2.ppf(0.95, 2 * count + 2) / 2, rel=1e-4)
 
 
 def test_eval_counts_utterances_and_false_accepts(toy_model, cli, tmp_path):

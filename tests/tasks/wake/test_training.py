@@ -11,19 +11,19 @@ from toys import WAKE_WORD, beeps, prepared, sound_files, spaced
 import seqwise
 from seqwise.features.audio.spectrogram import spectrogram
 from seqwise.tasks.wake import synthesis
-from seqwise.tasks.wake.audio_pool import Stretch
-from seqwise.tasks.wake.endpointing import utterances
+from seqwise.tasks.wake.audio_pool import Region
+from seqwise.tasks.wake.endpointing import find_utterances
 from seqwise.tasks.wake.formats import Clip
-from seqwise.tasks.wake.synthesis import Lines, edits_within
+from seqwise.tasks.wake.synthesis import TextSampler, edits_within
 from seqwise.tasks.wake.threshold import hold_out, threshold_above
-from seqwise.tasks.wake.utterances import cuts_in
+from seqwise.tasks.wake.utterances import part_boundaries
 from seqwise.tasks.wake.voices import Espeak, phonemes_of
 
 QUICK = {"steps": 2, "hidden": 32, "layers": 1}
 needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs the program espeak-ng")
 
 
-def heard(samples):
+def frames_of(samples):
     return spectrogram(samples, 100)
 
 
@@ -31,20 +31,20 @@ def test_the_utterance_is_found_despite_a_louder_click_and_noise():
     sound = spaced(WAKE_WORD, pause=2)
     sound += np.random.default_rng(0).normal(0, 0.005, len(sound)).astype(np.float32)
     sound[8000:8100] = 1
-    assert utterances(heard(sound)) == [pytest.approx((204, 263), abs=4)]
+    assert find_utterances(frames_of(sound)) == [pytest.approx((204, 263), abs=4)]
 
 
 def test_a_long_recording_holds_many_utterances_near_and_far():
     sound = spaced(*[WAKE_WORD] * 8)
     sound[: 16_000 * 4] *= 15
-    starts = [start for start, _ in utterances(heard(sound))]
+    starts = [start for start, _ in find_utterances(frames_of(sound))]
     assert starts == pytest.approx(104 + 172 * np.arange(8), abs=3)
 
 
 def test_utterances_are_cut_at_the_same_sounds():
     sounds = np.random.default_rng(0).normal(0, 2, (4, 10)).repeat(4, 1)
     paces = [[10, 10, 10, 10], [20, 8, 8, 8], [8, 8, 20, 8], [10, 12, 9, 18], [9, 9, 9, 9]]
-    cuts = cuts_in([sounds.repeat(pace, 0) for pace in paces])
+    cuts = part_boundaries([sounds.repeat(pace, 0) for pace in paces])
     found = [np.arange(4).repeat(pace)[own[[1, 3, 5, 7]]].tolist() for pace, own in zip(paces, cuts, strict=True)]
     assert np.abs(np.subtract(found, range(4))).max() <= 1
     assert cuts[1, 3] > 17 > cuts[2, 3]
@@ -67,7 +67,7 @@ def test_false_triggers_are_unlearned_without_the_recordings(toy_model):
 @pytest.mark.parametrize("groups", [[None] * 3, [None] * 500, [str(row % 20) for row in range(500)]])
 def test_held_out_sound_is_never_learned(groups):
     clips = [Clip(None, "", 0, group=group) for group in groups]
-    sounds = [Stretch(3000 * row, 3000 * row + 3000, group) for row, group in enumerate(groups)]
+    sounds = [Region(3000 * row, 3000 * row + 3000, group) for row, group in enumerate(groups)]
     learned, held = hold_out(clips, sounds)
     frames = [np.concatenate([np.arange(one.start, one.end) for one in part]) for part in (learned, held)]
     assert np.array_equal(np.sort(np.concatenate(frames)), np.arange(3000 * len(groups)))
@@ -111,30 +111,30 @@ def test_recordings_that_do_not_hold_the_phrase_are_named(caplog):
 
 
 @given(st.text("abc", max_size=4), st.text("abc", max_size=6))
-def test_edits_within_a_text_are_the_fewest_for_any_stretch(pattern, text):
+def test_edits_within_a_text_are_the_fewest_for_any_substring(pattern, text):
     from rapidfuzz.distance import Levenshtein
 
-    stretches = (text[start:end] for start, end in product(range(len(text) + 1), repeat=2))
-    assert edits_within(pattern, text) == min(Levenshtein.distance(pattern, stretch) for stretch in stretches)
+    substrings = (text[start:end] for start, end in product(range(len(text) + 1), repeat=2))
+    assert edits_within(pattern, text) == min(Levenshtein.distance(pattern, substring) for substring in substrings)
 
 
 @pytest.mark.parametrize(("phrase", "accent"), [("good morning", "en-us"), ("你好", "cmn-latn-pinyin")])
-def test_other_lines_never_say_the_phrase(phrase, accent):
-    lines = Lines(phrase, lambda text: phonemes_of(text, accent), 0)
+def test_negative_texts_never_say_the_phrase(phrase, accent):
+    lines = TextSampler(phrase, lambda text: phonemes_of(text, accent), 0)
     assert any(phrase in sentence for sentence in lines.sentences)
-    others = lines.others(400)
+    others = lines.negatives(400)
     assert len(others) == 400
-    assert not any(lines.sound in phonemes_of(text, accent) for text in others)
+    assert not any(lines.phrase_phonemes in phonemes_of(text, accent) for text in others)
 
 
 @needs_espeak
 def test_a_typed_phrase_is_learned_with_no_recordings(monkeypatch):
     monkeypatch.setattr(synthesis, "_PHRASES", 30)
-    monkeypatch.setattr(synthesis, "_OTHERS", 50)
+    monkeypatch.setattr(synthesis, "_NEGATIVES", 50)
     options = {"steps": 500, "hidden": 64, "layers": 1, "learning_rate": 0.01, "batch_tokens": 800}
     model = seqwise.WakeWord.train(phrase="你好小智", voice="none", **options)
-    voice, draw = Espeak(), random.Random(1)
-    said, other = ([voice.say(text, "cmn-latn-pinyin", draw) for _ in range(20)] for text in ("你好小智", "晚上吃面条"))
+    voice, rng = Espeak(), random.Random(1)
+    said, other = ([voice.say(text, "cmn-latn-pinyin", rng) for _ in range(20)] for text in ("你好小智", "晚上吃面条"))
     scores = model.evaluate(said, background=other)
     assert scores["miss_rate"] <= 0.3
     assert scores["false_accepts"] <= 1

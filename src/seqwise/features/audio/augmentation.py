@@ -29,7 +29,7 @@ def augment(clips: Ragged, random: np.random.Generator, shortest: np.ndarray | i
     count = len(clips.lengths)
     lengths = np.maximum(clips.lengths * np.exp(random.uniform(-_SPEED, _SPEED, count)), shortest).astype(np.int64)
     margins = random.integers(25, size=(count, 2)) * (random.random((count, 1)) < 0.3)
-    rooms = some_rooms(random, count, _IN_ROOM)
+    rooms = random_rooms(random, count, _IN_ROOM)
     out = Ragged(np.zeros(((lengths + margins.sum(1)).sum(), MELS), np.float32), lengths + margins.sum(1))
     power = np.exp(clips.values, dtype=np.float32)
     starts = starts_of(out.lengths)
@@ -44,10 +44,10 @@ def augment(clips: Ragged, random: np.random.Generator, shortest: np.ndarray | i
     loudness = np.add.reduceat(power.sum(1), places[:, 0]) / clips.lengths / MELS
     levels = np.where(random.random(count) < _IN_NOISE, loudness * 10 ** -random.uniform(1, 4, count), 0.1 * quietest)
     heard = out.values + steady_noise(random, levels, out.lengths)
-    return Ragged(np.log(heard * microphones(random, count).repeat(out.lengths, 0)), out.lengths)
+    return Ragged(np.log(heard * microphone_gains(random, count).repeat(out.lengths, 0)), out.lengths)
 
 
-def some_rooms(random: np.random.Generator, count: int, share: float) -> np.ndarray:
+def random_rooms(random: np.random.Generator, count: int, share: float) -> np.ndarray:
     """(count, 2) as `restage` takes them. Only that `share` has an echo."""
     has_room = random.random(count) < share
     decays = 1e-6 ** (1 / random.uniform(15, 60, count))  # An echo fades by 60 dB in that many frames.
@@ -57,15 +57,15 @@ def some_rooms(random: np.random.Generator, count: int, share: float) -> np.ndar
 def steady_noise(random: np.random.Generator, levels: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """(N, MELS) powers: a noise of another colour for each clip, whose bands' mean power is about its level."""
     count = len(levels)
-    colours = np.exp(curves(random, count) - random.uniform(0, 5, (count, 1)) * np.linspace(0, 1, MELS))
+    colours = np.exp(smooth_curves(random, count) - random.uniform(0, 5, (count, 1)) * np.linspace(0, 1, MELS))
     colours *= levels[:, None] / colours.mean(1, keepdims=True)
     flicker = np.square(random.random((lengths.sum(), MELS), np.float32) + np.float32(0.4))
     return colours.astype(np.float32).repeat(lengths, 0) * flicker
 
 
-def microphones(random: np.random.Generator, count: int) -> np.ndarray:
+def microphone_gains(random: np.random.Generator, count: int) -> np.ndarray:
     """(count, MELS) gains of power."""
-    gains = np.exp(_COLOUR * curves(random, count) + random.uniform(-2, 2, (count, 1)))
+    gains = np.exp(_COLOUR * smooth_curves(random, count) + random.uniform(-2, 2, (count, 1)))
     highest = np.where(random.random(count) < _BY_TELEPHONE, random.integers(_TELEPHONE_BANDS, MELS - 3, count), MELS)
     gains[np.arange(MELS) >= highest[:, None]] *= 1e-7
     return gains.astype(np.float32)
@@ -74,14 +74,14 @@ def microphones(random: np.random.Generator, count: int) -> np.ndarray:
 def spec_augment(clips: Ragged, random: np.random.Generator) -> Ragged:
     """SpecAugment: hide two runs of bands in each levelled clip, and a stretch of time in about every second."""
     values, lengths = clips
-    values *= shown_bands(random, len(lengths)).repeat(lengths, 0)
+    values *= band_masks(random, len(lengths)).repeat(lengths, 0)
     segment_ids = np.arange(len(lengths)).repeat(1 + lengths // FRAMES_A_SECOND)
     widths = random.integers(1 + np.minimum(lengths[segment_ids] // 6, _MASKED_FRAMES))
     values[ranges(starts_of(lengths)[segment_ids] + random.integers(lengths[segment_ids] - widths + 1), widths)] = 0
     return clips
 
 
-def shown_bands(random: np.random.Generator, count: int) -> np.ndarray:
+def band_masks(random: np.random.Generator, count: int) -> np.ndarray:
     """(count, MELS) all but two runs of bands."""
     firsts = random.integers(-4, MELS, (2, count, 1))
     bands = np.arange(MELS)
@@ -89,7 +89,7 @@ def shown_bands(random: np.random.Generator, count: int) -> np.ndarray:
     return first & second
 
 
-def curves(random: np.random.Generator, count: int, waves: int = 3) -> np.ndarray:
+def smooth_curves(random: np.random.Generator, count: int, waves: int = 3) -> np.ndarray:
     """(count, MELS) numbers near zero that change smoothly from band to band."""
     shapes = np.cos(np.pi * np.arange(1, waves + 1)[:, None] * np.linspace(0, 1, MELS))
     return random.standard_normal((count, waves)) @ shapes

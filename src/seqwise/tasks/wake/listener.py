@@ -14,15 +14,17 @@ from seqwise.features.audio.spectrogram import HOP, MELS, WINDOW, Spectrogram
 from seqwise.io.audio.live import Pcm
 from seqwise.io.audio.reading import RATE, as_floats
 
-# frames that a step reads, and that it moves on by
-WIDTH = 8
-STRIDE = 4
-REST = 15  # steps below the threshold, before the phrase can be heard again
-TRAILING = np.zeros(RATE * 3 // 10, np.float32)  # Silence after a recording, which may end with the phrase.
+WIDTH = 8  # frames that a step reads
+STRIDE = 4  # frames that a step moves on by
+REFRACTORY_STEPS = 15  # below the threshold, before the phrase can be detected again
+TRAILING_SILENCE = np.zeros(RATE * 3 // 10, np.float32)  # after a recording, which may end with the phrase
 
-# Each call of the network has a large fixed cost, so sound is gathered, unless the phrase may be about to end.
-_GATHERED = RATE * 16 // 100
-_STIRRED = 0.02
+# Each call of the network has a large fixed cost, so sound is buffered, unless the phrase may be about to end.
+_BUFFERED_SAMPLES = RATE * 16 // 100
+_UNBUFFERED_CONFIDENCE = 0.02
+
+_NEVER_ABOVE = -REFRACTORY_STEPS - 1  # a step so long ago that it holds no detection back
+_MAX_SAMPLE = 1e9
 
 
 @dataclass
@@ -35,30 +37,30 @@ class Detection(Result):
 
 
 def windows_of(frames: np.ndarray) -> np.ndarray:
-    """A view of contiguous (B, frames, MELS) as (B, steps, WIDTH * MELS)."""
+    """Return a view of contiguous (B, frames, MELS) as overlapping windows (B, steps, WIDTH * MELS)."""
     steps = max(0, (frames.shape[1] - WIDTH) // STRIDE + 1)
-    return np.ndarray(
-        (len(frames), steps, WIDTH * MELS), np.float32, frames, strides=(frames.strides[0], 4 * STRIDE * MELS, 4)
-    )
+    strides = (frames.strides[0], STRIDE * MELS * frames.itemsize, frames.itemsize)
+    return np.ndarray((len(frames), steps, WIDTH * MELS), np.float32, frames, strides=strides)
 
 
 def seconds_at(step: Any) -> Any:
-    """How much sound has been heard by the end of a step."""
-    return ((step * STRIDE + WIDTH - 1) * HOP + WINDOW) / RATE
+    """Return how much sound has been read by the end of a step."""
+    last_frame = step * STRIDE + WIDTH - 1
+    return (last_frame * HOP + WINDOW) / RATE
 
 
-def triggers(odds: np.ndarray, threshold: float, last_above: int = -REST - 1) -> np.ndarray:
-    """The steps at which the odds reach the threshold after a rest, which is once for each utterance."""
-    above = np.flatnonzero(odds >= threshold)
-    return above[np.diff(above, prepend=last_above) > REST]
+def triggers(logits: np.ndarray, threshold: float, last_above: int = _NEVER_ABOVE) -> np.ndarray:
+    """Return the steps that reach the threshold after a refractory period, which is one for each utterance."""
+    above = np.flatnonzero(logits >= threshold)
+    return above[np.diff(above, prepend=last_above) > REFRACTORY_STEPS]
 
 
-def log_odds(chance: float) -> float:
-    return math.log(chance / (1 - chance))
+def logit_of(probability: float) -> float:
+    return math.log(probability / (1 - probability))
 
 
-def chance_of(odds: float) -> float:
-    return (1 + math.tanh(odds / 2)) / 2
+def sigmoid(logit: float) -> float:
+    return (1 + math.tanh(logit / 2)) / 2
 
 
 class WakeSession:
@@ -66,11 +68,12 @@ class WakeSession:
 
     def __init__(self, bundle: Bundle) -> None:
         self.session = Session(bundle, "listen")
-        self.first_state = zero_state(bundle, bundle.settings["layers"])
+        self.initial_state = zero_state(bundle, bundle.settings["layers"])
 
-    def odds(self, frames: np.ndarray) -> np.ndarray:
-        """(steps,) for a whole spectrogram."""
-        return self.session(windows_of(frames[None]), self.first_state)[0][:, 0]
+    def logits(self, frames: np.ndarray) -> np.ndarray:
+        """Return the logit at each step of a whole spectrogram."""
+        logits, _ = self.session(windows_of(frames[None]), self.initial_state)
+        return logits[:, 0]
 
 
 class Listener:
@@ -78,59 +81,67 @@ class Listener:
 
     def __init__(self, wake_session: WakeSession, threshold: float) -> None:
         self._wake_session = wake_session
-        self._threshold = log_odds(threshold)
-        self._spectrogram = Spectrogram()
-        self._state = wake_session.first_state
-        self._frames = np.zeros((0, MELS), np.float32)
+        self._threshold = logit_of(threshold)
         self._pcm = Pcm()
-        self._waiting = list[np.ndarray]()
-        self._count = 0
+        self._buffer: list[np.ndarray] = []
+        self._buffered_samples = 0
+        self._spectrogram = Spectrogram()
+        self._frames = np.zeros((0, MELS), np.float32)  # that later windows still need
+        self._state = wake_session.initial_state
         self._steps = 0
-        self._last_above = -REST - 1
+        self._last_above = _NEVER_ABOVE
         self.confidence = 0.0  # the highest in the latest chunk, for a meter
 
     def __call__(self, chunk: np.ndarray | bytes) -> list[Detection]:
-        if not len(samples := self._samples(chunk)):
+        samples = self._samples(chunk)
+        if not len(samples):
             return []
-        self._waiting.append(samples)
-        self._count += len(samples)
-        if self._count < _GATHERED and self.confidence < _STIRRED:
+        self._buffer.append(samples)
+        self._buffered_samples += len(samples)
+        if self._buffered_samples < _BUFFERED_SAMPLES and self.confidence < _UNBUFFERED_CONFIDENCE:
             return []
-        first = self._steps
-        odds = self.odds(self._spectrogram(np.concatenate(self._waiting)))
-        self._waiting = []
-        self._count = 0
-        if not len(odds):
+        first_step = self._steps
+        logits = self.logits(self._spectrogram(np.concatenate(self._buffer)))
+        self._buffer = []
+        self._buffered_samples = 0
+        if not len(logits):
             return []
-        self.confidence = chance_of(highest := float(odds.max()))
+        highest = float(logits.max())
+        self.confidence = sigmoid(highest)
         if highest < self._threshold:
             return []
-        steps = triggers(odds, self._threshold, self._last_above - first).tolist()
-        self._last_above = first + int(np.flatnonzero(odds >= self._threshold)[-1])
-        return [Detection(round(seconds_at(first + step), 3), round(chance_of(odds[step]), 6)) for step in steps]
+        steps = triggers(logits, self._threshold, self._last_above - first_step).tolist()
+        self._last_above = first_step + int(np.flatnonzero(logits >= self._threshold)[-1])
+        return [Detection(round(seconds_at(first_step + step), 3), round(sigmoid(logits[step]), 6)) for step in steps]
 
     def finish(self) -> list[Detection]:
-        """At the end of the sound, for a phrase that was said in its last moment."""
-        return self(TRAILING)
+        """End the stream, and detect a phrase that was said in its last moment."""
+        return self(TRAILING_SILENCE)
 
-    def odds(self, frames: np.ndarray) -> np.ndarray:
-        """The log odds at each step that these frames complete."""
+    def logits(self, frames: np.ndarray) -> np.ndarray:
+        """Return the logit at each step that these frames complete."""
         frames = np.concatenate([self._frames, frames])
         windows = windows_of(frames[None])
-        self._frames = frames[STRIDE * windows.shape[1] :]
-        self._steps = self._steps + windows.shape[1]
-        if not windows.size:
+        steps = windows.shape[1]
+        self._frames = frames[STRIDE * steps :]
+        self._steps += steps
+        if not steps:
             return np.zeros(0, np.float32)
-        odds, self._state = self._wake_session.session(windows, self._state)
-        return odds[:, 0]
+        logits, self._state = self._wake_session.session(windows, self._state)
+        return logits[:, 0]
 
     def _samples(self, chunk: Any) -> np.ndarray:
-        chunk = np.empty(0, object) if isinstance(chunk, tuple) else chunk  # A rate beside the samples is refused.
-        samples = self._pcm(bytes(chunk)) if isinstance(chunk, bytes | bytearray | memoryview) else np.asarray(chunk)
-        kind = samples.dtype.kind
-        # One bad number would stay in the state for ever.
-        if samples.shape[1:] not in ((), (1,)) or not (
-            kind in "iu" or (kind == "f" and np.abs(samples).max(initial=0) < 1e9)
-        ):
+        if isinstance(chunk, bytes | bytearray | memoryview):
+            chunk = self._pcm(bytes(chunk))
+        has_rate = isinstance(chunk, tuple)
+        if has_rate or not _is_finite_mono(np.asarray(chunk)):
             raise InputError("A chunk is one channel of finite samples at 16 kHz: an array, or 16-bit bytes.")
-        return as_floats(samples.flatten())  # A copy, since recorders reuse their buffers.
+        return as_floats(np.asarray(chunk).flatten())  # A copy, since recorders reuse their buffers.
+
+
+def _is_finite_mono(samples: np.ndarray) -> bool:
+    if samples.shape[1:] not in ((), (1,)):
+        return False
+    if samples.dtype.kind == "f":  # One bad number would stay in the state for ever.
+        return bool(np.abs(samples).max(initial=0) < _MAX_SAMPLE)
+    return samples.dtype.kind in "iu"

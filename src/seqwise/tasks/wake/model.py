@@ -23,9 +23,9 @@ from seqwise.features.audio.spectrogram import MELS, Spectrogram, check_duration
 from seqwise.io.audio.reading import RATE, SUFFIXES_WITH_SOUND, read_sound
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.io.text import Source
-from seqwise.tasks.wake.endpointing import LONGEST_SOUND, utterances
+from seqwise.tasks.wake.endpointing import LONGEST_SOUND, find_utterances
 from seqwise.tasks.wake.formats import Clip, check_apart, read_background, read_recordings
-from seqwise.tasks.wake.listener import TRAILING, Detection, Listener, WakeSession
+from seqwise.tasks.wake.listener import TRAILING_SILENCE, Detection, Listener, WakeSession
 from seqwise.tasks.wake.report import sections
 from seqwise.tasks.wake.scoring import ClipScores, scores
 from seqwise.tasks.wake.settings import WakeSettings
@@ -95,7 +95,7 @@ class WakeWord(Model[Detections]):
         heard = map_batches(self._hear, others, self.threads)
         if not any(one.seconds for one in heard):
             log.warning("With no sound in --background, false accepts are not counted. Misses alone prove little.")
-        for doubt in islice(filter(None, (one.doubt(level) for one in recordings)), _MOST_NAMED):
+        for doubt in islice(filter(None, (one.warning(level) for one in recordings)), _MOST_NAMED):
             log.warning(doubt)
         return Evaluation(scores(recordings, heard, level), lambda: sections(recordings, heard, level))
 
@@ -123,13 +123,13 @@ class WakeWord(Model[Detections]):
         odds = list[np.ndarray]()
         kept = [np.zeros((0, MELS), np.float32)]
         for block in read_sound(clip.sound):
-            odds.append(listener.odds(frames := spectrogram(block)))
+            odds.append(listener.logits(frames := spectrogram(block)))
             samples += len(block)
             if is_recording:
                 kept.append(frames)
                 check_duration(clip.sound, samples / RATE, LONGEST_SOUND)
-        odds.append(listener.odds(spectrogram(TRAILING)))
-        return ClipScores(clip.name, np.concatenate(odds), samples / RATE, utterances(np.concatenate(kept)))
+        odds.append(listener.logits(spectrogram(TRAILING_SILENCE)))
+        return ClipScores(clip.name, np.concatenate(odds), samples / RATE, find_utterances(np.concatenate(kept)))
 
     @classmethod
     @contextlib.contextmanager

@@ -6,7 +6,7 @@ from pathlib import PurePath
 import numpy as np
 
 from seqwise.core.evaluation import MOST_CASES, Cases, Chart, Section
-from seqwise.tasks.wake.listener import chance_of
+from seqwise.tasks.wake.listener import sigmoid
 from seqwise.tasks.wake.scoring import ClipScores, scores
 
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99)
@@ -21,7 +21,7 @@ def sections(recordings: Sequence[ClipScores], background: Sequence[ClipScores],
     sweep = [scores(recordings, background, level) for level in sorted({*_THRESHOLDS, threshold}, reverse=True)]
     # Hundreds of false accepts an hour would squeeze the useful part of the chart against its axis.
     usable = [point for point in sweep if point["false_accepts_per_hour"] <= 50 or point["threshold"] >= threshold]
-    nearest = sorted((one for one in background if len(one.odds)), key=_highest, reverse=True)[:10]
+    nearest = sorted((one for one in background if len(one.logits)), key=_highest, reverse=True)[:10]
     return [
         Chart(
             "Misses (%) against false accepts, as the threshold falls",
@@ -49,4 +49,4 @@ def sections(recordings: Sequence[ClipScores], background: Sequence[ClipScores],
 
 
 def _highest(hearing: ClipScores) -> float:
-    return chance_of(hearing.odds.max(initial=-np.inf))
+    return sigmoid(hearing.logits.max(initial=-np.inf))

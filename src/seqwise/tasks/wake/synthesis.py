@@ -4,7 +4,7 @@ import logging
 import random
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -24,14 +24,19 @@ USUAL_VOICES = {
     "cmn": ["zh_CN-huayan-medium"],
 }
 
-# that a medium Piper voice says, given the minutes
+# The lines that a medium Piper voice says, given _ENOUGH_MINUTES and up to _ENOUGH_VOICES
 _PHRASES = 150
-_OTHERS = 250
+_NEGATIVES = 250
 _ENOUGH_MINUTES = 5
-_OTHER_SCRIPT = "[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]"
-_ROUNDS = 25
+_ENOUGH_VOICES = 4
+_ROUNDS = 25  # The first few show how long all will take.
+
+_OTHER_ALPHABET = "[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]"
+_LANGUAGE_ALIASES = {"zh": "cmn", "zh-cn": "cmn"}
 _FEWEST_PHONEMES = 3
 _MOST_PHONEMES = 40
+_MIN_CHANGED_SHARE = 0.35  # of the phrase's phonemes, in a negative
+_TRIES_PER_NEGATIVE = 4
 
 log = logging.getLogger(__name__)
 
@@ -40,112 +45,142 @@ def is_chinese(text: str) -> bool:
     return bool(_HAN.search(text))
 
 
-class Lines:
+class TextSampler:
+    """Draws texts for the voices: the phrase, and negatives that do not contain it."""
+
     def __init__(self, phrase: str, phonemes: Callable[[str], str], seed: int) -> None:
-        """`phonemes` tells how a text sounds, since other spellings may be the phrase all the same."""
+        """The function `phonemes` tells how a text sounds, since other spellings may be the phrase all the same."""
         self.phrase = phrase.strip(" .,!?。，！？")
         self.phonemes = phonemes
-        self.draw = random.Random(seed)
-        self.sound = phonemes(phrase)
-        self.space = "" if is_chinese(phrase) else " "
+        self.random = random.Random(seed)
+        self.phrase_phonemes = phonemes(phrase)
+        self.separator = "" if is_chinese(phrase) else " "
         name = "talk_zh.txt" if is_chinese(phrase) else "talk_en.txt"
         self.sentences = files(__package__).joinpath(name).read_text("utf-8").splitlines()
         self.words = sorted({word for sentence in self.sentences for word in sentence.split()})
 
     def phrases(self, count: int) -> list[str]:
-        return [self.phrase + self.draw.choice(_ENDINGS) for _ in range(count)]
+        return [self.phrase + self.random.choice(_ENDINGS) for _ in range(count)]
 
-    def others(self, count: int) -> list[str]:
-        """Fewer, if the phrase is so short that nearly everything sounds like it."""
+    def negatives(self, count: int) -> list[str]:
+        """Return `count` texts, or fewer if the phrase is so short that nearly everything sounds like it."""
         kinds = [self._sound_alike, self._sound_alike, self._words, self._sentence]
-        texts: Iterator[str] = (self.draw.choice(kinds)() for _ in range(4 * count))
-        fitting = (text + self.draw.choice(_ENDINGS) for text in texts if self._is_other(text))
-        return [text for _, text in zip(range(count), fitting, strict=False)]
+        texts: list[str] = []
+        for _ in range(_TRIES_PER_NEGATIVE * count):
+            text = self.random.choice(kinds)()
+            if self._is_negative(text):
+                texts.append(text + self.random.choice(_ENDINGS))
+            if len(texts) == count:
+                break
+        return texts
 
     def _sound_alike(self) -> str:
-        """The phrase, with its start, its end or its middle cut off or taken from another word."""
-        draw = self.draw
+        """Return the phrase with its start, its end or its middle cut off or taken from another word."""
         length = len(self.phrase)
-        size = draw.randint(1, max(1, 2 * length // 3))
-        word = draw.choice(self.words)
-        first = draw.choice([0, length - size, draw.randint(0, length - size)])
-        filling = draw.choice(["", word, word[: size + 1], word[-size - 1 :]])
-        return self.phrase[:first] + filling + self.phrase[first + size :]
+        size = self.random.randint(1, max(1, 2 * length // 3))
+        word = self.random.choice(self.words)
+        first = self.random.choice([0, length - size, self.random.randint(0, length - size)])
+        replacement = self.random.choice(["", word, word[: size + 1], word[-size - 1 :]])
+        return self.phrase[:first] + replacement + self.phrase[first + size :]
 
     def _words(self) -> str:
-        return self.space.join(self.draw.choices(self.words, k=self.draw.randint(1, 3)))
+        return self.separator.join(self.random.choices(self.words, k=self.random.randint(1, 3)))
 
     def _sentence(self) -> str:
-        return self.space.join(self.draw.choice(self.sentences).split())
+        return self.separator.join(self.random.choice(self.sentences).split())
 
-    def _is_other(self, text: str) -> bool:
-        sound = self.phonemes(text)
-        return bool(sound) and edits_within(self.sound, sound) >= max(1, round(0.35 * len(self.sound)))
+    def _is_negative(self, text: str) -> bool:
+        phonemes = self.phonemes(text)
+        min_edits = max(1, round(_MIN_CHANGED_SHARE * len(self.phrase_phonemes)))
+        return bool(phonemes) and edits_within(self.phrase_phonemes, phonemes) >= min_edits
 
 
 def edits_within(pattern: str, text: str) -> int:
-    """The fewest changes that turn some stretch of `text` into `pattern`."""
+    """Return the least edit distance between `pattern` and any substring of `text`."""
     row = [0] * (len(text) + 1)
     for count, wanted in enumerate(pattern, 1):
         above = row
         row = [count]
-        for place, found in enumerate(text):
-            row.append(min(above[place] + (found != wanted), above[place + 1] + 1, row[-1] + 1))
+        for position, found in enumerate(text):
+            substitution = above[position] if found == wanted else above[position] + 1
+            row.append(min(substitution, above[position + 1] + 1, row[-1] + 1))
     return min(row)
 
 
 class Speech(NamedTuple):
-    """Sounds, by one kind of voice."""
+    """The sounds that one kind of voice made."""
 
     phrases: list[np.ndarray]
-    others: list[np.ndarray]
+    negatives: list[np.ndarray]
+
+
+class _Job(NamedTuple):
+    """What one voice says in one round."""
+
+    voice: Voice
+    phrases: list[str]
+    negatives: list[str]
+    seed: float
 
 
 def synthesise(settings: WakeSettings, clock: Clock) -> list[Speech]:
+    """Return the speech of each kind of voice that is available."""
     assert settings.phrase is not None
-    if settings.language is None and re.search(_OTHER_SCRIPT, settings.phrase):
+    if settings.language is None and re.search(_OTHER_ALPHABET, settings.phrase):
         raise InputError("--phrase is in neither Latin letters nor Chinese. Give --language, such as ru or ja.")
     language = settings.language or ("cmn" if is_chinese(settings.phrase) else "en")
-    language = {"zh": "cmn", "zh-cn": "cmn"}.get(language.lower(), language.lower())
+    language = _LANGUAGE_ALIASES.get(language.lower(), language.lower())
     accents = accents_of(language)
-    lines = Lines(settings.phrase, lambda text: phonemes_of(text, accents[0]), settings.seed)
-    if not _FEWEST_PHONEMES <= len(lines.sound) <= _MOST_PHONEMES:
+    texts = TextSampler(settings.phrase, lambda text: phonemes_of(text, accents[0]), settings.seed)
+    if not _FEWEST_PHONEMES <= len(texts.phrase_phonemes) <= _MOST_PHONEMES:
         raise InputError(
-            f"--phrase {settings.phrase[:60]!r} has {len(lines.sound)} sounds. "
+            f"--phrase {settings.phrase[:60]!r} has {len(texts.phrase_phonemes)} sounds. "
             f"Give one with {_FEWEST_PHONEMES} to {_MOST_PHONEMES}; three to five syllables work best."
         )
     log.info(
         "The voices say /%s/. If that is wrong, respell --phrase, or give --language.",
-        "".join(phonemised(lines.phrase, accents[0])),
+        "".join(phonemised(texts.phrase, accents[0])),
     )
     with clock.compiling("Fetched the voices"):
         voices = _voices(settings, language)
 
-    share = min(1, (settings.minutes or _ENOUGH_MINUTES) / _ENOUGH_MINUTES) * min(1, 4 / len(voices))
+    time_share = min(1, (settings.minutes or _ENOUGH_MINUTES) / _ENOUGH_MINUTES)
+    share = time_share * min(1, _ENOUGH_VOICES / len(voices))
     speech = {type(voice): Speech([], []) for voice in voices}
 
-    def speak(job: tuple[Voice, list[str], list[str], random.Random]) -> list[list[np.ndarray]]:
-        voice, *parts, draw = job
-        return [[voice.say(text, draw.choice(accents), draw) for text in texts] for texts in parts]
+    def speak(job: _Job) -> Speech:
+        rng = random.Random(job.seed)
+        phrases = [job.voice.say(text, rng.choice(accents), rng) for text in job.phrases]
+        negatives = [job.voice.say(text, rng.choice(accents), rng) for text in job.negatives]
+        return Speech(phrases, negatives)
 
     # A voice's lines stay in order on one thread, so that a seed repeats its noise.
-    for turn in preparing(range(_ROUNDS), "Speaking", settings.minutes, clock):
+    for round_index in preparing(range(_ROUNDS), "Speaking", settings.minutes, clock):
         jobs = []
         for voice in voices:
-            rates = [count * share / voice.cost / _ROUNDS for count in (_PHRASES, _OTHERS)]
-            phrases, others = (round(rate * (turn + 1)) - round(rate * turn) + (not turn) for rate in rates)
-            jobs.append((voice, lines.phrases(phrases), lines.others(others), random.Random(lines.draw.random())))
-        for voice, sounds in zip(voices, map_batches(speak, jobs, settings.threads), strict=True):
-            for kept, new in zip(speech[type(voice)], sounds, strict=True):
-                kept += new
+            phrases = texts.phrases(_count_in_round(_PHRASES * share / voice.cost, round_index))
+            negatives = texts.negatives(_count_in_round(_NEGATIVES * share / voice.cost, round_index))
+            jobs.append(_Job(voice, phrases, negatives, seed=texts.random.random()))
+        for voice, spoken in zip(voices, map_batches(speak, jobs, settings.threads), strict=True):
+            speech[type(voice)].phrases.extend(spoken.phrases)
+            speech[type(voice)].negatives.extend(spoken.negatives)
     return list(speech.values())
+
+
+def _count_in_round(total: float, round_index: int) -> int:
+    """Return one round's part of `total` lines. The first has one more, so that every voice says something."""
+    rate = total / _ROUNDS
+    count = round(rate * (round_index + 1)) - round(rate * round_index)
+    return count + 1 if round_index == 0 else count
 
 
 def _voices(settings: WakeSettings, language: str) -> list[Voice]:
     voices: list[Voice] = []
     for name in settings.voice or USUAL_VOICES.get(language.split("-")[0], []):
+        if name == "none":
+            continue
         try:
-            voices += [] if name == "none" else [Piper(fetch_voice(name), settings.seed)]
+            voices.append(Piper(fetch_voice(name), settings.seed))
         except InputError as error:
             if settings.voice:
                 raise

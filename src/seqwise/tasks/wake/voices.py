@@ -21,15 +21,16 @@ _ACCENTS = {
     "en": ["en-us", "en-us", "en-us", "en", "en-gb-x-rp", "en-029", "en-gb-scotland", "en-gb-x-gbclan"],
     "cmn": ["cmn-latn-pinyin"],  # Plain `cmn` reads the pinyin of many characters as English.
 }
+_HIGH_QUALITY_COST = 7.0  # relative to a medium Piper voice
 _INHUMAN = re.compile("robo|whisper|demonic|fast|tweaky|ricishay|serious", re.IGNORECASE)
-_PHONEMISING = threading.Lock()
+_PHONEMISER_LOCK = threading.Lock()
 
 
 class Voice(Protocol):
-    cost: float  # of a second of its speech, beside a medium Piper voice
+    cost: float  # of a second of its speech, relative to a medium Piper voice
 
-    def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
-        """Samples at 16 kHz, in a manner of its own each time."""
+    def say(self, text: str, accent: str, rng: random.Random) -> np.ndarray:
+        """Return the text spoken at 16 kHz, in a different manner each time."""
 
 
 def accents_of(language: str) -> list[str]:
@@ -37,8 +38,8 @@ def accents_of(language: str) -> list[str]:
 
 
 def phonemes_of(text: str, accent: str) -> str:
-    """In the phonetic alphabet, without marks of stress or length."""
-    return "".join(sign for sign in phonemised(text, accent) if unicodedata.category(sign) in ("Ll", "Lo"))
+    """Return the text in the phonetic alphabet, without marks of stress or length."""
+    return "".join(phoneme for phoneme in phonemised(text, accent) if unicodedata.category(phoneme) in ("Ll", "Lo"))
 
 
 class Espeak:
@@ -46,15 +47,15 @@ class Espeak:
 
     def __init__(self) -> None:
         lines = self._run("--voices=variant").decode().splitlines()
-        names = re.findall(r"!v[/\\](\S+)", "\n".join(line for line in lines if not _INHUMAN.search(line)))
-        self._variants = sorted(names)
+        human = "\n".join(line for line in lines if not _INHUMAN.search(line))
+        self._variants = sorted(re.findall(r"!v[/\\](\S+)", human))
 
-    def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
+    def say(self, text: str, accent: str, rng: random.Random) -> np.ndarray:
         import soundfile
 
-        voice = f"{accent}+{draw.choice(self._variants)}"
-        speed = draw.randint(125, 190)
-        pitch = draw.randint(25, 85)
+        voice = f"{accent}+{rng.choice(self._variants)}"
+        speed = rng.randint(125, 190)
+        pitch = rng.randint(25, 85)
         wave = self._run(f"-v{voice}", f"-s{speed}", f"-p{pitch}", "-a70", "-b1", "--stdin", "--stdout", text=text)
         return _resampled(*soundfile.read(io.BytesIO(wave), dtype="float32"))
 
@@ -76,39 +77,42 @@ class Piper:
         options.log_severity_level = 4
         onnxruntime.set_seed(seed)  # The graph draws its own noise.
         try:
-            facts = json.loads(Path(f"{path}.json").read_bytes())
+            config = json.loads(Path(f"{path}.json").read_bytes())
             session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-            self._voice = PiperVoice(session, PiperConfig.from_dict(facts))
+            self._voice = PiperVoice(session, PiperConfig.from_dict(config))
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise InputError(
                 f"{path}: this is not a Piper voice with its .json beside it ({error}). Check --voice."
             ) from None
         if self._voice.config.phoneme_type != "espeak":
             raise InputError(f"{path}: this voice does not read espeak-ng's phonemes. Give another --voice.")
-        self.cost = 7.0 if facts.get("audio", {}).get("quality") == "high" else 1.0
+        quality = config.get("audio", {}).get("quality")
+        self.cost = _HIGH_QUALITY_COST if quality == "high" else 1.0
 
-    def say(self, text: str, accent: str, draw: random.Random) -> np.ndarray:
+    def say(self, text: str, accent: str, rng: random.Random) -> np.ndarray:
         from piper import SynthesisConfig
 
         voice = self._voice
-        manner = SynthesisConfig(
-            speaker_id=draw.randrange(voice.config.num_speakers),
-            length_scale=draw.uniform(0.9, 1.4),
-            noise_scale=draw.uniform(0.4, 1.0),
-            noise_w_scale=draw.uniform(0.4, 1.1),
+        synthesis_config = SynthesisConfig(
+            speaker_id=rng.randrange(voice.config.num_speakers),
+            length_scale=rng.uniform(0.9, 1.4),
+            noise_scale=rng.uniform(0.4, 1.0),
+            noise_w_scale=rng.uniform(0.4, 1.1),
         )
-        signs = [sign for sign in phonemised(text, accent) if sign in voice.config.phoneme_id_map]
-        samples: Any = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(signs), manner)
+        phonemes = [phoneme for phoneme in phonemised(text, accent) if phoneme in voice.config.phoneme_id_map]
+        samples: Any = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(phonemes), synthesis_config)
         return _resampled(samples, voice.config.sample_rate)
 
 
 def fetch_voice(name: str) -> Path:
-    """`name` is a file, or a voice on the hub such as en_US-john-medium."""
+    """Return the path of a voice, which is a file or a name on the hub such as en_US-john-medium."""
     if name.endswith(".onnx"):
         return Path(name)
-    if not (parts := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)):
+    match = re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)
+    if not match:
         raise InputError(f"--voice is {name!r}. Give a name such as en_US-john-medium, an .onnx file, or `none`.")
-    filename = "/".join([*parts.group(2, 1, 3, 4), f"{name}.onnx"])
+    locale, language, speaker, quality = match.groups()
+    filename = f"{language}/{locale}/{speaker}/{quality}/{name}.onnx"
     with needing_extra("voices", "Fetching a voice"):
         folder = hub.fetch("rhasspy/piper-voices", f"{filename}.json", filename, remedy="give --voice an .onnx file")
     return folder / filename
@@ -119,10 +123,10 @@ def _resampled(samples: np.ndarray, rate: int) -> np.ndarray:
 
 
 def phonemised(text: str, accent: str) -> list[str]:
-    with _PHONEMISING:
+    with _PHONEMISER_LOCK:
         phonemiser = _phonemiser()
         try:
-            return [sign for sentence in phonemiser.phonemize(accent, text) for sign in sentence]
+            return [phoneme for sentence in phonemiser.phonemize(accent, text) for phoneme in sentence]
         except RuntimeError:
             raise InputError(
                 f"--language is {accent!r}. Give one that `espeak-ng --voices` lists, such as de."
