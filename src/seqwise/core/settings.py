@@ -7,12 +7,19 @@ import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from seqwise.core.bundle import Bundle
 from seqwise.errors import InputError
 from seqwise.io.sources import as_list, is_path
 from seqwise.io.tables.table import ColumnRef
+
+
+class NetworkSizes(NamedTuple):
+    cell: str
+    layers: int
+    hidden: int
+    dropout: float
 
 
 def setting(default: Any, low: float | None = None, high: float = math.inf, *, saved: bool = True) -> Any:
@@ -121,6 +128,11 @@ class NetworkSettings(Settings):
     def continuing(self, parent: Bundle) -> Self:
         return self.inheriting({name: parent.settings[name] for name in self.architecture}, "the --from model")
 
+    def sizes(self) -> NetworkSizes:
+        """Return the network's sizes, once the data has decided those that were left open."""
+        assert self.cell and self.layers and self.hidden and self.dropout is not None
+        return NetworkSizes(self.cell, self.layers, self.hidden, self.dropout)
+
 
 @dataclass(frozen=True, kw_only=True)
 class TextColumnSettings(Settings):
@@ -167,10 +179,16 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 class VectorSettings(NetworkSettings):
     vectors: Path | None = setting(None, saved=False)
     """Pretrained word vectors: word2vec text or binary, GloVe text, or an `embed` model."""
-    vector_words: int = setting(100_000, 0)
-    """Keep the vectors of this many frequent words, besides those in the training data."""
 
     def continuing(self, parent: Bundle) -> Self:
         if self.vectors:
             raise InputError("--from keeps the model's architecture, and with it its vectors. Leave out --vectors.")
         return super().continuing(parent)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrozenVectorSettings(VectorSettings):
+    """For models that keep pretrained vectors as they are, and so can use those of words that training never saw."""
+
+    vector_words: int = setting(100_000, 0)
+    """Keep the vectors of this many frequent words, besides those in the training data."""

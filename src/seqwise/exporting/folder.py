@@ -15,6 +15,7 @@ from seqwise.core.outputs import check_output, is_as_written, open_output
 from seqwise.core.session import Call, watching
 from seqwise.errors import InputError, TrainingError, needing_extra
 from seqwise.features.audio.spectrogram import FILTERS
+from seqwise.features.embedders import ARRAY_PREFIX
 from seqwise.io.audio.reading import RATE
 from seqwise.io.text import Source
 
@@ -89,7 +90,8 @@ def export(model: Any, folder: Source, *, force: bool = False) -> list[Path]:
             content[f"{name}.npy"] = buffer.getvalue()
     examples = files(__package__).joinpath("examples")
     own = examples.joinpath(f"{bundle.task}.py")
-    is_fitting = own.is_file() and bundle.preprocessor.get("kind", "text") == "text"
+    has_embedder = any(name.startswith(ARRAY_PREFIX) for name in arrays)  # An example cannot run one.
+    is_fitting = own.is_file() and bundle.preprocessor.get("kind", "text") == "text" and not has_embedder
     content["example.py"] = (own if is_fitting else examples.joinpath("replay.py")).read_bytes()
     method = [DESCRIPTIONS["methods"][key] for key in (bundle.task, "layout", *["sound"] * (model.reads == "sound"))]
     description = {

@@ -51,7 +51,8 @@ def described(task: str, name: str, model: onnx.ModelProto) -> dict[str, Any]:
         "file": f"{name}.onnx",
         **{
             side: [
-                row(value, axes.split(), meaning) for value, (_, axes, meaning) in zip(values, entry[side], strict=True)
+                row(value, axes.split(), meaning)
+                for value, (_, axes, meaning) in zip(values, entry[side][: len(values)], strict=True)
             ]
             for side, values in (("inputs", graph.input), ("outputs", graph.output))
         },

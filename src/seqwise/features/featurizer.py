@@ -23,8 +23,8 @@ class Featurizer(ABC):
     passage: ClassVar[int] = 64  # A longer input is explained in passages, so that the cost is linear in its length.
 
     @classmethod
-    def from_dict(cls, bundle: Bundle, threads: int | None) -> Self:
-        return cls(**bundle.preprocessor["front_end"])
+    def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
+        return cls(**saved)
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -121,14 +121,12 @@ class SeriesFeaturizer(Featurizer):
         )
 
     @classmethod
-    def from_dict(cls, bundle: Bundle, threads: int | None) -> Self:
+    def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
         parts = [
             bundle.weights[key] for name in RandomConvFeatures._fields if (key := f"shapes.{name}") in bundle.weights
         ]
         names = bundle.preprocessor["columns"].get("channels", ())
-        return cls(
-            **bundle.preprocessor["front_end"], shapes=RandomConvFeatures(*parts) if parts else None, names=names
-        )
+        return cls(**saved, shapes=RandomConvFeatures(*parts) if parts else None, names=names)
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("shapes", "names")}

@@ -35,7 +35,7 @@ class VideoFeaturizer(Featurizer):
     threads: int | None = None
 
     @classmethod
-    def from_dict(cls, bundle: Bundle, threads: int | None) -> Self:
+    def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
         return cls(ImageEncoder.from_dict(bundle), threads)
 
     def to_dict(self) -> dict[str, Any]:

@@ -28,12 +28,18 @@ from seqwise.errors import InputError
 from seqwise.io.files import replace_atomically
 
 
-def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray], architecture: str) -> Graph:
+def export(
+    function: Callable[..., Any],
+    example: Sequence[Tensor | np.ndarray],
+    architecture: str,
+    saved_name: Callable[[str], str] = str,
+) -> Graph:
     """The graph of a network, or of a method that does not call `forward`.
 
     Inputs may have any size that the weights allow.
     No axis of the `example` should have size 1, or the size of an unrelated axis: the exporter would fix it.
     `architecture` must name all that shapes the graph apart from the source code.
+    `saved_name` gives each weight's name in the model's file.
     """
     network: Any = getattr(function, "__self__", function)
     method = getattr(function, "__name__", "forward")
@@ -57,6 +63,9 @@ def export(function: Callable[..., Any], example: Sequence[Tensor | np.ndarray],
     used = [tensor for tensor in model.graph.initializer if tensor.name in weights]
     for tensor in used:
         tensor.dims[:] = weights[tensor.name].shape
+        tensor.name = saved_name(tensor.name)
+    for node in model.graph.node:
+        node.input[:] = [saved_name(name) if name in weights else name for name in node.input]
     return Graph(model.SerializeToString(), [tensor.name for tensor in used])
 
 

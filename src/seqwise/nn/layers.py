@@ -40,14 +40,6 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     return result[:, :width] if width % LANES else result
 
 
-def lookup(table: Tensor, ids: Tensor, training: bool) -> Tensor:
-    """The rows of a table. In training its gradient is sparse, with each row that was used once."""
-    if not training:
-        return functional.embedding(ids, table)
-    rows, places = ids.unique(return_inverse=True)
-    return functional.embedding(places, functional.embedding(rows, table, sparse=True))
-
-
 def max_pool(x: Tensor, lengths: Tensor) -> Tensor:
     """(N, D) to (B, D), over each of the sequences, none of which is empty."""
     lengths = lengths.to(x.device)

@@ -18,7 +18,7 @@ here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())
 moves = np.load(here / "crf.transitions.npy")
 lexicon = model["lexicon"]
-case = lexicon.pop("case")
+case = lexicon.pop("case", "kept")
 rows = {name: dict(zip(hashes[::-1], range(len(hashes), 0, -1), strict=True)) for name, hashes in lexicon.items()}
 
 

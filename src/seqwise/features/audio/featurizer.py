@@ -27,7 +27,7 @@ class AudioFeaturizer(Featurizer):
     threads: int | None = None
 
     @classmethod
-    def from_dict(cls, bundle: Bundle, threads: int | None) -> Self:
+    def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
         return cls(threads)
 
     def to_dict(self) -> dict[str, Any]:

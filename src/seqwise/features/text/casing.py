@@ -24,7 +24,7 @@ def case_for(sentences: Sequence[Sequence[str]]) -> Case:
     return "marked" if mixed >= _LEAST_CASED_SHARE * len(sentences) else "ignored"
 
 
-def marked(sentences: Sequence[Sequence[str]], case: Case) -> Sequence[Sequence[str]]:
+def mark_caseless(sentences: Sequence[Sequence[str]], case: Case) -> Sequence[Sequence[str]]:
     if case == "kept":
         return sentences
     return [caseless(words) if case == "ignored" or _is_caseless(words) else words for words in sentences]
@@ -35,14 +35,14 @@ def caseless(words: Sequence[str]) -> list[str]:
     return [MARK + word.lower().lstrip(MARK) if word.lower() != word.upper() else word for word in words]
 
 
-def forms_of(words: Sequence[str], case: Case) -> list[Sequence[str]]:
+def case_variants(words: Sequence[str], case: Case) -> list[Sequence[str]]:
     """Words that are `marked` as they are written, caseless, and in title case."""
     titled = words if case == "ignored" else [word.lstrip(MARK).title() for word in words]
     return [words, caseless(words), titled]
 
 
-def draw_forms(lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(N,) an index into `forms_of` for each token of sentences with these lengths."""
+def draw_variants(lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """(N,) an index into `case_variants` for each token of sentences with these lengths."""
     draws = random.random(len(lengths))
     is_titled = (draws > 1 - _TITLE_SHARE) & (lengths <= _LONGEST_NAME + 1)
     return np.select([draws < _CASELESS_SHARE, is_titled], [1, 2], 0).repeat(lengths)

@@ -125,6 +125,14 @@ class ReversibleTokenizer:
         is_unspaced = not self.tokenized and (_UNSPACED.match(token) or _UNSPACED.match(previous[-1:]))
         return " " * bool(token and previous and not (is_glued or is_unspaced)) + token.strip(_GLUE)
 
+    def whole_words(self) -> list[str]:
+        """Return the word that each entry of the vocabulary is, or an empty string if it can only be part of one."""
+        words = []
+        for token in self.vocabulary.entries:
+            is_word = self.unit == "word" or token.startswith(_SPACE) or _UNSPACED.match(token)
+            words.append(self.spell(token).strip() if is_word else "")
+        return words
+
     def spellings(self, tokens: Sequence[str]) -> list[str]:
         return list(map(self.spell, tokens, chain([END_TOKEN], tokens)))
 

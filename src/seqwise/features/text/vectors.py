@@ -2,32 +2,32 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from seqwise.core.bundle import Bundle, is_bundle
-from seqwise.core.settings import VectorSettings
 from seqwise.errors import InputError
 from seqwise.features.text.vocabulary import UNKNOWN, Vocabulary, rows_in_any_case
 from seqwise.io.text import Source
 from seqwise.io.unicode import plain
 from seqwise.io.vectors import Vectors, read_vectors
 
+EMBEDDING_SCALE = 0.05  # The standard deviation that a table of tokens starts with.
+
 log = logging.getLogger(__name__)
 
 
-def choose_vectors(counts: Counter[str], settings: VectorSettings) -> tuple[Vocabulary, np.ndarray]:
-    """Keep the training words' vectors and the most frequent others. Row 0, for unknown words, is zero."""
-    assert settings.vectors is not None
+def choose_vectors(counts: Counter[str], path: Path, frequent: int) -> tuple[Vocabulary, np.ndarray]:
+    """Keep the training words' vectors and those of the `frequent` first others. Row 0, for unknown words, is zero."""
     words = list(map(plain, counts))
     wanted = {spelling for word in words for spelling in (word, word.lower(), word.title())}
-    entries, matrix = _read(settings.vectors, lambda rank, word: rank < settings.vector_words or word in wanted)
+    entries, matrix = _read(path, lambda rank, word: rank < frequent or word in wanted)
     vocabulary = Vocabulary(entries).hashed()
     found = rows_in_any_case(vocabulary, words) != UNKNOWN
     if not found.any():
-        raise InputError(f"{settings.vectors}: none of the training words has a vector here. Is the language right?")
+        raise InputError(f"{path}: none of the training words has a vector here. Is the language right?")
     log.info(
         "Vectors cover %.1f%% of the training tokens and %.1f%% of the distinct words. The model keeps %s of them.",
         100 * np.average(found, weights=list(counts.values())),
@@ -37,6 +37,33 @@ def choose_vectors(counts: Counter[str], settings: VectorSettings) -> tuple[Voca
     # Files come at any scale, and the network should not have to care.
     matrix = matrix / (np.sqrt(np.mean(np.square(matrix), dtype=np.float64)).item() or 1)
     return vocabulary, np.pad(matrix, ((1, 0), (0, 0)))
+
+
+def initial_embeddings(path: Path, vocabularies: Sequence[Sequence[str]], size: int, seed: int) -> list[np.ndarray]:
+    """Return a table (V, size) to start from for each vocabulary. Tokens that are no word in the file are random.
+
+    Row 0 is for unknown tokens, as in every vocabulary.
+    """
+    spellings = {case(plain(word)) for words in vocabularies for word in words for case in (str, str.lower, str.title)}
+    entries, matrix = _read(path, lambda _, word: word in spellings)
+    if len(entries) < 2:
+        raise InputError(f"{path}: none of the training words has a vector here. Is the language right?")
+    # The principal components fit vectors of any length into the table.
+    centred = matrix - matrix.mean(0)
+    components = np.linalg.svd(centred, full_matrices=False).Vh[:size]
+    pretrained = centred @ components.T
+    pretrained /= pretrained.std() or 1
+    known = Vocabulary(entries)
+    random = np.random.default_rng(seed)
+    tables = []
+    for words in vocabularies:
+        rows = np.append(UNKNOWN, rows_in_any_case(known, list(map(plain, words))))
+        has_vector = rows != UNKNOWN
+        table = random.standard_normal((len(rows), size), np.float32)
+        table[has_vector, : len(components)] = pretrained[rows[has_vector] - 1]
+        tables.append(EMBEDDING_SCALE * table)
+        log.info("%s of %s tokens start from their vectors.", f"{has_vector.sum():,}", f"{len(words):,}")
+    return tables
 
 
 def _read(path: Path, keep: Callable[[int, str], bool]) -> Vectors:

@@ -1,17 +1,26 @@
-"""What the network sees of a text: row numbers for its words, their spelling, and their neighbours."""
+"""The featurizer of tokenised text, which the tagger and the classifier share."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from seqwise.core.settings import FrozenVectorSettings
 from seqwise.data.batches import starts_of
-from seqwise.features.text.casing import MARK, Case, forms_of, marked
+from seqwise.features.embedders import (
+    FrozenEmbedder,
+    embedder_arrays,
+    embedder_from_dict,
+    embedder_to_dict,
+    fit_embedder,
+)
+from seqwise.features.text.affixes import Spelling
+from seqwise.features.text.casing import MARK, Case, case_variants, mark_caseless
+from seqwise.features.text.vectors import choose_vectors
 from seqwise.features.text.vocabulary import (
     UNKNOWN,
     HashedVocabulary,
@@ -22,136 +31,188 @@ from seqwise.features.text.vocabulary import (
 )
 from seqwise.io.unicode import all_plain
 
-MOST_ENTRIES = 200_000  # in each vocabulary
+Sentences = Sequence[Sequence[str]]
 
-_DIGITS = re.compile(r"\d")
-_VOCABULARIES = ("words", "cues", "pairs", "vectors")
-_REPEATED = re.compile(r"(.)(?=\1)")
-
-
-class _Shapes(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        kinds = {"Lu": "X", "Ll": "x", "Lo": "o", "Nd": "0"}
-        return self.setdefault(code, kinds.get(unicodedata.category(character), character))
+_LONG_NUMBER = re.compile(r"(?!0+\b)\d{4}")  # Zeros alone are what a tagger makes of any number.
+_LEAST_PAIR_SHARE = 0.2  # of the tokens. In text that has words, one-character neighbours are rare and say little.
 
 
-_SHAPES = _Shapes()
-
-
-def cues_of(words: Sequence[str], keys: list[str]) -> list[list[str]]:
-    """Clues in each word's spelling, which carry over to words never seen. The first character says which kind."""
-    shapes = _all_at_once(lambda text: text.translate(_SHAPES), words)
-    return [
-        ["1" + word[:1] for word in words],
-        *([kind + key[:size] for key in keys] for kind, size in (("2", 2), ("3", 3), ("4", 4))),
-        *([kind + key[-size:] for key in keys] for kind, size in (("a", 1), ("b", 2), ("c", 3), ("d", 4))),
-        ["s" + shape[:6] for shape in shapes],
-        ["S" + shape for shape in _all_at_once(lambda text: _REPEATED.sub("", text), shapes)],
-    ]
-
-
-def _all_at_once(change: Callable[[str], str], words: Sequence[str]) -> list[str]:
-    """One call on the joined words is several times faster than a call for each."""
-    return change("\n".join(words)).split("\n") if words else []
-
-
-class Features(NamedTuple):
-    """The network's inputs. Spelling is looked at once for each of the U distinct words, not for all N tokens."""
+class WordFeatures(NamedTuple):
+    """Rows of the vocabularies. Spelling is looked up once for each of the U distinct words, not for all N tokens."""
 
     words: np.ndarray  # (U, 1)
-    cues: np.ndarray  # (U, cues)
+    affixes: np.ndarray  # (U, kinds)
     vectors: np.ndarray  # (U,)
-    tokens: np.ndarray  # (N,) which of the distinct words
+    tokens: np.ndarray  # (N,) which of the distinct words each token is
     pairs: np.ndarray  # (N, 2) a character with the one before, and with the one after
     lengths: np.ndarray  # (B,)
+    frozen: np.ndarray  # (N, D) from the frozen embedder. Without one, D is 0.
 
-    def select(self, rows: np.ndarray, lengths: np.ndarray, words: np.ndarray | None = None) -> "Features":
-        """A batch of these tokens, as sequences of these lengths. Other `words` may be put in their places."""
-        used, tokens = np.unique(self.tokens[rows] if words is None else words, return_inverse=True)
-        return Features(self.words[used], self.cues[used], self.vectors[used], tokens, self.pairs[rows], lengths)
-
-
-class _Text:
-    """Sentences as their distinct words."""
-
-    def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
-        self.distinct, self.tokens = numbered(chain.from_iterable(sentences))
-        self.lengths = np.fromiter(map(len, sentences), np.int64)
-        self.words = all_plain(self.distinct)
-        self.spellings = list(map(str.removeprefix, self.words, repeat(MARK)))
-        self.keys = _all_at_once(lambda text: _DIGITS.sub("0", text.lower()), self.spellings)
-
-    def pairs(self) -> tuple[list[str], np.ndarray]:
-        """The distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""
-        is_character = np.array([len(key) == 1 for key in self.keys], bool)[self.tokens]
-        joined = is_character & np.roll(is_character, 1)
-        joined[starts_of(self.lengths)[self.lengths > 0]] = False
-        codes, inverse = np.unique(
-            (np.roll(self.tokens, 1) * len(self.keys) + self.tokens)[joined], return_inverse=True
+    def select(self, rows: np.ndarray, lengths: np.ndarray, words: np.ndarray | None = None) -> "WordFeatures":
+        """Return the tokens at `rows` as a batch of sequences with these `lengths`, or other `words` in their place."""
+        if words is None:
+            words = self.tokens[rows]
+        used, tokens = np.unique(words, return_inverse=True)
+        return WordFeatures(
+            self.words[used],
+            self.affixes[used],
+            self.vectors[used],
+            tokens,
+            self.pairs[rows],
+            lengths,
+            self.frozen[rows],
         )
-        before = np.full(len(self.tokens), -1)
-        before[joined] = inverse
-        firsts, seconds = (part.tolist() for part in np.divmod(codes, len(self.keys)))
-        strings = [self.keys[first] + self.keys[second] for first, second in zip(firsts, seconds, strict=True)]
-        return strings, np.stack([before, np.roll(before, -1)], 1)
+
+    def graph_inputs(self) -> tuple[np.ndarray, ...]:
+        """Return the arrays that a graph takes. Only a model with a frozen embedder has the last."""
+        return tuple(self) if self.frozen.shape[1] else self[:-1]
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class WordFeaturizer:
+    spelling: Spelling
     words: Vocabulary = field(default_factory=HashedVocabulary)
-    cues: Vocabulary = field(default_factory=HashedVocabulary)
+    affixes: Vocabulary = field(default_factory=HashedVocabulary)
     pairs: Vocabulary = field(default_factory=HashedVocabulary)
     vectors: Vocabulary = field(default_factory=HashedVocabulary)
     case: Case = "kept"
+    embedder: FrozenEmbedder | None = None
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Lexicon":
-        vocabularies = {name: saved_vocabulary(saved[name]) for name in _VOCABULARIES}
-        return cls(**vocabularies, case=saved.get("case", "kept"))
+    @property
+    def frozen_size(self) -> int:
+        return 0 if self.embedder is None else self.embedder.size
 
-    def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name).hashed().entries for name in _VOCABULARIES} | {"case": self.case}
-
-    def extended(self, sentences: Sequence[Sequence[str]]) -> "Lexicon":
-        text = _Text(marked(sentences, self.case))
-        counts = np.bincount(text.tokens).tolist()
-        pairs, places = text.pairs()
-        pair_counts = np.bincount(places[:, 0] + 1)[1:].tolist()
-        # In text that has words, one-character neighbours are rare and say little.
-        has_pairs = sum(pair_counts) > 0.2 * len(text.tokens)
-        cue_counts: Counter[str] = Counter()
-        for words in forms_of(text.words, self.case):
-            cue_counts |= Counter(chain(*cues_of(words, text.keys)))
+    def fit(self, sentences: Sentences) -> Self:
+        """Return a featurizer that also knows the words of these sentences. Known words keep their rows."""
+        text = self._distinct_words(sentences)
+        word_counts = _totals(text.keys, np.bincount(text.tokens).tolist())
+        for word, count in list(word_counts.items()):
+            # One record's card or telephone number teaches nothing, and trying all numbers would find it by its hash.
+            if count == 1 and _LONG_NUMBER.search(word):
+                del word_counts[word]
         return replace(
             self,
-            words=self.words.hashed().extended(_totals(text.keys, counts), 1, MOST_ENTRIES),
-            cues=self.cues.hashed().extended(cue_counts, 2, MOST_ENTRIES),
-            pairs=self.pairs.hashed().extended(_totals(pairs, pair_counts), 2, MOST_ENTRIES)
-            if has_pairs
-            else self.pairs,
+            words=self.words.hashed().extended(word_counts, 1, self.spelling.most_words),
+            affixes=self.affixes.hashed().extended(
+                self._affix_counts(text, word_counts), 2, self.spelling.most_affixes
+            ),
+            pairs=self.pairs.hashed().extended(self._pair_counts(text), 2, self.spelling.most_words),
         )
 
-    def encode(self, sentences: Sequence[Sequence[str]]) -> Features:
-        return self._features(_Text(marked(sentences, self.case)))
+    def with_pretrained(self, sentences: Sentences, settings: FrozenVectorSettings) -> tuple[Self, np.ndarray]:
+        """Return a featurizer with what the settings ask for, and the table (V, D) of `--vectors`. D may be 0."""
+        featurizer = replace(self, embedder=fit_embedder(sentences, settings))
+        if settings.vectors is None:
+            return featurizer, np.zeros((1, 0), np.float32)
+        counts = Counter(chain.from_iterable(sentences))
+        vocabulary, table = choose_vectors(counts, settings.vectors, settings.vector_words)
+        return replace(featurizer, vectors=vocabulary), table
 
-    def encode_every_form(self, sentences: Sequence[Sequence[str]]) -> tuple[Features, np.ndarray]:
-        """The sentences' features, with other forms among their words; and (forms, U) each word's index in each."""
-        text = _Text(marked(sentences, self.case))
-        every = self._features(_Text(forms_of(text.distinct, self.case)))  # The first keep their indices.
-        features = self._features(text)._replace(words=every.words, cues=every.cues, vectors=every.vectors)
-        return features, every.tokens.reshape(-1, len(text.distinct))
+    def encode(self, sentences: Sentences) -> WordFeatures:
+        return self._features(self._distinct_words(sentences), sentences)
 
-    def _features(self, text: _Text) -> Features:
-        pairs, places = text.pairs()
-        return Features(
-            self.words.lookup(text.keys)[:, None],
-            np.stack([self.cues.lookup(cues) for cues in cues_of(text.words, text.keys)], 1),
-            rows_in_any_case(self.vectors, text.spellings),
-            text.tokens,
-            np.append(self.pairs.lookup(pairs), UNKNOWN)[places],
-            text.lengths,
+    def encode_with_case_variants(self, sentences: Sentences) -> tuple[WordFeatures, np.ndarray]:
+        """Return features whose words include each one's other cases, and (variants, U) each word's index in each."""
+        text = self._distinct_words(sentences)
+        variants = _DistinctWords(
+            case_variants(text.written, self.case), self.spelling
+        )  # The first keep their indices.
+        words, affixes, vectors = self._look_up(variants)
+        features = self._features(text, sentences)._replace(words=words, affixes=affixes, vectors=vectors)
+        return features, variants.tokens.reshape(-1, len(text.written))
+
+    def to_dict(self) -> dict[str, Any]:
+        saved: dict[str, Any] = {
+            "words": self.words.hashed().entries,
+            "cues": self.affixes.hashed().entries,
+            "vectors": self.vectors.hashed().entries,
+        }
+        if self.spelling.has_pairs:
+            saved["pairs"] = self.pairs.hashed().entries
+        if self.case != "kept":
+            saved["case"] = self.case
+        if self.embedder is not None:
+            saved["embedder"] = embedder_to_dict(self.embedder)
+        return saved
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Return what the featurizer needs among the model's weights."""
+        return {} if self.embedder is None else embedder_arrays(self.embedder)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], spelling: Spelling, weights: Mapping[str, np.ndarray]) -> Self:
+        return cls(
+            spelling,
+            words=saved_vocabulary(saved["words"]),
+            affixes=saved_vocabulary(saved["cues"]),
+            pairs=saved_vocabulary(saved.get("pairs", [])),
+            vectors=saved_vocabulary(saved["vectors"]),
+            case=saved.get("case", "kept"),
+            embedder=embedder_from_dict(saved["embedder"], weights) if "embedder" in saved else None,
         )
+
+    def _distinct_words(self, sentences: Sentences) -> "_DistinctWords":
+        return _DistinctWords(mark_caseless(sentences, self.case), self.spelling)
+
+    def _affix_counts(self, text: "_DistinctWords", known: Counter[str]) -> Counter[str]:
+        """Count the distinct words that have each affix, in the letter case where most do."""
+        if self.case == "kept":
+            keys = list(known)
+            return Counter(chain(*self.spelling.affixes(keys, keys)))
+        counts: Counter[str] = Counter()
+        for words in case_variants(text.normalised, self.case):
+            counts |= Counter(chain(*self.spelling.affixes(words, text.keys)))
+        return counts
+
+    def _pair_counts(self, text: "_DistinctWords") -> Counter[str]:
+        if not self.spelling.has_pairs:
+            return Counter()
+        pairs, indices = text.character_pairs()
+        counts = np.bincount(indices[:, 0] + 1)[1:].tolist()
+        if sum(counts) <= _LEAST_PAIR_SHARE * len(text.tokens):
+            return Counter()
+        return _totals(pairs, counts)
+
+    def _features(self, text: "_DistinctWords", sentences: Sentences) -> WordFeatures:
+        count = len(text.tokens)
+        if self.pairs.entries:
+            strings, indices = text.character_pairs()
+            pairs = np.append(self.pairs.lookup(strings), UNKNOWN)[indices]
+        else:
+            pairs = np.full((count, 2), UNKNOWN)
+        frozen = np.zeros((count, 0), np.float32) if self.embedder is None else self.embedder.encode(sentences)
+        return WordFeatures(*self._look_up(text), text.tokens, pairs, text.lengths, frozen)
+
+    def _look_up(self, text: "_DistinctWords") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        words = self.words.lookup(text.keys)[:, None]
+        affixes = np.stack(list(map(self.affixes.lookup, self.spelling.affixes(text.normalised, text.keys))), 1)
+        vectors = rows_in_any_case(self.vectors, text.unmarked)
+        return words, affixes, vectors
+
+
+class _DistinctWords:
+    """Sentences as their distinct words, and which of those each token is."""
+
+    def __init__(self, sentences: Sentences, spelling: Spelling) -> None:
+        self.written, self.tokens = numbered(chain.from_iterable(sentences))
+        self.lengths = np.fromiter(map(len, sentences), np.int64)
+        self.normalised = all_plain(self.written)
+        self.unmarked = list(map(str.removeprefix, self.normalised, repeat(MARK)))
+        self.keys = spelling.keys(self.unmarked)
+
+    def character_pairs(self) -> tuple[list[str], np.ndarray]:
+        """Return the distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""
+        is_character = np.array([len(key) == 1 for key in self.keys], bool)[self.tokens]
+        ends_pair = is_character & np.roll(is_character, 1)
+        ends_pair[starts_of(self.lengths)[self.lengths > 0]] = False
+        codes = np.roll(self.tokens, 1) * len(self.keys) + self.tokens
+        distinct, inverse = np.unique(codes[ends_pair], return_inverse=True)
+        with_previous = np.full(len(self.tokens), -1)
+        with_previous[ends_pair] = inverse
+        with_next = np.roll(with_previous, -1)
+        firsts, seconds = np.divmod(distinct, len(self.keys))
+        pairs = [self.keys[a] + self.keys[b] for a, b in zip(firsts.tolist(), seconds.tolist(), strict=True)]
+        return pairs, np.stack([with_previous, with_next], 1)
 
 
 def _totals(strings: Iterable[str], counts: Iterable[int]) -> Counter[str]:

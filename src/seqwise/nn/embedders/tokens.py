@@ -1,4 +1,4 @@
-"""One table that both embeds tokens and scores them, and trains without touching most of its rows."""
+"""Embed tokens by a learned table, which in a model that writes also scores them."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
+from seqwise.features.text.vectors import EMBEDDING_SCALE
 from seqwise.kernels.simd import LANES
 from seqwise.nn.layers import product
 
@@ -15,17 +16,28 @@ _ROWS_AT_ONCE = 256  # These stay in the cache.
 _ABSENT = -1e4  # the bias of a column that is only padding
 
 
-class TiedEmbedding(nn.Module):
+class TokenEmbedder(nn.Module):
+    """A learned vector for each token. In training, its gradient has only the rows that were used."""
+
+    def __init__(self, vocabulary: int, size: int) -> None:
+        super().__init__()
+        self.size = size
+        self.weight = nn.Parameter(EMBEDDING_SCALE * torch.randn(vocabulary, size))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if not self.training:
+            return embedding(ids, self.weight)
+        rows, inverse = ids.unique(return_inverse=True)
+        return embedding(inverse, embedding(rows, self.weight, sparse=True))
+
+
+class TiedEmbedding(TokenEmbedder):
     """Prediction uses the exact softmax. Training estimates its denominator from a sample of the vocabulary."""
 
     def __init__(self, counts: np.ndarray, size: int) -> None:
-        super().__init__()
+        super().__init__(len(counts), size)
         self.shares = (counts + 0.1) / (counts + 0.1).sum()
-        self.weight = nn.Parameter(0.05 * torch.randn(len(counts), size))
         self.bias = nn.Parameter(torch.tensor(np.log(self.shares), dtype=torch.float32))
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return embedding(ids, self.weight)
 
     def log_probabilities(self, x: Tensor) -> Tensor:
         """(N, E) to (N, V)."""

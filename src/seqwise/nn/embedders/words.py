@@ -1,6 +1,7 @@
 """Embed words by their identity, their spelling and their pretrained vectors."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,9 +9,81 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqwise.features.text.vocabulary import UNKNOWN
+from seqwise.nn.layers import drop_rows
 
 _FEATURE_DROPOUT = 0.2
 _RARITY = 3  # A feature seen this often is shown half as much as a common one.
+
+
+class FeatureCounts(NamedTuple):
+    """How often training sees each row of each vocabulary."""
+
+    words: np.ndarray
+    affixes: np.ndarray
+    pairs: np.ndarray | None = None
+
+
+class WordEmbedder(nn.Module):
+    """Joins what is learned of a token's spelling and identity to its pretrained vectors.
+
+    With an `affix_size`, spelling has columns of its own. Without one, it is added to the word's embedding.
+    """
+
+    vectors: Tensor
+
+    def __init__(
+        self,
+        counts: FeatureCounts,
+        vectors: np.ndarray,
+        frozen_size: int,
+        *,
+        word_size: int,
+        affix_size: int = 0,
+        word_dropout: float,
+        vector_dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.affix_size = affix_size
+        self.word_dropout = word_dropout
+        self.vector_dropout = vector_dropout
+        self.words = FeatureTable(counts.words, word_size)
+        self.affixes = FeatureTable(counts.affixes, affix_size or word_size)
+        self.pairs = None if counts.pairs is None else FeatureTable(counts.pairs, affix_size or word_size)
+        self.register_buffer("vectors", torch.tensor(vectors, dtype=torch.float16))
+        self.frozen_size = frozen_size
+        self.size = word_size + affix_size + vectors.shape[1] + frozen_size
+
+    def forward(
+        self,
+        words: Tensor,
+        affixes: Tensor,
+        vectors: Tensor,
+        tokens: Tensor | None = None,
+        pairs: Tensor | None = None,
+        frozen: Tensor | None = None,
+    ) -> Tensor:
+        """Return (N, size). The arguments are those of `WordFeatures`; without `tokens`, each has a row a token."""
+
+        def by_token(by_word: Tensor) -> Tensor:
+            return by_word if tokens is None else functional.embedding(tokens, by_word)
+
+        if self.affix_size:
+            spelling = by_token(self.affixes(affixes))
+            if self.pairs is not None:
+                spelling = spelling + self.pairs(pairs)
+            parts = [spelling, by_token(self.words(words))]
+        else:
+            parts = [by_token(self.words(words) + self.affixes(affixes))]
+        if self.vectors.shape[1]:
+            pretrained = functional.embedding(vectors, self.vectors).float()
+            parts.append(by_token(drop_rows(pretrained, self.vector_dropout, self.training)))
+        if frozen is not None:
+            parts.append(frozen)
+        x = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+        return drop_rows(x, self.word_dropout, self.training)
+
+    def extra_repr(self) -> str:
+        return f"{self.size}, {self.affix_size}, {self.vectors.shape[1]}, {self.frozen_size}"
 
 
 class FeatureTable(nn.Module):

@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from seqwise.core.clock import Clock
+from seqwise.core.settings import NetworkSizes
 from seqwise.nn.layers import Dense, dropout
 from seqwise.training.seq2seq import module
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset
@@ -13,19 +14,17 @@ from seqwise.training.trainer import Trainer
 
 
 class RegionEncoder(nn.Module):
-    def __init__(self, dataset: Seq2SeqDataset) -> None:
+    def __init__(self, channels: int, sizes: NetworkSizes) -> None:
         super().__init__()
-        size = dataset.settings.hidden
-        rate = dataset.settings.dropout
-        assert size and rate is not None
-        channels = dataset.sources(np.zeros(1, int), np.random.default_rng(0)).values.shape[1]
-        self.mix = Dense(channels, size)
-        self.norm = nn.LayerNorm(size)
-        self.dropout = rate
+        self.mix = Dense(channels, sizes.hidden)
+        self.norm = nn.LayerNorm(sizes.hidden)
+        self.dropout = sizes.dropout
 
     def forward(self, regions: Tensor, lengths: Tensor) -> Tensor:
         return self.norm(self.mix(dropout(regions, self.dropout, self.training)))
 
 
 def trainer_for(dataset: Seq2SeqDataset, clock: Clock) -> AbstractContextManager[Trainer]:
-    return module.trainer_for(dataset, lambda: RegionEncoder(dataset), clock)
+    first = dataset.sources(np.zeros(1, int), np.random.default_rng(0))
+    channels = first.values.shape[1]
+    return module.trainer_for(dataset, lambda: RegionEncoder(channels, dataset.settings.sizes()), clock)

@@ -21,8 +21,7 @@ from seqwise.features.audio.featurizer import AudioFeaturizer
 from seqwise.features.dna import DnaFeaturizer, is_dna
 from seqwise.features.featurizer import Featurizer, check_text
 from seqwise.features.series import SeriesFeaturizer, as_series
-from seqwise.features.text.featurizer import WORD, TextFeaturizer
-from seqwise.features.text.vectors import choose_vectors
+from seqwise.features.text.featurizer import WORD, TextFeaturizer, ids_in
 from seqwise.features.video import SIZE, USUAL_ENCODER, VideoFeaturizer
 from seqwise.io.sources import identity_of, name_of
 from seqwise.linear.stacking import Stacker
@@ -86,13 +85,13 @@ def prepare(
         labels = labels.sharing_with(start.labels, 1 - len(split.train) / split.learned.count)
 
     items = [example.input for example in train]
-    vectors = parent.weights["reader.vectors"] if parent and settings.kind == "text" else np.zeros((1, 0), np.float32)
+    vectors = np.zeros((1, 0), np.float32)
     if isinstance(featurizer, TextFeaturizer):
-        counts = featurizer.count(items)
-        featurizer = featurizer.extended(counts)
-        if settings.vectors:
-            words, vectors = choose_vectors(counts, settings)
-            featurizer = replace(featurizer, vectors=words)
+        featurizer = featurizer.with_words_of(items)
+        if parent:
+            vectors = parent.weights["reader.vectors"]
+        else:
+            featurizer, vectors = featurizer.with_pretrained(items, settings)
     inputs = featurizer.encode(items)
     if not inputs.lengths.all():
         raise InputError(
@@ -100,7 +99,7 @@ def prepare(
         )
     targets = labels.targets(train)
     if labels.ratings and settings.order is None and not parent:
-        tokens = Ragged(inputs.values[:, WORD], inputs.lengths)
+        tokens = ids_in(inputs, WORD)
         if not are_ratings(labels.names, labels.ratings, columns.usual.get("label", ""), tokens, targets.argmax(1)):
             log.info(
                 "These numbers are taken as names of classes. If they are ratings, give --order %s.",

@@ -8,19 +8,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.functional import embedding
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
+from seqwise.core.settings import NetworkSizes
 from seqwise.data.batches import Ragged, shuffled_batches, starts_of
 from seqwise.features.audio.featurizer import WIDTH, AudioFeaturizer
-from seqwise.features.text.featurizer import ENDING, STEM, VECTOR, WORD, TextFeaturizer
+from seqwise.features.text.featurizer import FROZEN, STEM, VECTOR, WORD, TextFeaturizer
+from seqwise.features.text.words import WordFeaturizer
 from seqwise.kernels.shuffling import shuffle_keeping_pairs
 from seqwise.nn.embedders.audio_frontend import AudioFrontend
-from seqwise.nn.embedders.words import FeatureTable
+from seqwise.nn.embedders.frames import FrameEmbedder
+from seqwise.nn.embedders.words import FeatureCounts, WordEmbedder
+from seqwise.nn.encoders import bidirectional_encoder
 from seqwise.nn.export import export
-from seqwise.nn.layers import Dense, drop_rows, dropout, max_pool
-from seqwise.nn.recurrent.layer import Recurrent
+from seqwise.nn.layers import Dense, dropout, max_pool
+from seqwise.nn.saved_names import SavedNames
 from seqwise.tasks.classify import scoring
 from seqwise.tasks.classify.dataset import Dataset
 from seqwise.tasks.classify.linear_fit import fit_linear_model
@@ -37,71 +40,68 @@ SOUND_SIZE = 128
 SMOOTHING = 0.02
 MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its pieces.
 
+SAVED_NAMES = SavedNames({"embedder.affixes.": "reader.cues.", "embedder.": "reader."})
 Batch = tuple[np.ndarray, int]  # examples, and a seed for varying them
 
 
-class WordReader(nn.Module):
-    vectors: Tensor
+class TextEmbedder(WordEmbedder):
+    """Takes the one array in which a `TextFeaturizer` gives each token's features."""
 
-    def __init__(self, text: TextFeaturizer, tokens: np.ndarray, vectors: np.ndarray, word_dropout: float) -> None:
-        super().__init__()
-        size = WORD_SIZE + -vectors.shape[1] % 16  # It fills the input up to a size that the kernels like.
-        self.words = FeatureTable(np.bincount(tokens[:, WORD], minlength=len(text.words)), size)
-        self.cues = FeatureTable(np.bincount(tokens[:, STEM : ENDING + 1].ravel(), minlength=len(text.cues)), size)
-        self.register_buffer("vectors", torch.tensor(vectors, dtype=torch.float16))
-        self.size = size + vectors.shape[1]
-        self.word_dropout = word_dropout
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        tokens = tokens.long()
-        x = self.words(tokens[:, WORD : WORD + 1]) + self.cues(tokens[:, STEM : ENDING + 1])
-        if self.vectors.shape[1]:
-            x = torch.cat([x, embedding(tokens[:, VECTOR], self.vectors).float()], 1)
-        return drop_rows(x, self.word_dropout, self.training)
+    def forward(self, rows: Tensor) -> Tensor:  # type: ignore[override]
+        ids = rows[:, :FROZEN].long()
+        frozen = rows[:, FROZEN:] if self.frozen_size else None
+        return super().forward(ids[:, WORD:STEM], ids[:, STEM:VECTOR], ids[:, VECTOR], frozen=frozen)
 
 
-class FrameReader(nn.Module):
-    def __init__(self, input_size: int) -> None:
-        super().__init__()
-        self.filters = Dense(input_size, FRAME_SIZE)
-        self.size = FRAME_SIZE
-
-    def forward(self, frames: Tensor) -> Tensor:
-        return self.filters(frames).relu()
+Embedder = TextEmbedder | FrameEmbedder | AudioFrontend
 
 
 class ClassifyNetwork(nn.Module):
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, embedder: Embedder, sizes: NetworkSizes, labels: int) -> None:
         super().__init__()
-        settings = dataset.settings
-        featurizer = dataset.preprocessor.featurizer
-        assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
-        self.dropout = settings.dropout
-        self.reader: WordReader | FrameReader | AudioFrontend
-        if isinstance(featurizer, TextFeaturizer):
-            self.reader = WordReader(featurizer, dataset.inputs.values, dataset.vectors, self.dropout / 6)
-        elif isinstance(featurizer, AudioFeaturizer):
-            self.reader = AudioFrontend(WIDTH, SOUND_SIZE)
-        else:
-            self.reader = FrameReader(featurizer.steps(dataset.inputs.take(np.zeros(1, int)))[0].values.shape[1])
-        self.recurrent = Recurrent(
-            settings.cell,
-            self.reader.size,
-            settings.hidden,
-            settings.layers,
-            bidirectional=True,
-            dropout=self.dropout,
-            weight_dropout=self.dropout / 2,
-        )
-        self.output = Dense(2 * settings.hidden, len(dataset.preprocessor.labels.names))
+        self.dropout = sizes.dropout
+        self.embedder = embedder
+        self.recurrent = bidirectional_encoder(embedder.size, sizes)
+        self.output = Dense(2 * sizes.hidden, labels)
 
     def summarise(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        """(P, 2H) the most that each unit responds anywhere in each piece."""
-        x = dropout(self.reader(steps), self.dropout / 2, self.training)  # (N, D)
-        return max_pool(self.recurrent.ragged(x, lengths)[0], lengths)
+        """Return (B, 2H): each unit's largest response anywhere in each sequence."""
+        x = dropout(self.embedder(steps), self.dropout / 2, self.training)  # (N, D)
+        x, _ = self.recurrent.ragged(x, lengths)  # (N, 2H)
+        return max_pool(x, lengths)
 
     def decide(self, summaries: Tensor) -> Tensor:
+        """Return the logits (B, K)."""
         return self.output(dropout(summaries, self.dropout, self.training))
+
+
+def _embedder_for(dataset: Dataset) -> Embedder:
+    featurizer = dataset.preprocessor.featurizer
+    if isinstance(featurizer, TextFeaturizer):
+        return _text_embedder(dataset, featurizer.words)
+    if isinstance(featurizer, AudioFeaturizer):
+        return AudioFrontend(WIDTH, SOUND_SIZE)
+    return FrameEmbedder(_first_step(dataset).shape[1], FRAME_SIZE)
+
+
+def _text_embedder(dataset: Dataset, featurizer: WordFeaturizer) -> TextEmbedder:
+    ids = dataset.inputs.values[:, :FROZEN].astype(np.int32, copy=False)
+    word_counts = np.bincount(ids[:, WORD], minlength=len(featurizer.words))
+    affix_counts = np.bincount(ids[:, STEM:VECTOR].ravel(), minlength=len(featurizer.affixes))
+    pretrained_size = dataset.vectors.shape[1] + featurizer.frozen_size
+    return TextEmbedder(
+        FeatureCounts(word_counts, affix_counts),
+        dataset.vectors,
+        featurizer.frozen_size,
+        word_size=WORD_SIZE + -pretrained_size % 16,  # It fills the input up to a size that the kernels like.
+        word_dropout=dataset.settings.sizes().dropout / 6,
+    )
+
+
+def _first_step(dataset: Dataset) -> np.ndarray:
+    """Return (1, D), which shows the shape and the type of what the network reads."""
+    steps, _ = dataset.preprocessor.featurizer.steps(dataset.inputs.take(np.zeros(1, int)))
+    return steps.values[:1]
 
 
 def trainer_for(dataset: Dataset, clock: Clock) -> AbstractContextManager[GradientTrainer]:
@@ -121,8 +121,8 @@ class ClassifyModule(TrainingModule):
         self.starts = starts_of(inputs.lengths)
         self.dev_inputs = self.featurizer.encode([example.input for example in dataset.dev]) if dataset.dev else None
         self.ngrams, self.stacker, self.spread = fit_linear_model(dataset)
-        self.network = ClassifyNetwork(dataset)
-        inherit_weights(self.network, dataset.inherited)
+        self.network = ClassifyNetwork(_embedder_for(dataset), settings.sizes(), len(self.labels.names))
+        inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
 
         size = len(inputs.values)
         dev_size = len(self.dev_inputs.values) if self.dev_inputs else 0
@@ -141,11 +141,13 @@ class ClassifyModule(TrainingModule):
             chosen_by="log_loss",
             most_epochs=2 * default_epochs(size, settings.kind),
         )
-        steps_example = self.featurizer.steps(inputs.take(self.starts[:1]))[0].values[:1].repeat(19, 0)
-        architecture = f"{self.network} {dataset.vectors.shape[1]} {steps_example.shape}"
+        steps_example = _first_step(dataset).repeat(19, 0)
+        architecture = f"{self.network} {steps_example.shape}"
         with clock.compiling():
             self.graphs = {
-                "summarise": export(self.network.summarise, (steps_example, np.array([5, 3, 11])), architecture),
+                "summarise": export(
+                    self.network.summarise, (steps_example, np.array([5, 3, 11])), architecture, SAVED_NAMES
+                ),
                 "decide": export(self.network.decide, (torch.zeros(3, len(self.network.output.weight)),), architecture),
             }
 
@@ -168,7 +170,7 @@ class ClassifyModule(TrainingModule):
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         dataset = self.dataset
         preprocessor = dataclasses.replace(self.dataset.preprocessor, stacker=self.stacker)
-        weights |= self.ngrams.arrays() | dataset.learned.arrays()
+        weights = SAVED_NAMES.to_file(weights) | self.ngrams.arrays() | dataset.learned.arrays()
         bundle = Bundle("classify", dataset.settings.to_dict(), preprocessor.to_dict(), weights, self.graphs)
         self.featurizer.add_to(bundle)
         if self.dev_inputs is not None:

@@ -55,7 +55,7 @@ class Preprocessor:
     @classmethod
     def from_dict(cls, bundle: Bundle, threads: int | None) -> "Preprocessor":
         saved = bundle.preprocessor
-        featurizer = FEATURIZERS[saved["kind"]].from_dict(bundle, threads)
+        featurizer = FEATURIZERS[saved["kind"]].from_dict(saved["front_end"], bundle, threads)
         return cls(saved["kind"], featurizer, Labels(**saved["labels"]), saved["columns"], Stacker(*saved["blend"]))
 
 

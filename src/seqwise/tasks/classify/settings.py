@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from seqwise.core.settings import PathColumnSettings, TextColumnSettings, VectorSettings, setting
+from seqwise.core.settings import FrozenVectorSettings, PathColumnSettings, TextColumnSettings, setting
 
 LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
 
@@ -11,8 +11,8 @@ Kind = Literal["text", "dna", "series", "audio", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifySettings(TextColumnSettings, PathColumnSettings, VectorSettings):
-    architecture = (*VectorSettings.architecture, "kind", "both_strands")
+class ClassifySettings(TextColumnSettings, PathColumnSettings, FrozenVectorSettings):
+    architecture = (*FrozenVectorSettings.architecture, "kind", "both_strands")
     remembered = ("group_column",)  # The preparation keeps the others, whether they were given or found.
 
     label_column: str | None = None

@@ -29,6 +29,7 @@ from seqwise.decoding.language_model import tempered
 from seqwise.errors import InputError
 from seqwise.features.text.rare_tokens import LineSpread
 from seqwise.features.text.reversible_tokenizer import END_TOKEN, UNKNOWN_WORD, ReversibleTokenizer, Unit, is_tokenized
+from seqwise.features.text.vectors import initial_embeddings
 from seqwise.features.text.vocabulary import END, UNKNOWN
 from seqwise.io.sources import name_of
 from seqwise.tasks.lm.formats import Corpus
@@ -181,6 +182,11 @@ def prepare(
             bundle.scores = {name: scores[name] for name in ("perplexity", "bits_per_character")}
         return bundle
 
+    inherited = parent.weights if parent else {}
+    if settings.vectors:
+        assert settings.dim is not None
+        (table,) = initial_embeddings(settings.vectors, [tokenizer.whole_words()], settings.dim, settings.seed)
+        inherited = {"tokens.weight": table}
     dev_size = round(sum(map(len, dev)) * len(disk_array) / characters)
     return LanguageDataset(
         settings,
@@ -189,7 +195,7 @@ def prepare(
         fingerprint(written.digest, str(dev), str(tokenizer.vocabulary.entries)),
         dev_size,
         finish,
-        parent.weights if parent else {},
+        inherited,
         settings.running_text,
     )
 
@@ -217,7 +223,13 @@ def _tokenizer(sample: list[str], characters: int, settings: LmSettings) -> Reve
     words = sum(len(line.split()) for line in lines)
     has_words = words > 3 * len(lines) and sum(map(len, lines)) < 12 * words
     unit: Unit = (
-        "char" if not has_words else "word" if is_tokenized(lines) else "subword" if characters > 300_000 else "char"
+        "char"
+        if not has_words
+        else "word"
+        if is_tokenized(lines)
+        else "subword"
+        if characters > 300_000 or settings.vectors
+        else "char"
     )
     size = settings.vocabulary or int(np.clip(2 * characters**0.5, 200, 8000))
     return ReversibleTokenizer.learned(settings.unit or unit, sample, size, settings.threads)

@@ -13,9 +13,9 @@ from seqwise.data.batches import ranges, starts_of
 from seqwise.data.learned import Learned
 from seqwise.data.splits import announce_dev, as_marked, train_and_dev, warn_if_little
 from seqwise.errors import InputError, listed
+from seqwise.features.text.affixes import AffixesAndShapes
 from seqwise.features.text.casing import case_for
-from seqwise.features.text.vectors import choose_vectors
-from seqwise.features.text.words import Lexicon
+from seqwise.features.text.words import WordFeaturizer
 from seqwise.io.sources import name_of
 from seqwise.tasks.tag.formats.reading import read_records
 from seqwise.tasks.tag.formats.records import RawText, Record, Tagged
@@ -88,13 +88,13 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
         warn_if_little(sum(len(sentence.spans) for sentence in train), 500, "labelled spans")
 
     sentences = [sentence.words for sentence in train]
-    case = "marked" if start.lexicon.case == "marked" else case_for(sentences)
-    lexicon = replace(start.lexicon, case=case).extended(sentences)
-    vectors = parent.weights["vectors"] if parent else np.zeros((1, 0), np.float32)
-    if settings.vectors:
-        vector_words, vectors = choose_vectors(counts, settings)
-        lexicon = replace(lexicon, vectors=vector_words)
-    preprocessor = replace(start, lexicon=lexicon, labels=labels)
+    case = "marked" if start.featurizer.case == "marked" else case_for(sentences)
+    featurizer = replace(start.featurizer, case=case).fit(sentences)
+    if parent:
+        vectors = parent.weights["vectors"]
+    else:
+        featurizer, vectors = featurizer.with_pretrained(sentences, settings)
+    preprocessor = replace(start, featurizer=featurizer, labels=labels)
     inherited = parent.weights if parent else {}
     settings = with_fitting_rate(settings.sized_for(counts.total()), settings, len(split.train), split.learned)
     return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned)
@@ -103,8 +103,8 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
 def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preprocessor:
     tokenizer = tokenizer_of(records)
     if parent is None:
-        return Preprocessor(tokenizer, Lexicon(), scheme_of(records, name), [])
-    start = Preprocessor.from_dict(parent.preprocessor)
+        return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(records, name), [])
+    start = Preprocessor.from_bundle(parent)
     check_scheme(records, start.scheme, name)
     # A model that knew only characters must now find words too. Chinese goes by character either way.
     has_words = any(isinstance(record.example, Tagged) for record in records) and not tokenizer.by_character
@@ -144,7 +144,7 @@ class EntitySwapper:
         are_long = (ends - firsts).sum() >= _LEAST_MEAN_LENGTH * len(firsts)
         self._kinds = [edges.searchsorted(firsts[labels == label]) for label in np.unique(labels) if are_long]
 
-    def retell(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def swap(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The corpus with entities exchanged: its tokens' rows, and its sentences' lengths."""
         pieces = np.arange(len(self._starts))
         for entities in self._kinds:

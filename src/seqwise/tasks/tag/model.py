@@ -16,7 +16,7 @@ from seqwise.core.results import Result
 from seqwise.data.batches import chunks, starts_of
 from seqwise.errors import InputError, needing_extra
 from seqwise.features.text.tokenizer import bounds_in
-from seqwise.features.text.words import Features
+from seqwise.features.text.words import WordFeatures
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.tasks.tag import report, scoring
 from seqwise.tasks.tag.formats.reading import read_records
@@ -66,12 +66,12 @@ class Tagger(Model[Tagging]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preprocessor = Preprocessor.from_dict(bundle.preprocessor)
-        lexicon = self._preprocessor.lexicon
+        self._preprocessor = Preprocessor.from_bundle(bundle)
+        featurizer = self._preprocessor.featurizer
         bundle.check_rows("output.bias", len(self._preprocessor.states), "labels")
-        bundle.check_rows("words.weight", len(lexicon.words), "words")
-        bundle.check_rows("cues.weight", len(lexicon.cues), "cues")
-        bundle.check_rows("vectors", len(lexicon.vectors), "vectors")
+        bundle.check_rows("words.weight", len(featurizer.words), "words")
+        bundle.check_rows("cues.weight", len(featurizer.affixes), "affixes")
+        bundle.check_rows("vectors", len(featurizer.vectors), "vectors")
         self._find = SpanFinder(bundle, self._preprocessor, threads)
 
     @property
@@ -101,17 +101,17 @@ class Tagger(Model[Tagging]):
         )
 
     def summary(self) -> dict[str, Any]:
-        lexicon = self._preprocessor.lexicon
+        featurizer = self._preprocessor.featurizer
         return {
             "labels": self.labels,
-            "words": len(lexicon.words.entries),
-            "vector_words": len(lexicon.vectors.entries),
+            "words": len(featurizer.words.entries),
+            "vector_words": len(featurizer.vectors.entries),
         }
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        lexicon = self._preprocessor.lexicon.to_dict()
-        facts = self.bundle.preprocessor | {"lexicon": lexicon, "states": self._preprocessor.states.names()}
-        return facts, {"crf.transitions": self._find.transitions}
+        featurizer = self._preprocessor.featurizer.to_dict()
+        facts = self.bundle.preprocessor | {"lexicon": featurizer, "states": self._preprocessor.states.names()}
+        return facts, {"crf.transitions": self._find.transitions, **self._preprocessor.featurizer.arrays()}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
         """Spans are placed in all the texts at once, and only then dealt out."""
@@ -132,10 +132,10 @@ class Tagger(Model[Tagging]):
         entities = list(map(Entity, *offsets, quoted, spans.labels, spans.confidences))
         return list(map(Tagging, texts, _parts(entities, firsts), sentences, _parts(tags, edges)))
 
-    def _encode(self, sentences: Sequence[list[str]]) -> Features:
+    def _encode(self, sentences: Sequence[list[str]]) -> WordFeatures:
         if (longest := max(map(len, sentences))) > MOST_TOKENS:
             raise InputError(f"A text has {longest:,} tokens, but the limit is {MOST_TOKENS:,}. Split it into lines.")
-        return self._preprocessor.lexicon.encode(sentences)
+        return self._preprocessor.featurizer.encode(sentences)
 
     @classmethod
     @contextlib.contextmanager

@@ -3,23 +3,24 @@
 import dataclasses
 import math
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
+from seqwise.core.settings import NetworkSizes
 from seqwise.data.batches import ranges, shuffled_batches, starts_of
 from seqwise.features.text import casing
-from seqwise.features.text.words import Features
 from seqwise.linear.calibration import Calibration
-from seqwise.nn.embedders.words import FeatureTable
+from seqwise.nn.embedders.words import FeatureCounts, WordEmbedder
+from seqwise.nn.encoders import bidirectional_encoder
 from seqwise.nn.export import export
 from seqwise.nn.heads.crf import CRF
-from seqwise.nn.layers import Dense, drop_rows, dropout
-from seqwise.nn.recurrent.layer import Recurrent
+from seqwise.nn.layers import Dense, dropout
+from seqwise.nn.saved_names import SavedNames
 from seqwise.tasks.tag import scoring
 from seqwise.tasks.tag.dataset import Dataset, EntitySwapper
 from seqwise.tasks.tag.predictor import SpanFinder
@@ -32,55 +33,36 @@ WORD_SIZE = 64
 
 SMOOTHING = 0.02
 
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # tokens' rows, sentences' lengths, and the words that are shown
+SAVED_NAMES = SavedNames({"embedder.affixes.": "cues.", "embedder.": ""})
+
+
+class Batch(NamedTuple):
+    rows: np.ndarray  # (N,) of the tokens, among those of all the training sentences
+    lengths: np.ndarray  # (B,)
+    words: np.ndarray  # (N,) the word that is shown for each token, which may be in another letter case
 
 
 class TagNetwork(nn.Module):
-    vectors: Tensor
-
-    def __init__(self, dataset: Dataset, data: Features, recased: np.ndarray) -> None:
+    def __init__(self, embedder: WordEmbedder, sizes: NetworkSizes, allowed_moves: np.ndarray) -> None:
         super().__init__()
-        settings = dataset.settings
-        lexicon = dataset.preprocessor.lexicon
-        states = dataset.preprocessor.states
-        assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
-        self.dropout = settings.dropout
-        vector_size = dataset.vectors.shape[1]
-        # Without vectors, spelling has to say more. With them, it fills the input up to a size the kernels like.
-        cue_size = 64 + -vector_size % 16 if vector_size else 128
-
-        self.words = FeatureTable(np.bincount(data.words[data.tokens, 0], minlength=len(lexicon.words)), WORD_SIZE)
-        cue_counts = [np.bincount(data.cues[words].ravel(), minlength=len(lexicon.cues)) for words in recased]
-        self.cues = FeatureTable(np.max(cue_counts, 0), cue_size)
-        self.pairs = None
-        if lexicon.pairs.entries:
-            self.pairs = FeatureTable(np.bincount(data.pairs[:, 0], minlength=len(lexicon.pairs)), cue_size)
-        self.register_buffer("vectors", torch.tensor(dataset.vectors, dtype=torch.float16))
-        self.recurrent = Recurrent(
-            settings.cell,
-            cue_size + WORD_SIZE + vector_size,
-            settings.hidden,
-            settings.layers,
-            bidirectional=True,
-            dropout=self.dropout,
-            weight_dropout=self.dropout / 2,
-        )
-        self.output = Dense(2 * settings.hidden, len(states))
-        self.crf = CRF(states.allowed())
+        self.dropout = sizes.dropout
+        self.embedder = embedder
+        self.recurrent = bidirectional_encoder(embedder.size, sizes)
+        self.output = Dense(2 * sizes.hidden, len(allowed_moves) - 1)
+        self.crf = CRF(allowed_moves)
 
     def forward(
-        self, words: Tensor, cues: Tensor, rows: Tensor, tokens: Tensor, pairs: Tensor, lengths: Tensor
+        self,
+        words: Tensor,
+        cues: Tensor,  # The graph's inputs take these names, so the affixes keep the one that exports document.
+        rows: Tensor,
+        tokens: Tensor,
+        pairs: Tensor,
+        lengths: Tensor,
+        frozen: Tensor | None = None,
     ) -> Tensor:
-        """The scores (N, K) for a batch of `Features`."""
-        x = embedding(tokens, self.cues(cues))
-        if self.pairs is not None:
-            x = x + self.pairs(pairs)
-        meaning = self.words(words)
-        if self.vectors.shape[1]:
-            meaning = torch.cat(
-                [meaning, drop_rows(embedding(rows, self.vectors).float(), self.dropout / 8, self.training)], 1
-            )
-        x = drop_rows(torch.cat([x, embedding(tokens, meaning)], 1), self.dropout / 8, self.training)  # (N, D)
+        """Return the scores (N, K) of each state, for a batch of `WordFeatures`."""
+        x = self.embedder(words, cues, rows, tokens, pairs, frozen)  # (N, D)
         x, _ = self.recurrent.ragged(dropout(x, self.dropout / 2, self.training), lengths)  # (N, 2H)
         return self.output(dropout(x, self.dropout, self.training))
 
@@ -95,60 +77,92 @@ class TagModule(TrainingModule):
     def __init__(self, dataset: Dataset, clock: Clock) -> None:
         self.dataset = dataset
         settings = dataset.settings
-        lexicon = dataset.preprocessor.lexicon
+        featurizer = dataset.preprocessor.featurizer
         states = dataset.preprocessor.states
-        assert settings.batch_tokens is not None
-        self.inputs, self.recased = lexicon.encode_every_form([sentence.words for sentence in dataset.train])
-        self.dev_inputs = lexicon.encode([sentence.words for sentence in dataset.dev]) if dataset.dev else None
-        self.path = np.concatenate([states.encode(sentence.spans, len(sentence.words)) for sentence in dataset.train])
-        self.swapper = EntitySwapper(states, self.path, self.inputs.lengths)
-        self.network = TagNetwork(dataset, self.inputs, self.recased)
-        inherit_weights(self.network, dataset.inherited)
+        sentences = [sentence.words for sentence in dataset.train]
+        self.inputs, self.case_variants = featurizer.encode_with_case_variants(sentences)
+        self.dev_inputs = featurizer.encode([sentence.words for sentence in dataset.dev]) if dataset.dev else None
+        self.targets = np.concatenate([states.encode(one.spans, len(one.words)) for one in dataset.train])
+        self.swapper = EntitySwapper(states, self.targets, self.inputs.lengths)
 
-        tokens = len(self.path)
-        dev_tokens = sum(len(sentence.words) for sentence in dataset.dev)
-        steps = min(len(dataset.train), math.ceil(tokens / settings.batch_tokens))
+        self.network = TagNetwork(self._embedder(), settings.sizes(), states.allowed())
+        inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
         # Embeddings that learn fast memorise the training names before the context is learned.
-        self.optimizer_config = OptimizerConfig(table_rate=min(1, 0.1 * (200_000 / tokens) ** 0.4))
-        self.plan = TrainingPlan(
+        table_rate = min(1, 0.1 * (200_000 / len(self.targets)) ** 0.4)
+        self.optimizer_config = OptimizerConfig(table_rate=table_rate)
+        self.plan = self._plan()
+
+        example = featurizer.encode([list("abc"), list("de"), list("abcdefg")]).graph_inputs()
+        with clock.compiling():
+            self.graph = export(self.network, example, str(self.network), SAVED_NAMES)
+
+    def batches(self, random: np.random.Generator) -> list[Batch]:
+        rows, lengths = self.swapper.swap(random)
+        starts = starts_of(lengths)
+        chosen_sentences = shuffled_batches(lengths, self.plan.steps_per_epoch, random)
+        words = self.case_variants[casing.draw_variants(lengths, random), self.inputs.tokens[rows]]
+        batches = []
+        for chosen in chosen_sentences:
+            positions = ranges(starts[chosen], lengths[chosen])
+            batches.append(Batch(rows[positions], lengths[chosen], words[positions]))
+        return batches
+
+    def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
+        features = self.inputs.select(batch.rows, batch.lengths, batch.words)
+        inputs = [torch.from_numpy(array).to(device) for array in features.graph_inputs()]
+        emissions = self.network(*inputs)
+        return self.network.crf.loss(emissions, batch.lengths, self.targets[batch.rows], SMOOTHING), len(batch.rows)
+
+    def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
+        dataset = self.dataset
+        preprocessor = dataset.preprocessor
+        arrays = SAVED_NAMES.to_file(weights) | preprocessor.featurizer.arrays() | dataset.learned.arrays()
+        bundle = Bundle("tag", dataset.settings.to_dict(), preprocessor.to_dict(), arrays, {"scores": self.graph})
+        if self.dev_inputs is None:
+            return bundle
+        uncalibrated = dataclasses.replace(preprocessor, calibration=Calibration())
+        found = SpanFinder(bundle, uncalibrated, dataset.settings.threads).by_sentence(self.dev_inputs)
+        scores = scoring.score(dataset.dev, found, preprocessor.scheme)
+        bundle.scores = {name: scores[name] for name in ("f1", "precision", "recall", "accuracy")}
+        bundle.preprocessor["calibration"] = Calibration.fit(*scoring.confidences_and_hits(dataset.dev, found))
+        return bundle
+
+    def _embedder(self) -> WordEmbedder:
+        featurizer = self.dataset.preprocessor.featurizer
+        inputs = self.inputs
+        word_counts = np.bincount(inputs.words[inputs.tokens, 0], minlength=len(featurizer.words))
+        affix_counts_by_case = [
+            np.bincount(inputs.affixes[words].ravel(), minlength=len(featurizer.affixes))
+            for words in self.case_variants
+        ]
+        pair_counts = None
+        if featurizer.pairs.entries:
+            pair_counts = np.bincount(inputs.pairs[:, 0], minlength=len(featurizer.pairs))
+        # Without vectors, spelling has to say more. With them, it fills the input up to a size that the kernels like.
+        pretrained_size = self.dataset.vectors.shape[1] + featurizer.frozen_size
+        affix_size = 64 + -pretrained_size % 16 if pretrained_size else 128
+        rate = self.dataset.settings.sizes().dropout / 8
+        return WordEmbedder(
+            FeatureCounts(word_counts, np.max(affix_counts_by_case, 0), pair_counts),
+            self.dataset.vectors,
+            featurizer.frozen_size,
+            word_size=WORD_SIZE,
+            affix_size=affix_size,
+            word_dropout=rate,
+            vector_dropout=rate,
+        )
+
+    def _plan(self) -> TrainingPlan:
+        dataset = self.dataset
+        assert dataset.settings.batch_tokens is not None
+        tokens = len(self.targets)
+        dev_tokens = sum(len(sentence.words) for sentence in dataset.dev)
+        steps = min(len(dataset.train), math.ceil(tokens / dataset.settings.batch_tokens))
+        described = str((dataset.dev, dataset.preprocessor.to_dict()))
+        return TrainingPlan(
             unit="tokens",
             steps_per_epoch=steps,
             default_epochs=default_epochs(tokens),
             validation_steps=10 + 0.6 * steps * dev_tokens / tokens,
-            fingerprint=fingerprint(
-                *self.inputs, self.path, dataset.vectors, str((dataset.dev, dataset.preprocessor.to_dict()))
-            ),
+            fingerprint=fingerprint(*self.inputs.graph_inputs(), self.targets, dataset.vectors, described),
         )
-        example = lexicon.encode([list("abc"), list("de"), list("abcdefg")])
-        architecture = f"{self.network.recurrent} {dataset.vectors.shape[1]} {self.network.pairs is None}"
-        with clock.compiling():
-            self.graph = export(self.network, example, architecture)
-
-    def batches(self, random: np.random.Generator) -> list[Batch]:
-        rows, lengths = self.swapper.retell(random)
-        starts = starts_of(lengths)
-        batches = shuffled_batches(lengths, self.plan.steps_per_epoch, random)
-        words = self.recased[casing.draw_forms(lengths, random), self.inputs.tokens[rows]]
-        places = [ranges(starts[batch], lengths[batch]) for batch in batches]
-        return [(rows[own], lengths[batch], words[own]) for batch, own in zip(batches, places, strict=True)]
-
-    def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
-        rows, lengths, words = batch
-        features = self.inputs.select(rows, lengths, words)
-        emissions = self.network(*(torch.from_numpy(array).to(device) for array in features))
-        return self.network.crf.loss(emissions, lengths, self.path[rows], SMOOTHING), len(rows)
-
-    def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
-        dataset = self.dataset
-        weights |= dataset.learned.arrays()
-        bundle = Bundle(
-            "tag", dataset.settings.to_dict(), dataset.preprocessor.to_dict(), weights, {"scores": self.graph}
-        )
-        if self.dev_inputs is None:
-            return bundle
-        uncalibrated = dataclasses.replace(dataset.preprocessor, calibration=Calibration())
-        found = SpanFinder(bundle, uncalibrated, dataset.settings.threads).by_sentence(self.dev_inputs)
-        scores = scoring.score(dataset.dev, found, uncalibrated.scheme)
-        bundle.scores = {name: scores[name] for name in ("f1", "precision", "recall", "accuracy")}
-        bundle.preprocessor["calibration"] = Calibration.fit(*scoring.confidences_and_hits(dataset.dev, found))
-        return bundle

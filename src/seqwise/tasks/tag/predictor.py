@@ -11,8 +11,9 @@ from seqwise.core.session import Session
 from seqwise.core.threads import map_batches
 from seqwise.data.batches import positions_in, ranges, sorted_batches, starts_of
 from seqwise.decoding.crf import Posterior, best_paths
+from seqwise.features.text.affixes import AffixesAndShapes
 from seqwise.features.text.tokenizer import Tokenizer
-from seqwise.features.text.words import Features, Lexicon
+from seqwise.features.text.words import WordFeatures, WordFeaturizer
 from seqwise.linear.calibration import Calibration
 from seqwise.tasks.tag.scheme import Scheme, Span, States
 
@@ -27,7 +28,7 @@ _CRF_NUMBERS = 1 << 18  # The CRF takes larger batches, of about this many score
 @dataclass(frozen=True)
 class Preprocessor:
     tokenizer: Tokenizer
-    lexicon: Lexicon
+    featurizer: WordFeaturizer
     scheme: Scheme
     labels: list[str]
     calibration: Calibration = Calibration()
@@ -39,17 +40,18 @@ class Preprocessor:
     def to_dict(self) -> dict[str, Any]:
         return {
             "tokenizer": asdict(self.tokenizer),
-            "lexicon": self.lexicon.to_dict(),
+            "lexicon": self.featurizer.to_dict(),
             "scheme": asdict(self.scheme),
             "labels": self.labels,
             "calibration": self.calibration,
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Preprocessor":
+    def from_bundle(cls, bundle: Bundle) -> "Preprocessor":
+        saved = bundle.preprocessor
         return cls(
             Tokenizer(**saved["tokenizer"]),
-            Lexicon.from_dict(saved["lexicon"]),
+            WordFeaturizer.from_dict(saved["lexicon"], AffixesAndShapes(), bundle.weights),
             Scheme(**saved["scheme"]),
             saved["labels"],
             Calibration(*saved["calibration"]),
@@ -73,7 +75,7 @@ class SpanFinder:
         self.session = Session(bundle, "scores")
         self.transitions = np.where(self.states.allowed(), bundle.weights["crf.transitions"], -np.inf)
 
-    def __call__(self, inputs: Features) -> Spans:
+    def __call__(self, inputs: WordFeatures) -> Spans:
         emissions = self._emissions(inputs)
         starts = starts_of(inputs.lengths)
         size = len(self.states)
@@ -95,7 +97,7 @@ class SpanFinder:
         names = [self.states.labels[label] for label in labels.tolist()]
         return Spans(firsts, ends, names, self.calibration.apply(chances[firsts]).round(6).tolist())
 
-    def by_sentence(self, inputs: Features) -> list[dict[Span, float]]:
+    def by_sentence(self, inputs: WordFeatures) -> list[dict[Span, float]]:
         """Each sentence's spans, with their confidences."""
         spans = self(inputs)
         found = [dict[Span, float]() for _ in inputs.lengths]
@@ -106,7 +108,7 @@ class SpanFinder:
             found[owner][span] = confidence
         return found
 
-    def _emissions(self, inputs: Features) -> np.ndarray:
+    def _emissions(self, inputs: WordFeatures) -> np.ndarray:
         counts = -(-inputs.lengths // WINDOW)
         offsets = positions_in(counts) * WINDOW
         starts = starts_of(inputs.lengths).repeat(counts) + offsets
@@ -118,7 +120,7 @@ class SpanFinder:
 
         def read(batch: np.ndarray) -> None:
             rows = ranges(starts[batch] - before[batch], lengths[batch])
-            (scores,) = self.session(*inputs.select(rows, lengths[batch]))
+            (scores,) = self.session(*inputs.select(rows, lengths[batch]).graph_inputs())
             middles = ranges(starts_of(lengths[batch]) + before[batch], kept[batch])
             emissions[ranges(starts[batch], kept[batch])] = scores[middles]
 

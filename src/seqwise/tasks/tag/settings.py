@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from seqwise.core.settings import VectorSettings
+from seqwise.core.settings import FrozenVectorSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagSettings(VectorSettings):
+class TagSettings(FrozenVectorSettings):
     tag_column: str | None = None
     """The name or number of the column of tags. By default the last with span tags, or CoNLL-U's UPOS, or the last."""
     word_column: str | None = None

@@ -5,31 +5,30 @@ from contextlib import AbstractContextManager
 from torch import Tensor, nn
 
 from seqwise.core.clock import Clock
+from seqwise.core.settings import NetworkSizes
 from seqwise.nn.embedders.audio_frontend import AudioFrontend
 from seqwise.nn.layers import dropout
 from seqwise.nn.recurrent.layer import Recurrent
 from seqwise.tasks.transcribe.predictor import WIDTH
 from seqwise.training.seq2seq import module
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset
-from seqwise.training.seq2seq.settings import DecoderSettings
 from seqwise.training.trainer import Trainer
 
 
 class SpeechEncoder(nn.Module):
-    def __init__(self, settings: DecoderSettings) -> None:
+    def __init__(self, embedder: AudioFrontend, sizes: NetworkSizes) -> None:
         super().__init__()
-        assert settings.cell and settings.hidden and settings.layers and settings.dropout is not None
-        self.size = settings.hidden
-        self.dropout = settings.dropout
-        each_way = -(-settings.hidden // 2)
-        self.reader = AudioFrontend(WIDTH, self.size)
+        self.size = sizes.hidden
+        self.dropout = sizes.dropout
+        each_way = -(-sizes.hidden // 2)
+        self.embedder = embedder
         self.layers = nn.ModuleList(
-            Recurrent(settings.cell, self.size, each_way, bidirectional=True) for _ in range(settings.layers)
+            Recurrent(sizes.cell, self.size, each_way, bidirectional=True) for _ in range(sizes.layers)
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(self.size) for _ in range(settings.layers + 1))
+        self.norms = nn.ModuleList(nn.LayerNorm(self.size) for _ in range(sizes.layers + 1))
 
     def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
-        x = self.reader(frames)  # (N, H)
+        x = self.embedder(frames)  # (N, H)
         for layer, norm in zip(self.layers, self.norms, strict=False):
             assert isinstance(layer, Recurrent)
             y, _ = layer.ragged(dropout(norm(x), self.dropout, self.training), lengths)
@@ -38,4 +37,5 @@ class SpeechEncoder(nn.Module):
 
 
 def trainer_for(dataset: Seq2SeqDataset, clock: Clock) -> AbstractContextManager[Trainer]:
-    return module.trainer_for(dataset, lambda: SpeechEncoder(dataset.settings), clock)
+    sizes = dataset.settings.sizes()
+    return module.trainer_for(dataset, lambda: SpeechEncoder(AudioFrontend(WIDTH, sizes.hidden), sizes), clock)

@@ -16,6 +16,7 @@ from seqwise.decoding.beam import Search
 from seqwise.decoding.generator import Generator, LengthLimit
 from seqwise.errors import InputError
 from seqwise.features.text.truecasing import Truecaser
+from seqwise.features.text.vectors import initial_embeddings
 from seqwise.io.sources import name_of
 from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.translate.formats import Pair, PairReader
@@ -64,6 +65,11 @@ def prepare(
             bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
         return bundle
 
+    inherited = parent.weights if parent else {}
+    if settings.vectors:
+        words = [source_tokenizer.whole_words(), target_tokenizer.whole_words()]
+        source_table, target_table = initial_embeddings(settings.vectors, words, settings.sizes().hidden, settings.seed)
+        inherited = {"encoder.table": source_table, "decoder.tokens.weight": target_table}
     starts = starts_of(sources.lengths)
     dataset = Seq2SeqDataset(
         settings=settings,
@@ -75,7 +81,7 @@ def prepare(
         fingerprint=fingerprint(*sources, *targets, str([pair[:2] for pair in dev]), str(preprocessor.to_dict()[0])),
         dev_size=len(dev),
         finish=finish,
-        inherited=parent.weights if parent else {},
+        inherited=inherited,
     )
     return dataset, preprocessor
 
@@ -88,9 +94,17 @@ def _encoded(train: list[Pair], start: Preprocessor | None, reader: PairReader) 
     truecaser = Truecaser.fit(texts)
     if start:
         truecaser = truecaser.joined(start.truecaser)
+    prefers_words = settings.vectors is not None  # Letters have no vectors.
     sides = [
-        partial(fit_tokenizer, texts, places, settings, start.source if start else None),
-        partial(fit_tokenizer, [pair.target for pair in train], places, settings, start.target if start else None),
+        partial(fit_tokenizer, texts, places, settings, start.source if start else None, prefers_words),
+        partial(
+            fit_tokenizer,
+            [pair.target for pair in train],
+            places,
+            settings,
+            start.target if start else None,
+            prefers_words,
+        ),
     ]
     (source_tokenizer, sources), (target_tokenizer, targets) = map_batches(
         lambda learn: learn(), sides, settings.threads

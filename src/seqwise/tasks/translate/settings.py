@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqwise.core.settings import GroupColumnSettings, setting
+from seqwise.core.settings import GroupColumnSettings, VectorSettings, setting
 from seqwise.training.seq2seq.settings import DecoderSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranslateSettings(GroupColumnSettings, DecoderSettings):
+class TranslateSettings(GroupColumnSettings, VectorSettings, DecoderSettings):
     target: list[Path] | None = setting(None, saved=False)
     """For each file of DATA, the file with its outputs, line by line. Without this, DATA are tables."""
     dev_target: list[Path] | None = setting(None, saved=False)

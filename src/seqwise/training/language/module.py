@@ -1,64 +1,27 @@
-"""A language model over any tokens, words or notes alike, and how it is taught."""
+"""A language model's batches and its loss."""
 
 import math
 from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.features.text.vocabulary import END
 from seqwise.nn.embedders.tokens import TiedEmbedding
 from seqwise.nn.export import export
-from seqwise.nn.layers import Dense, drop_rows, dropout
-from seqwise.nn.recurrent.layer import Recurrent
+from seqwise.nn.language import LanguageNetwork
 from seqwise.training.gradient import GradientTrainer, TrainingModule, gradient_trainer, inherit_weights
 from seqwise.training.language.dataset import LanguageDataset
 from seqwise.training.language.settings import MOST_EPOCHS, default_epochs
 from seqwise.training.optimizer import OptimizerConfig
 from seqwise.training.trainer import TrainingPlan
 
-_INPUT_SCALE = 4  # Embeddings start small, to suit the output.
 _FRESH_START = 2000  # Running text starts afresh at a line about once in this many tokens, as `run` and `sample` do.
 
 Batch = tuple[np.ndarray, int, int]  # where each stream starts, the step's place in its epoch, and the epoch's seed
-
-
-class LanguageNetwork(nn.Module):
-    def __init__(self, dataset: LanguageDataset) -> None:
-        super().__init__()
-        settings = dataset.settings
-        assert settings.cell and settings.hidden and settings.layers and settings.dim and settings.dropout is not None
-        self.dropout = settings.dropout
-        self.tokens = TiedEmbedding(dataset.counts, settings.dim)
-        self.recurrent = Recurrent(
-            settings.cell,
-            settings.dim,
-            settings.hidden,
-            settings.layers,
-            dropout=self.dropout,
-            weight_dropout=min(1.5 * max(0, self.dropout - 0.2), 0.5),
-        )
-        self.projection = Dense(settings.hidden, settings.dim)
-
-    def expect(self, x: Tensor, lengths: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """From each token's embedding (N, E), what the next one's should be like (N, E)."""
-        x = drop_rows(_INPUT_SCALE * x, max(0, self.dropout - 0.2) / 3, self.training)
-        x = dropout(x, self.dropout, self.training)
-        y, after = self.recurrent.ragged(x, lengths, self.recurrent.unpack(state))
-        return self.projection(dropout(y, self.dropout, self.training)), self.recurrent.pack(after)
-
-    def read(self, ids: Tensor, lengths: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        return self.expect(self.tokens(ids), lengths, state)
-
-    def score(self, expected: Tensor, targets: Tensor) -> Tensor:
-        return self.tokens.log_probabilities(expected).gather(1, targets[:, None])[:, 0]
-
-    def step(self, ids: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        y, state = self.recurrent.step(_INPUT_SCALE * self.tokens(ids), state)
-        return self.tokens.log_probabilities(self.projection(y)), state
 
 
 def trainer_for(dataset: LanguageDataset, clock: Clock) -> AbstractContextManager[GradientTrainer]:
@@ -77,10 +40,10 @@ class LanguageModule(TrainingModule):
         self.dataset = dataset
         settings = dataset.settings
         size = len(dataset.tokens)
-        assert settings.batch_tokens and settings.window
+        assert settings.batch_tokens and settings.window and settings.dim
         self.window = min(settings.window, settings.batch_tokens, size)
         self.streams = max(1, min(settings.batch_tokens, size) // self.window)
-        self.network = network = LanguageNetwork(dataset)
+        self.network = network = LanguageNetwork(TiedEmbedding(dataset.counts, settings.dim), settings.sizes())
         inherit_weights(network, dataset.inherited)
         self.carried = {"state": network.recurrent.zero_state(self.streams)}
         steps = math.ceil(size / (self.streams * self.window))

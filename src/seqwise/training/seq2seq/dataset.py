@@ -38,12 +38,17 @@ class Seq2SeqDataset:
 
 
 def fit_tokenizer(
-    texts: Sequence[str], places: Sequence[str], settings: DecoderSettings, start: ReversibleTokenizer | None
+    texts: Sequence[str],
+    places: Sequence[str],
+    settings: DecoderSettings,
+    start: ReversibleTokenizer | None,
+    prefers_words: bool = False,
 ) -> tuple[ReversibleTokenizer, Ragged]:
     """Units for these texts, or `start` with their new tokens; and the texts in those units."""
     characters = sum(map(len, texts))
     sample = texts[:: 1 + len(texts) // _SAMPLE_LINES]
-    is_wordy = characters > max(25 * len(texts), 150_000) and not is_unspaced(" ".join(sample[:2000]))
+    is_long = characters > max(25 * len(texts), 150_000)
+    is_wordy = (is_long or prefers_words) and not is_unspaced(" ".join(sample[:2000]))
     unit: Unit = settings.unit or ("subword" if is_wordy else "char")
     size = settings.vocabulary or int(np.clip(3.3 * characters**0.5, 200, 8000))
     tokenizer = start or ReversibleTokenizer.learned(unit, sample, size, settings.threads)

@@ -1,4 +1,4 @@
-"""An encoder joined to the attention decoder or to CTC, with its batches and its loss."""
+"""The batches and the loss of an encoder with the attention decoder, with CTC, or with both."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,8 +16,10 @@ from seqwise.decoding.ctc import BLANK
 from seqwise.features.text.vocabulary import END
 from seqwise.nn.embedders.tokens import TiedEmbedding
 from seqwise.nn.export import export
-from seqwise.nn.heads.decoder import Decoder, Memory
+from seqwise.nn.heads.decoder import Decoder
 from seqwise.nn.layers import Dense
+from seqwise.nn.saved_names import SavedNames
+from seqwise.nn.seq2seq import Seq2Seq
 from seqwise.training.gradient import GradientTrainer, TrainingModule, gradient_trainer, inherit_weights
 from seqwise.training.optimizer import OptimizerConfig
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset
@@ -26,48 +28,27 @@ from seqwise.training.trainer import TrainingPlan
 
 SMOOTHING = 0.1
 
+SAVED_NAMES = SavedNames({"encoder.tokens.weight": "encoder.table", "encoder.embedder.": "encoder.reader."})
 Batch = tuple[np.ndarray, int]  # inputs, and a seed for all that is random about them
-
-
-class Seq2Seq(nn.Module):
-    """The encoder turns steps (N, ...) and their lengths into as many vectors (N, H), for a decoder, CTC or both."""
-
-    def __init__(self, encoder: nn.Module, dataset: Seq2SeqDataset) -> None:
-        super().__init__()
-        settings = dataset.settings
-        counts = np.bincount(dataset.targets.values, minlength=dataset.vocabulary)
-        assert settings.hidden is not None
-        self.encoder = encoder
-        self.size = settings.hidden
-        self.decoder = None
-        if dataset.ctc_share < 1:
-            assert settings.cell and settings.attention and settings.dropout is not None
-            tokens = TiedEmbedding(counts, self.size)
-            self.decoder = Decoder(tokens, settings.cell, settings.attention, settings.stepwise, settings.dropout)
-        self.output = Dense(self.size, dataset.vocabulary) if dataset.ctc_share else None
-
-    def encode(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        memory = self.encoder(steps, lengths)
-        return self.decoder.attention.prepare(memory) if self.decoder else memory
-
-    def spell(self, memory: Tensor) -> Tensor:
-        """(N, V) CTC's log probabilities of each symbol at each step."""
-        assert self.output is not None
-        return self.output(memory[:, : self.size]).log_softmax(-1)
-
-    def step(
-        self, ids: Tensor, state: Tensor, values: Tensor, mask: Tensor, rows: Tensor, cells: Tensor
-    ) -> tuple[Tensor, ...]:
-        assert self.decoder is not None
-        tokens = self.decoder.tokens
-        expected, weights, state = self.decoder.advance(tokens(ids), state, Memory(values, mask, rows, cells))
-        return tokens.log_probabilities(expected), weights, state
 
 
 def trainer_for(
     dataset: Seq2SeqDataset, encoder: Callable[[], nn.Module], clock: Clock
 ) -> AbstractContextManager[GradientTrainer]:
     return gradient_trainer(lambda: Seq2SeqModule(dataset, encoder(), clock), dataset.settings, clock)
+
+
+def _network_for(encoder: nn.Module, dataset: Seq2SeqDataset) -> Seq2Seq:
+    settings = dataset.settings
+    sizes = settings.sizes()
+    decoder = None
+    if dataset.ctc_share < 1:
+        assert settings.attention is not None
+        counts = np.bincount(dataset.targets.values, minlength=dataset.vocabulary)
+        tokens = TiedEmbedding(counts, sizes.hidden)
+        decoder = Decoder(tokens, sizes.cell, settings.attention, settings.stepwise, sizes.dropout)
+    ctc_output = Dense(sizes.hidden, dataset.vocabulary) if dataset.ctc_share else None
+    return Seq2Seq(encoder, sizes.hidden, decoder, ctc_output)
 
 
 class Seq2SeqModule(TrainingModule):
@@ -81,8 +62,8 @@ class Seq2SeqModule(TrainingModule):
         self.starts = starts_of(targets.lengths)
         self.first_targets = starts_of(dataset.target_counts)
         self.sizes = np.add.reduceat(targets.lengths, self.first_targets)
-        self.network = Seq2Seq(encoder, dataset)
-        inherit_weights(self.network, dataset.inherited)
+        self.network = _network_for(encoder, dataset)
+        inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
         steps = min(len(self.sizes), math.ceil(len(targets.values) / settings.batch_tokens))
         remembered = 25 if dataset.ctc_share else 3.5  # epochs. Sound is varied, and so is not learned by heart.
         self.optimizer_config = OptimizerConfig.forgetting_in(
@@ -131,7 +112,7 @@ class Seq2SeqModule(TrainingModule):
         return total, len(targets)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
-        return self.dataset.finish(weights, self.graphs)
+        return self.dataset.finish(SAVED_NAMES.to_file(weights), self.graphs)
 
     def _export(self) -> dict[str, Graph]:
         network = self.network
@@ -148,4 +129,7 @@ class Seq2SeqModule(TrainingModule):
             values = memory[0].repeat(3, 11, 1)
             first = np.zeros(13, np.int64), network.decoder.zero_state(13)
             examples["step"] = (*first, values, values[..., 0] == 0, grid.rows, grid.cells)
-        return {name: export(getattr(network, name), example, architecture) for name, example in examples.items()}
+        return {
+            name: export(getattr(network, name), example, architecture, SAVED_NAMES)
+            for name, example in examples.items()
+        }
