@@ -1,4 +1,9 @@
-"""Words that are usual as the names of columns, whatever the task."""
+"""What columns may be called: words that are usual whatever the task, and those that a reader expects."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from seqwise.io.tables.cells import name_key
 
 LANGUAGE_NAMES = frozenset(
     (
@@ -16,3 +21,28 @@ GENERAL_NAMES = frozenset(
         *("date", "time", "timestamp", "author", "user", "speaker", "url"),
     )
 )
+
+
+class Names(NamedTuple):
+    """What a table's columns may be called, as `name_key` spells it."""
+
+    expected: frozenset[str]  # A first row with one of these is a header, unless it is plainly data.
+    hints: frozenset[str]  # These are as likely to be somebody's one-word text.
+    roles: tuple[frozenset[str], ...]  # In a format with fixed roles, a header has a name from each of these sets.
+
+    @classmethod
+    def of(
+        cls,
+        expected: Iterable[str | None] = (),
+        hints: Iterable[str | None] = (),
+        roles: Iterable[Iterable[str]] = (),
+    ) -> "Names":
+        return cls(_keys(expected), _keys([*hints, "split"]), tuple(map(_keys, roles)))
+
+    def knows(self, cell: str) -> bool:
+        key = name_key(cell)
+        return key in self.expected or key in self.hints
+
+
+def _keys(names: Iterable[str | None]) -> frozenset[str]:
+    return frozenset(name_key(name) for name in names if name and not name.isdecimal())

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from seqwise.io.tables.cells import as_text, is_number, name_key
+from seqwise.io.tables.headers import header_in_first_line
 from seqwise.io.tables.table import Table
 
 TEXT_NAMES = (
@@ -14,6 +15,7 @@ TEXT_NAMES = (
 PATH_NAMES = ("path", "file", "filename", "file_name", "audio", "image", "video", "wav", "midi", "路径", "文件")
 
 _NOT_CONTENT = ("id", "date", "time", "timestamp", "url")  # as the last word of a column's name
+_MOST_NAME_WORDS = 3
 _FILE_ENDING = re.compile(r"\S\.[A-Za-z]\w{2,3}\s*$")
 
 log = logging.getLogger(__name__)
@@ -67,5 +69,7 @@ def has_words(table: Table, column: int) -> bool:
 
 
 def looks_like_header(line: str) -> bool:
-    cells = [name_key(cell) for cell in re.split(r"[\t,;|]", line[:1000])]
-    return len(cells) > 1 and not set(cells).isdisjoint(TEXT_NAMES) and all(cell.count("_") < 3 for cell in cells)
+    """Return whether a line that was given as an input is the header of a table of texts."""
+    names = header_in_first_line(line, TEXT_NAMES)
+    word_counts = [len(name_key(name).split("_")) for name in names]
+    return len(names) > 1 and max(word_counts) <= _MOST_NAME_WORDS

@@ -13,8 +13,10 @@ from seqwise.errors import InputError
 from seqwise.io.json_lines import LOOKS_LIKE_JSON, json_records
 from seqwise.io.sources import is_path
 from seqwise.io.tables.cells import as_text, count_filled, name_key
-from seqwise.io.tables.delimited import Dialect, Row, split_rows
-from seqwise.io.tables.headers import Names, find_start
+from seqwise.io.tables.column_names import Names
+from seqwise.io.tables.delimited import Row, split_rows
+from seqwise.io.tables.dialects import Dialect
+from seqwise.io.tables.headers import find_header
 from seqwise.io.tables.spreadsheets import SPREADSHEETS, Sheets, read_sheets
 from seqwise.io.text import Source, read_text, suffix_of
 
@@ -218,7 +220,7 @@ def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["sprea
     filled = [row for row in rows if count_filled(row.cells)]
     if not filled:
         raise InputError(f"{path}: the file is empty. Give one with some rows.")
-    start, has_header = find_start(filled, names, path)
+    start, has_header = find_header(filled, names, path)
     first = filled[start]
     if start:
         log.warning("%s: the table starts on line %d. What is above it is taken as a title.", path, first.line)

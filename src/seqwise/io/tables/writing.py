@@ -12,7 +12,7 @@ from typing import Any
 
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import LONG_NUMBER, Formatted, as_plain, as_text, is_number
-from seqwise.io.tables.delimited import Dialect
+from seqwise.io.tables.dialects import Dialect
 from seqwise.io.tables.table import Table
 from seqwise.io.unicode import whole_characters
 

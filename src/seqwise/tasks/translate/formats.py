@@ -10,8 +10,9 @@ from seqwise.data.splits import groups_in, split_columns, splits_in
 from seqwise.errors import InputError
 from seqwise.io.json_lines import LOOKS_LIKE_JSON
 from seqwise.io.sources import as_list, is_path, name_of, pairs_in
-from seqwise.io.tables.cells import as_text, name_key
+from seqwise.io.tables.cells import as_text
 from seqwise.io.tables.column_names import LANGUAGE_NAMES
+from seqwise.io.tables.headers import header_in_first_line
 from seqwise.io.tables.table import Table, is_table, parse_table, read_table, tables_in_memory
 from seqwise.io.text import Source, read_lines, read_text
 from seqwise.io.unicode import visible
@@ -20,6 +21,7 @@ from seqwise.tasks.translate.settings import TranslateSettings
 SOURCE_NAMES = ("source", "src", "input", "original", "原文", "输入")
 TARGET_NAMES = ("target", "tgt", "trg", "output", "translation", "reference", "译文", "输出")
 
+_SAMPLE_CHARACTERS = 10_000
 _BREAKS = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
 _ID = re.compile(r"\s*[A-Za-z]{0,4}[-_#]?\d+\s*")
 
@@ -39,9 +41,11 @@ def tidy(text: str) -> str:
     return _BREAKS.sub(" ", visible(text)).strip()
 
 
-def _is_headed(text: str, names: list[str | None]) -> bool:
-    cells = set(map(name_key, re.split("[,;|]", text.lstrip()[:1000].partition("\n")[0])))
-    return bool(LOOKS_LIKE_JSON.match(text) or cells & {*LANGUAGE_NAMES, *(name_key(name) for name in names if name)})
+def _is_delimited(text: str, names: list[str | None]) -> bool:
+    """Return whether text has tabs, records or a header. Without them, its commas are more likely a sentence's own."""
+    if "\t" in text[:_SAMPLE_CHARACTERS] or LOOKS_LIKE_JSON.match(text):
+        return True
+    return bool(header_in_first_line(text, [*LANGUAGE_NAMES, *filter(None, names)]))
 
 
 class PairReader:
@@ -87,10 +91,11 @@ class PairReader:
         remedy = f"Separate each pair with a tab, or give {flag} FILE."
         if is_table(path):
             table = read_table(path, self.settings.encoding, given, hints)
-        elif "\t" in (text := read_text(path, self.settings.encoding))[:10_000] or _is_headed(text, [*given, *hints]):
+        else:
+            text = read_text(path, self.settings.encoding)
+            if not _is_delimited(text, [*given, *hints]):
+                raise InputError(f"{path}: found no tabs and no header. {remedy}")
             table = parse_table(text, path, given, hints)
-        else:  # Its commas are more likely a sentence's own.
-            raise InputError(f"{path}: found no tabs and no header. {remedy}")
         if len(table.header) == 1 and all(isinstance(cell, dict) for (cell,) in table.rows):  # {"translation": {...}}
             table = Table.of_records(table.name, zip(table.places, (cell for (cell,) in table.rows), strict=True))
         if len(table.header) < 2:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from seqwise.data.examples import Example
 from seqwise.errors import InputError
-from seqwise.io.tables.delimited import separator_of
+from seqwise.io.tables.dialects import ONE_COLUMN, guess_dialect
 from seqwise.io.text import Source
 
 _FASTTEXT_LABEL = re.compile(r"(?i)(?<!\S)__label__([^\s,]*),?")
@@ -15,6 +15,13 @@ _FASTA = re.compile(r"\s*(?:[;#].*\n\s*)*(?:>.*\n\s*)+[A-Za-z*.-]+(?:[ \t][A-Za-
 _FASTA_LABEL = re.compile(
     r'(?i)(?<![^\s|;,>\[])label\s*=\s*(?:"([^"]*)"|([-+]?[\d.]+(?=\s)|[^|;,\]=\t]*?)(?=\s(?<=\d\s)|\s+\S+=|\s*(?:[|;,\]\t]|$)))'
 )
+
+# What shows that each line starts with its label
+_SHORT_FIRST_WORD = re.compile(r'[^\s,;|"]{1,30} ')
+_LEAST_SPACED_SHARE = 0.9
+_MOST_SINGLETON_SHARE = 0.02
+_MOST_LABELS = 100
+_LEAST_LINES_PER_LABEL = 3
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +49,17 @@ def without_labels(line: str) -> str:
 
 
 def starts_with_labels(text: str) -> bool:
-    """Whether lines look like `4 a stirring film`: a few short first words, each on many lines."""
+    """Return whether lines look like `4 a stirring film`: a few short first words, each on many lines."""
     lines = [line for _, line in numbered_lines(text)]
-    firsts = Counter(line.split(None, 1)[0] for line in lines)
-    is_spaced = sum(bool(re.match(r'[^\s,;|"]{1,30} ', line)) for line in lines) > 0.9 * len(lines)
-    are_few = len(firsts) <= min(100, len(lines) / 3) and list(firsts.values()).count(1) < 0.02 * len(lines)
-    return is_spaced and (are_few or all(map(str.isdecimal, firsts))) and separator_of(text) == "\n"
+    spaced_lines = sum(1 for line in lines if _SHORT_FIRST_WORD.match(line))
+    if spaced_lines <= _LEAST_SPACED_SHARE * len(lines):
+        return False
+    first_words = Counter(line.split(None, 1)[0] for line in lines)
+    singletons = list(first_words.values()).count(1)
+    are_few = len(first_words) <= min(_MOST_LABELS, len(lines) / _LEAST_LINES_PER_LABEL)
+    are_repeated = singletons < _MOST_SINGLETON_SHARE * len(lines)
+    are_labels = (are_few and are_repeated) or all(map(str.isdecimal, first_words))
+    return are_labels and guess_dialect(text).separator == ONE_COLUMN
 
 
 def read_label_first(text: str, path: Source) -> Iterator[Example]:

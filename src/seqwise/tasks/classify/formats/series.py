@@ -13,7 +13,7 @@ import numpy as np
 from seqwise.data.examples import Example
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import MISSING, as_text, name_key
-from seqwise.io.tables.delimited import Dialect
+from seqwise.io.tables.dialects import Dialect
 from seqwise.io.tables.numbers import decimal_marks, is_written_number, read_numbers
 from seqwise.io.tables.table import Table
 from seqwise.io.tables.times import DAY, is_clock, time_readings

@@ -3,28 +3,26 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from seqwise.data.splits import parse_split
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import name_key
-from seqwise.io.tables.delimited import Row, cells_of
+from seqwise.io.tables.column_names import Names
+from seqwise.io.tables.delimited import Row
+from seqwise.io.tables.dialects import ONE_COLUMN, TABLE_SEPARATORS, WHITESPACE, guess_dialect, split_tokens
+from seqwise.io.tables.headers import find_header
 from seqwise.io.tables.table import NOT_HERE, is_given
 from seqwise.io.text import Source
 from seqwise.tasks.tag.formats.records import Record, Tagged
 from seqwise.tasks.tag.scheme import is_outside, prefixed_label
 from seqwise.tasks.tag.settings import TagSettings
 
-SAMPLE_LINES = 2000
-
+_SAMPLE_LINES = 2000
 _REMEMBERED_LINES = 100_000  # Most lines come again and again, and then share their cells.
 _COMMENT = re.compile(r"# ?[\w.:-]+( id)? = |# [\w.:-]+ ?=|# (id|newdoc|newpar)\b")
-_GAP = re.compile(r"[ \t]+")
-
-
-Splitter = Callable[[str], list[str]]
 
 _WORD_NAMES = ("word", "words", "token", "tokens", "form", "char", "character", "text")
 _TAG_NAMES = ("tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "bio", "iob", "entity", "upos", "pos")
@@ -35,65 +33,10 @@ _CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "de
 log = logging.getLogger(__name__)
 
 
-def token_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
-    """The rows, which have no cells between sentences, and how many cells most have.
-
-    Unlike a table's, a cell here may be a bare quotation mark. Comments are left out, but a hashtag is not one.
-    """
-    split, width = _separator(lines, path)
-    rows = []
-    split = lru_cache(_REMEMBERED_LINES)(split)
-    for number, line in enumerate(lines, 1):
-        cells = split(line) if line.strip() else []
-        if not any(cells) or cells[0] == "-DOCSTART-" or (len(cells) == 1 < width - 1 and cells[0].isdigit()):
-            rows.append(Row(number, []))  # The last case is an empty row that a data frame has numbered.
-        elif line[0] != "#" or not (_COMMENT.match(line) or (len(cells) != width and " " in line)):
-            rows.append(Row(number, cells))
-    return rows, width
-
-
-def _split_on_spaces(line: str) -> list[str]:
-    # A no-break space can be a token, so only ASCII lines take the quick way.
-    return line.split() if line.isascii() else _GAP.split(line.strip(" \t"))
-
-
-def _split_on_tabs(line: str) -> list[str]:
-    cells = [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
-    # A spreadsheet quotes cells; other tools leave a quotation mark as it is.
-    return [cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell for cell in cells]
-
-
-def _split_on(separator: str, line: str) -> list[str]:
-    return cells_of(line.rstrip(separator + " "), separator)
-
-
-_SPLITTERS: list[Splitter] = [_split_on_tabs, *(partial(_split_on, mark) for mark in ",;|"), _split_on_spaces]
-
-
-def _separator(lines: list[str], path: Source) -> tuple[Splitter, int]:
-    """The separator that gives the most lines the same number of columns, and that number."""
-    sample = [line for line in lines if line.strip(" \t,;") and not _COMMENT.match(line)][:SAMPLE_LINES]
-    if not sample:
-        raise InputError(f"{path}: the file is empty. It needs a word and its tag on each line.")
-    best = None
-    agreeing = len(sample) / 2
-    for split in _SPLITTERS:
-        width, count = Counter(len(split(line)) for line in sample).most_common(1)[0]
-        if width > 1 and count > agreeing:
-            best = (split, width)
-            agreeing = count
-    if best is None:
-        raise InputError(
-            f"{path}: found no columns in lines like {sample[len(sample) // 2][:60]!r}. "
-            "Each line needs a word and its tag, with a blank line between sentences; or use JSONL."
-        )
-    return best
-
-
 def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[Record]:
-    rows, width = token_rows(lines, path)
+    rows, width = _token_rows(lines, path)
     marked = _column_of_span_tags(rows, width)
-    start, names = _find_body(rows, width, marked, settings)
+    start, names = _find_body(rows, width, marked, settings, path)
     for row in rows[: start - bool(names)]:
         if row.cells:
             log.warning("%s:%d: skipped %r, which looks like a title.", path, row.line, " ".join(row.cells)[:60])
@@ -135,6 +78,45 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
     ]
 
 
+def _token_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
+    """Return the rows, which have no cells between sentences, and how many cells most have."""
+    separator, width = _layout(lines, path)
+
+    @lru_cache(_REMEMBERED_LINES)
+    def cells_in(line: str) -> list[str] | None:
+        """Return no cells for a line that ends a sentence, and None for a comment."""
+        cells = split_tokens(line, separator) if line.strip() else []
+        if not any(cells) or cells[0] == "-DOCSTART-":
+            return []
+        if len(cells) == 1 and width > 2 and cells[0].isdigit():  # an empty row that a data frame has numbered
+            return []
+        if line[0] == "#":  # A hashtag is not a comment.
+            is_prose = len(cells) != width and " " in line
+            if is_prose or _COMMENT.match(line):
+                return None
+        return cells
+
+    numbered = enumerate(map(cells_in, lines), 1)
+    return [Row(number, cells) for number, cells in numbered if cells is not None], width
+
+
+def _layout(lines: list[str], path: Source) -> tuple[str, int]:
+    """Return the separator, and the number of columns that it gives most lines."""
+    filled = (line for line in lines if line.strip(" \t,;") and not _COMMENT.match(line))
+    sample = list(islice(filled, _SAMPLE_LINES))
+    if not sample:
+        raise InputError(f"{path}: the file is empty. It needs a word and its tag on each line.")
+    separator = guess_dialect("\n".join(sample), separators=TABLE_SEPARATORS + WHITESPACE).separator
+    widths = Counter(len(split_tokens(line, separator)) for line in sample)
+    width = widths.most_common(1)[0][0]
+    if separator == ONE_COLUMN or width < 2:
+        raise InputError(
+            f"{path}: found no columns in lines like {sample[len(sample) // 2][:60]!r}. "
+            "Each line needs a word and its tag, with a blank line between sentences; or use JSONL."
+        )
+    return separator, width
+
+
 def _given(column: str | None, flag: str, names: list[str], width: int, path: Source) -> int | None:
     """Where the column is that `flag` named or numbered."""
     if column is None:
@@ -170,7 +152,7 @@ def _cells(rows: list[Row], column: int, name: str, path: Source) -> list[str]:
 def _column_of_span_tags(rows: list[Row], width: int) -> int | None:
     """The last column of tags such as B-PER, unless it only nests more spans of the kinds in the column before."""
     full = [row.cells for row in rows if len(row.cells) == width]
-    sample = full[:: len(full) // SAMPLE_LINES + 1]
+    sample = full[:: len(full) // _SAMPLE_LINES + 1]
     found: int | None = None
     known: set[str] = set()
     for column in range(width):
@@ -185,7 +167,7 @@ def _column_of_span_tags(rows: list[Row], width: int) -> int | None:
 def _column_of_words(sentences: list[list[Row]], tag: int) -> int:
     """The first column that neither numbers the tokens nor names their sentence or document."""
     columns = [column for column in range(len(sentences[0][0].cells)) if column != tag]
-    sample = [rows for rows in sentences[:SAMPLE_LINES] if len(rows) > 1]
+    sample = [rows for rows in sentences[:_SAMPLE_LINES] if len(rows) > 1]
     for column in columns:
         values = [{row.cells[column] for row in rows} for rows in sample]
         if any(len(some) > 1 and not all(map(_INDEX.fullmatch, some)) for some in values):
@@ -193,29 +175,31 @@ def _column_of_words(sentences: list[list[Row]], tag: int) -> int:
     return next((column for column in columns if not _INDEX.fullmatch(sentences[0][0].cells[column])), columns[0])
 
 
-def _find_body(rows: list[Row], width: int, marked: int | None, settings: TagSettings) -> tuple[int, list[str]]:
-    """The first row below any title and header, and the header's names."""
-    full = list(islice((index for index, row in enumerate(rows) if len(row.cells) == width), 5))
-    given = {name_key(name) for name in settings.column_names() if not name.isdecimal()}
-    for index in full:
-        names = list(map(name_key, rows[index].cells))
-        has_usual_names = _named(names, _WORD_NAMES) is not None and _named(names, _TAG_NAMES) is not None
-        is_named = given and given.issubset(names) and not _recurs(given, names, rows[index + 1 : SAMPLE_LINES])
-        if has_usual_names or is_named:
-            return index + 1, names
-        # A title may happen to have the right number of words, but then what stands for its tag is not one.
-        column = width - 1 if marked is None else marked
-        tag = rows[index].cells[column]
-        others = (row.cells[column] for row in rows[index + 1 :] if len(row.cells) == width)
-        if is_outside(tag) or prefixed_label(tag) or any(tag in (other, prefixed_label(other)) for other in others):
-            return full[0] if marked is None else index, []
-    return min(full, default=0), []
+def _find_body(
+    rows: list[Row], width: int, span_column: int | None, settings: TagSettings, path: Source
+) -> tuple[int, list[str]]:
+    """Return the index of the first row below any title and header, and the header's names."""
+    full = [row for row in rows if len(row.cells) == width]
+    if not full:
+        return 0, []
+    tag_column = width - 1 if span_column is None else span_column
 
+    def has_tag(index: int) -> bool:
+        """A title may happen to have the right number of words, but then what stands for its tag is not one."""
+        tag = full[index].cells[tag_column]
+        if is_outside(tag) or prefixed_label(tag):
+            return True
+        later_tags = (row.cells[tag_column] for row in islice(full, index + 1, None))
+        return any(tag in (other, prefixed_label(other)) for other in later_tags)
 
-def _recurs(given: set[str], names: list[str], below: list[Row]) -> bool:
-    """Whether a supposed name comes again in its column, as a tag would."""
-    columns = [(names.index(name), name) for name in given]
-    return any(name_key(row.cells[at]) == name for row in below if len(row.cells) == len(names) for at, name in columns)
+    names = Names.of(settings.column_names(), roles=[_WORD_NAMES, _TAG_NAMES])
+    start = find_header(full, names, path, is_data=has_tag)
+    first = full[start.row]
+    if start.is_header:
+        return rows.index(first) + 1, list(map(name_key, first.cells))
+    if span_column is None:  # Any word could be a rare tag, so no full row is taken for a title.
+        first = full[0]
+    return rows.index(first), []
 
 
 def _sentences(rows: list[Row], width: int, group: int | None, path: Source) -> Iterator[list[Row]]:
