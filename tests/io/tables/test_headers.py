@@ -83,6 +83,19 @@ def test_an_unclear_row_is_refused_and_both_remedies_work(write, first):
     assert labelled(write(table([first, *rows]), "t.csv")) == [first, *rows]
 
 
+@pytest.mark.parametrize(
+    ("first", "classes"),
+    [(("Help", "support_x"), 20), (("help", "support_x"), 20), (("Help", "support"), 20), (("Help", "support_x"), 2)],
+)
+def test_a_short_text_with_a_rare_label_is_not_taken_for_a_header(write, first, classes):
+    labels = [f"card_{letter}" for letter in "abcdefghijklmnopqrst"[:classes]]
+    rows = [(text.capitalize(), labels[number % classes]) for number, (text, _) in enumerate(reviews(100))]
+    with pytest.raises(InputError, match="header or data"):
+        labelled(write(table(rows, first), "t.csv"))
+    for header in [("Satz", "Klasse"), ("satz", "klasse")]:
+        assert labelled(write(table(rows, header), "t.csv")) == rows
+
+
 @pytest.mark.parametrize("header", [("question", "answer"), ("en", "de"), ("source", "German"), ("input", "output")])
 def test_headers_of_pairs(write, header):
     for rows in (WORDS, SENTENCES):

@@ -20,6 +20,7 @@ _COMMON_WORD = 0.02
 _DISTINCT_IN_WORD_LIST = 0.6
 
 _SHORTEST_WORD_LIST = 10  # rows
+_FEW_CLASSES = 10
 _MOST_NAME_WORDS = 2
 _FIRST_IDEOGRAPH = "\u3040"
 
@@ -78,6 +79,14 @@ class Column:
         as_short = [cell for cell in self.sample if len(cell.split()) <= most_words and len(cell) <= longest]
         alike = [cell for cell in as_short if _style(cell) == style]
         return len(alike) < _FEW * len(self.sample)
+
+    def has_cased_top(self) -> bool:
+        return self.top[0].isupper() or self.top[0].islower()
+
+    def shares_case(self) -> bool:
+        """Return whether most cells begin with a capital if the top cell does, and without one if it does not."""
+        alike = sum(1 for cell in self.sample if cell[0].isupper() == self.top[0].isupper())
+        return alike > len(self.sample) / 2
 
     def shares_words(self) -> bool:
         """Return whether the top cell is mostly made of words that are common below it."""
@@ -140,11 +149,19 @@ def _classify_short_cells(columns: list[Column], usual: set[str]) -> Verdict:
     if not labels:
         # Two or three rows cannot show what is usual in a column.
         return "unclear" if texts_look_named and len(texts[0].below) > 3 else "data"
-    if any(column.stands_out() for column in labels) and (texts_stand_out or not texts):
-        return "header"
-    if texts_stand_out and most_words == 1 and not shares_words:
-        return "header"
+    labels_stand_out = any(column.stands_out() for column in labels)
+    are_single_words = texts_stand_out and most_words == 1 and not shares_words
+    # Among many classes, one more that occurs only once is no surprise.
+    has_few_classes = any(len(set(column.below)) <= _FEW_CLASSES for column in labels)
+    if (labels_stand_out and (texts_stand_out or not texts)) or (are_single_words and has_few_classes):
+        return "unclear" if _is_capitalised_as_data(columns) else "header"
     return "data" if most_words > _MOST_NAME_WORDS else "unclear"
+
+
+def _is_capitalised_as_data(columns: list[Column]) -> bool:
+    """Return whether the top cells differ in case just as their columns do. A header's names are usually alike."""
+    cases = {column.top[0].isupper() for column in columns if column.has_cased_top()}
+    return len(cases) > 1 and all(column.shares_case() for column in columns)
 
 
 def _counts_columns(columns: list[Column]) -> bool:
