@@ -17,7 +17,7 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of_rows(cls, items: Iterable[Any], table: Table) -> "Inputs":
-        """From an item for each row of data. A blank row is an empty input, so that results line up with the file."""
+        """Take an item for each row of data. A blank row is an empty input, so results line up with the file."""
         return cls(table.spread(items, repeat("")), table.with_skipped_rows())
 
 
@@ -28,7 +28,7 @@ def read_texts(
     usual: str | None = None,
     names: Sequence[str] = (),
 ) -> Inputs:
-    """A table's column of text, or else a text a line. Only its name or `column` makes a file a table."""
+    """Read a table's column of text, or else a text a line. Only its name or `column` makes a file a table."""
     if not (is_given(column) or is_table(path)):
         return Inputs(read_lines(path, encoding))
     names = [*names, *TEXT_NAMES]
@@ -41,7 +41,7 @@ def lists_paths(path: Source) -> bool:
 
 
 def read_paths(path: Source, encoding: str | None, column: str | None, suffixes: Collection[str], kind: str) -> Inputs:
-    """The files of this `kind` in a folder, a table or a list; or else the file itself."""
+    """Return the files of this `kind` in a folder, a table or a list, or else the file itself."""
     if Path(path).is_dir():
         files = [file for file, _ in files_of_kind(Path(path), suffixes, kind)]
     elif is_given(column) or lists_paths(path):

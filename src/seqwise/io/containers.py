@@ -10,7 +10,7 @@ from seqwise.io.framing import checked_parts
 
 @contextlib.contextmanager
 def open_container(path: Path) -> Iterator[Any]:
-    """Given a name, FFmpeg would also follow playlists and addresses."""
+    """Open the file as a stream, since FFmpeg would also follow playlists and addresses if given a name."""
     checked_parts(path)
     with path.open("rb") as file, open_stream(file) as container:
         yield container

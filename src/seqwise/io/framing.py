@@ -13,6 +13,7 @@ from pathlib import Path
 from seqwise.io.audio import mp3, ogg
 from seqwise.io.audio.parts import CUT_SHORT, DAMAGED, DamageError, Part
 
+_SIGNATURE_BYTES = 12  # enough to tell the formats apart
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"wide", b"free")
 _EBML = b"\x1a\x45\xdf\xa3"
 _SEGMENT = b"\x18\x53\x80\x67"
@@ -22,9 +23,10 @@ _ASF = b"\x30\x26\xb2\x75"
 
 
 def checked_parts(path: Path) -> list[Part]:
-    """The file, or each of the files that were joined to make it. Raises `DamageError` if one is not whole."""
+    """Return the file, or each of those that were joined to make it. Raise `DamageError` if one is not whole."""
     with path.open("rb", buffering=0) as file:
-        if len(start := file.read(12)) < 12:
+        start = file.read(_SIGNATURE_BYTES)
+        if len(start) < _SIGNATURE_BYTES:
             raise DamageError("it is empty, or nearly")
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             try:
@@ -54,13 +56,13 @@ def _parts(start: bytes, content: mmap.mmap) -> list[Part]:
 
 
 def _flac_streams(content: mmap.mmap) -> list[Part]:
-    """FLAC's frames have no lengths, so a cut shows only in decoding."""
+    """Return each FLAC stream. Its frames have no lengths, so a cut shows only in decoding."""
     starts = [0, *(found.start() for found in _FLAC_START.finditer(content, 1))]
     return [Part(start, end, "flac") for start, end in pairwise([*starts, len(content)])]
 
 
 def _pcm_files(content: mmap.mmap) -> Iterator[Part]:
-    """WAV and AIFF are both chunks, each with a name and a size."""
+    """Yield each WAV or AIFF file. Both are made of chunks, each with a name and a size."""
     magic = content[:4]
     header = struct.Struct(">4sI" if magic in (b"FORM", b"RIFX") else "<4sI")
     start = 0
@@ -88,12 +90,12 @@ def _pcm_files(content: mmap.mmap) -> Iterator[Part]:
 
 
 def _is_placeholder(size: int) -> bool:
-    """A program that writes to a pipe cannot go back to give the size, so it gives one near 2 or 4 GiB."""
+    """Return whether the size is near 2 or 4 GiB, as from a program that writes to a pipe and cannot go back."""
     return 0x7E000000 <= size <= 0x80000100 or size >= 0xFFFF0000
 
 
 def _goes_on(content: mmap.mmap, end: int) -> bool:
-    """Whether samples follow where the header says that they end, as when a recorder was stopped before updating it."""
+    """Return whether samples follow the end that the header gives, as when a recorder stopped before updating it."""
     rest = content[end : end + 1024]
     if len(rest) < 1024:  # Tags and padding.
         return False
@@ -104,7 +106,7 @@ def _goes_on(content: mmap.mmap, end: int) -> bool:
 
 
 def _next_file(content: mmap.mmap, magic: bytes, at: int) -> int:
-    """Where a WAV or AIFF that was joined on begins, or -1."""
+    """Return where a WAV or AIFF that was joined on begins, or -1."""
     start = content.find(magic, at)
     return start if start > 0 and content[start + 8 : start + 12] == content[8:12] else -1
 
@@ -132,7 +134,7 @@ def _check_mp4(content: mmap.mmap) -> None:
 
 
 def _check_matroska(content: mmap.mmap) -> None:
-    """Each element has an ID and a size. A segment holds clusters, which hold the frames."""
+    """Check the elements, each with an ID and a size. A segment holds clusters, which hold the frames."""
     at = 0
     end = len(content)
     while at < end:
@@ -152,14 +154,14 @@ def _check_matroska(content: mmap.mmap) -> None:
 
 
 def _ebml_field(content: mmap.mmap, at: int) -> bytes:
-    """The zeros that lead its first byte count the bytes that follow."""
+    """Return the field that starts here. The zeros that lead its first byte count the bytes that follow."""
     if not content[at]:
         raise DamageError(DAMAGED)
     return content[at : at + 9 - content[at].bit_length()]
 
 
 def _check_asf(content: mmap.mmap) -> None:
-    """A header object, and then the data object. Each has a name of 16 bytes and a size."""
+    """Check the header object and the data object after it. Each has a name of 16 bytes and a size."""
     (header_size,) = struct.unpack_from("<Q", content, 16)
     (data_size,) = struct.unpack_from("<Q", content, min(header_size + 16, len(content)))
     if header_size + data_size > len(content):

@@ -14,7 +14,7 @@ REVISIONS = {
 
 
 def fetch(repository: str, *filenames: str, remedy: str) -> Path:
-    """The folder in the hub client's cache that holds these files, all from one commit.
+    """Return the folder in the hub client's cache that holds these files, all from one commit.
 
     Only files that the cache lacks are asked for. `remedy` ends the message if one cannot be fetched.
     """
@@ -38,7 +38,7 @@ def fetch(repository: str, *filenames: str, remedy: str) -> Path:
 
 
 def _turn_off_telemetry() -> None:
-    """The client would report PyTorch's version and the tool that runs it, and hf_xet would report each transfer."""
+    """Stop the client reporting PyTorch's version and the tool that runs it, and hf_xet reporting each transfer."""
     from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # Its environment variable is read at import, which may be past.

@@ -20,13 +20,13 @@ _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF"]
 
 
 def check_image(path: Path, most: int = MOST_PIXELS) -> None:
-    """Quickly, from its header."""
+    """Check a picture quickly, from its header."""
     with _opened(path, most):
         pass
 
 
 def read_image(item: Any, size: int) -> np.ndarray:
-    """A path, a Pillow image or an array (H, W, 3), as RGB (size, size, 3): upright, and on white where transparent."""
+    """Read a path, Pillow image or array (H, W, 3) as upright RGB (size, size, 3), on white where transparent."""
     with _opened(item) as image:
         from PIL import Image, ImageOps
 
@@ -42,16 +42,22 @@ def read_image(item: Any, size: int) -> np.ndarray:
 def jpeg(pixels: np.ndarray) -> bytes:
     from PIL import Image
 
-    Image.fromarray(pixels).save(out := io.BytesIO(), "JPEG", quality=80)
+    out = io.BytesIO()
+    Image.fromarray(pixels).save(out, "JPEG", quality=80)
     return out.getvalue()
 
 
 def _as_bytes(pixels: np.ndarray) -> np.ndarray:
-    """White is 1 among fractions, 255 among bytes, and 65,535 if any number is larger."""
+    """Scale pixels to bytes. White is 1 among fractions, 255 among bytes, and 65,535 if any number is larger."""
     if pixels.dtype.kind not in "biuf":
         raise TypeError("it is not an array of numbers")
     peak = np.nanmax(pixels, initial=0)
-    white = 65_535 if peak > 255 or pixels.dtype == np.uint16 else 1 if pixels.dtype.kind in "bf" and peak <= 1 else 255
+    if peak > 255 or pixels.dtype == np.uint16:
+        white = 65_535
+    elif pixels.dtype.kind in "bf" and peak <= 1:
+        white = 1
+    else:
+        white = 255
     return np.nan_to_num(pixels * (255 / white)).clip(0, 255).round().astype(np.uint8)
 
 

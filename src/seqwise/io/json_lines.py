@@ -19,24 +19,26 @@ def parse_json(text: str, path: Source, fault: str = "not valid JSON") -> Any:
 
 
 def json_records(text: str, path: Source) -> Iterator[tuple[str, Any]]:
-    """Each record, after its place in the file."""
+    """Yield each record, after its place in the file."""
     decoder = json.JSONDecoder()
     at = 0
     line = 1
     while at < len(text):
         if text[at].isspace() or text[at] == "\ufeff":  # Joined files keep their byte-order marks.
-            line = line + (text[at] == "\n")
-            at = at + 1
+            if text[at] == "\n":
+                line += 1
+            at += 1
             continue
         try:
             value, end = decoder.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", "it is nested too deeply or has a huge number")
             raise InputError(f"{path}:{line}: this is not valid JSON ({reason}). Mend or remove the line.") from None
-        if isinstance(value, list) and value and isinstance(value[0], dict | list) and not text[end:].strip():
+        holds_records = isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict | list)
+        if holds_records and not text[end:].strip():
             for count, item in enumerate(value, 1):
                 yield f"{path}: item {count}", item
         else:
             yield f"{path}:{line}", value
-        line = line + text.count("\n", at, end)
+        line += text.count("\n", at, end)
         at = end

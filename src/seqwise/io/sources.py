@@ -24,12 +24,12 @@ def is_list(item: object) -> TypeGuard[Any]:
 
 
 def is_frame(data: object) -> bool:
-    """Whether it is a data frame, of pandas, Polars or Arrow. Iterating over one does not give its rows."""
+    """Return whether it is a data frame, of pandas, Polars or Arrow. Iterating over one does not give its rows."""
     return hasattr(data, "columns") and hasattr(data, "shape")
 
 
 def rows_of_frame(data: Any) -> list[dict[str, Any]]:
-    """Each kind of missing value becomes None."""
+    """Return a data frame's rows, with None for each kind of missing value."""
     import narwhals
 
     try:
@@ -51,18 +51,22 @@ def as_list(data: Data) -> list[Any]:
 
 
 def name_of(data: list[Any]) -> str:
-    """What messages call the data."""
+    """Return what messages call the data."""
     return ", ".join(map(str, filter(is_path, data))) or "The examples"
 
 
 def check_files(placed: Iterable[tuple[Any, str]]) -> None:
     """Name all the missing files at once, each after the row that lists it, if one does. Items in memory pass."""
-    missing = [(path, place) for path, place in placed if is_path(path) and not Path(path).exists()]
-    raise_faults([str(missing_file(path if place == str(path) else f"{place}: {path}")) for path, place in missing])
+    faults = []
+    for path, place in placed:
+        if is_path(path) and not Path(path).exists():
+            name = path if place == str(path) else f"{place}: {path}"
+            faults.append(str(missing_file(name)))
+    raise_faults(faults)
 
 
 def identity_of(item: Any) -> bytes | str:
-    """What copies of a file, or of an array in memory, have in common. A file that cannot be read is its name."""
+    """Return what copies of a file or an array have in common. For a file that cannot be read, that is its name."""
     if not is_path(item):
         is_pair = isinstance(item, tuple | list) and len(item) == 2  # as samples and their rate are, in either order
         parts = item if is_pair else [item]
@@ -73,7 +77,7 @@ def identity_of(item: Any) -> bytes | str:
 
 
 def pairs_in(data: list[Any], wanted: str) -> Iterator[tuple[Any, Any, str]]:
-    """The examples in memory that are not mappings, each with its place. `wanted` says what they are pairs of."""
+    """Yield the examples in memory that are not mappings, with their places. `wanted` says what they are pairs of."""
     for number, item in enumerate(data, 1):
         if not is_path(item) and not isinstance(item, Mapping):
             if not isinstance(item, tuple | list) or len(item) != 2:

@@ -74,7 +74,9 @@ def decode(stream: io.BufferedReader, name: Source, encoding: str | None) -> Ite
     try:
         yield text
     except UnicodeError as error:
-        found = getattr(error, "object", b"")[max(0, getattr(error, "start", 0) - 20) :][:30]
+        undecoded = getattr(error, "object", b"")
+        shown_from = max(0, getattr(error, "start", 0) - 20)
+        found = undecoded[shown_from : shown_from + 30]
         raise InputError(f"{name}: the text near {found!r} is not {encoding}. Give the right --encoding.") from None
     finally:
         text.detach()
@@ -109,9 +111,11 @@ def read_text(path: Source, encoding: str | None = None) -> str:
 
 
 def suffix_of(path: Source) -> str:
-    """The ending that says what a file holds: `.csv` for `Reviews.CSV.gz`."""
+    """Return the ending that says what a file holds: `.csv` for `Reviews.CSV.gz`."""
     name = Path(Path(path).name.lower())
-    return (Path(name.stem) if name.suffix in COMPRESSED else name).suffix
+    if name.suffix in COMPRESSED:
+        name = Path(name.stem)
+    return name.suffix
 
 
 def read_lines(path: Source | None, encoding: str | None = None) -> Iterator[str]:

@@ -8,8 +8,9 @@ _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def plain(word: str) -> str:
-    """Full-width letters, ligatures and curly quotes read as their ordinary forms."""
-    word = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_QUOTES)
+    """Return the word with ordinary forms for its full-width letters, ligatures and curly quotes."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFKC", word).translate(_QUOTES)
     return word.replace("\n", " ")
 
 
@@ -19,12 +20,12 @@ def all_plain(words: list[str]) -> list[str]:
 
 
 def visible(text: str) -> str:
-    """Without what only looks the same: accents apart from their letters, no-break spaces and byte-order marks."""
+    """Return the text without invisible differences: separate accents, no-break spaces and byte-order marks."""
     if text.isascii():
         return text
     return whole_characters(unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", ""))
 
 
 def whole_characters(text: str) -> str:
-    """JSON can hold half of an emoji, as in a text that was cut short, but UTF-8 cannot."""
+    """Replace each half of an emoji, which JSON can hold in a text that was cut short but UTF-8 cannot."""
     return _SURROGATE.sub("\ufffd", text)

@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple, TextIO
 
@@ -15,8 +16,8 @@ from seqwise.io.text import COMPRESSED, LONGEST_LINE, Source, decode, open_bytes
 
 MOST_DIMENSIONS = 10_000
 
-
-_BLOCK = 1 << 22
+_BLOCK = 1 << 22  # bytes or characters that are read at once
+_WRITTEN_ROWS = 4096  # at once
 _HEADER = re.compile(r"\s*(\d{1,12})[ \t]+(\d{1,12})[ \t\r]*\n")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _REFUSED = {
@@ -80,7 +81,7 @@ def _read_blocks(path: Source, encoding: str | None) -> Iterator[Vectors]:
 
 
 def _is_binary(body: bytes) -> bool:
-    """Raw floats soon contain a control byte, and almost never spell a line that ends in digits."""
+    """Return whether these are raw floats, which soon have a control byte and seldom spell a line ending in digits."""
     return bool(re.search(rb"[\0-\x08]", body[:4096])) or not re.search(rb"[ \t][-+.\deE]+[ \t\r]*(\n|$)", body)
 
 
@@ -107,8 +108,7 @@ def _text_blocks(text: TextIO, path: Source) -> Iterator[Vectors]:
     elif not block.strip():
         return
     else:
-        fields = re.split(r"[ \t]+", block.lstrip("\n \t").partition("\n")[0].rstrip())[:0:-1]
-        size = next((count for count, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
+        size = _count_dimensions(block)
     _check_size(path, size)
     while block:
         data = block.encode() if block.endswith("\n") else f"{block}\n".encode()
@@ -117,7 +117,8 @@ def _text_blocks(text: TextIO, path: Source) -> Iterator[Vectors]:
         bounds = np.empty((count, 2), np.int64)
         parse_vectors(np.frombuffer(data, np.uint8), matrix, bounds)
         filled = bounds[:, 1] >= 0
-        if (is_bad := filled & ~np.isfinite(matrix).all(1)).any():
+        is_bad = filled & ~np.isfinite(matrix).all(1)
+        if is_bad.any():
             line = int(is_bad.argmax())
             shown = block.split("\n")[line][:40]
             raise InputError(
@@ -126,11 +127,18 @@ def _text_blocks(text: TextIO, path: Source) -> Iterator[Vectors]:
             )
         words = [data[start:end].decode().lstrip(" \t") for start, end in bounds[filled].tolist()]
         yield Vectors(words, matrix if len(words) == count else matrix[filled])
-        lines_read = lines_read + count
-        found = found + len(words)
+        lines_read += count
+        found += len(words)
         block = text.read(_BLOCK) + text.readline(LONGEST_LINE)
     if promised not in (None, found):
         raise InputError(f"{path}:1: the header promises {promised} words, but {found} follow. Is the file whole?")
+
+
+def _count_dimensions(block: str) -> int:
+    """Count the numbers that end the first line. The word before them may hold spaces."""
+    first_line = block.lstrip("\n \t").partition("\n")[0].rstrip()
+    fields = re.split(r"[ \t]+", first_line)[1:]
+    return len(list(takewhile(_NUMBER.fullmatch, reversed(fields))))
 
 
 def _binary_blocks(stream: io.BufferedReader, path: Source, count: int, size: int, encoding: str) -> Iterator[Vectors]:
@@ -140,7 +148,7 @@ def _binary_blocks(stream: io.BufferedReader, path: Source, count: int, size: in
     found = 0
     damaged = 0
     while more := stream.read(_BLOCK):
-        data = data + more
+        data += more
         at = 0
         words = []
         numbers = []
@@ -149,7 +157,7 @@ def _binary_blocks(stream: io.BufferedReader, path: Source, count: int, size: in
             numbers.append(match[2])
             at = match.end()
         data = data[at:]
-        found = found + len(words)
+        found += len(words)
         damaged += sum("\ufffd" in word for word in words)
         matrix = np.frombuffer(b"".join(numbers), "<f4").reshape(-1, size)
         if len(data) > _BLOCK or not np.isfinite(matrix).all():
@@ -168,7 +176,7 @@ def _binary_blocks(stream: io.BufferedReader, path: Source, count: int, size: in
 
 
 def format_of(path: Source) -> VectorFormat:
-    """The format that a file's name implies."""
+    """Return the format that a file's name implies."""
     is_glove = suffix_of(path) == ".txt" and "glove" in Path(path).name.lower()
     return "glove" if is_glove else _FORMATS.get(suffix_of(path), "seqwise")
 
@@ -181,28 +189,31 @@ def write_vectors(file: BinaryIO, name: Source, vectors: Vectors, format: Vector
     words = _writable(vectors.words, name)
     matrix = np.ascontiguousarray(vectors.matrix, "<f4")
     with contextlib.ExitStack() as stack:
-        if (suffix := Path(name).suffix.lower()) in COMPRESSED:
+        suffix = Path(name).suffix.lower()
+        if suffix in COMPRESSED:
             file = stack.enter_context(xopen(file, "wb", format=suffix[1:], threads=0))
         if format != "glove":
             file.write(b"%d %d\n" % matrix.shape)
-        for start in range(0, len(words), 4096):
-            block = matrix[start : start + 4096]
+        for start in range(0, len(words), _WRITTEN_ROWS):
+            block = matrix[start : start + _WRITTEN_ROWS]
             if format == "word2vec-binary":
                 rows = [row.tobytes() for row in block]
             else:  # JSON's numbers are the shortest that read back the same, and orjson prints them fastest.
                 rows = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b",", b" ").split(b"] [")
-            file.write(b"".join(b"%s %s\n" % line for line in zip(words[start : start + 4096], rows, strict=True)))
+            file.write(
+                b"".join(b"%s %s\n" % line for line in zip(words[start : start + _WRITTEN_ROWS], rows, strict=True))
+            )
 
 
 def _writable(words: list[str], name: Source) -> list[bytes]:
-    """Other tools end a word at its first space, so spaces become underscores."""
+    """Encode the words with underscores for spaces, since other tools end a word at its first space."""
     taken = set(words)
     result = []
     changed = 0
     for word in words:
         if not word or _SEPARATOR.search(word):
             word = _SEPARATOR.sub("_", word) or "_"
-            changed = changed + 1
+            changed += 1
             while word in taken:
                 word += "_"
             taken.add(word)

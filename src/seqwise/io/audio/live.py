@@ -36,8 +36,9 @@ class Pcm:
 
 
 def from_pipe(stream: io.BufferedReader) -> Iterator[np.ndarray]:
-    """Raw 16-bit samples at 16 kHz; or a file such as WAV, Ogg or MP3, whose header says what it holds."""
-    if not (start := stream.read(8)):
+    """Read raw 16-bit samples at 16 kHz, or a file such as WAV, Ogg or MP3, whose header says what it holds."""
+    start = stream.read(8)
+    if not start:
         raise InputError("Standard input is empty. Pipe sound to it, or give --microphone.")
     if mp3.SYNC.match(start):  # An MP3 without a tag begins so, but so may raw samples.
         start += stream.read(_FOUR_MP3_FRAMES)
@@ -62,8 +63,9 @@ def _decoded(start: bytes, stream: io.BufferedReader) -> Blocks:
 
 
 def from_microphone(name: str | None) -> Iterator[np.ndarray]:
-    """`name` is a device's number, or part of its name."""
-    return mono(_recorded(int(name) if name and name.isdecimal() else name), "The microphone")
+    """Record from a microphone. `name` is a device's number, or part of its name."""
+    device = int(name) if name and name.isdecimal() else name
+    return mono(_recorded(device), "The microphone")
 
 
 def _recorded(device: int | str | None) -> Blocks:

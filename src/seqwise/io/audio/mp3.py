@@ -8,6 +8,7 @@ from typing import NamedTuple
 from seqwise.io.audio.parts import CUT_SHORT, DAMAGED, DamageError, Part
 
 _MPEG_1 = 3
+_MONO = 3
 _RATES = {_MPEG_1: (44_100, 48_000, 32_000), 2: (22_050, 24_000, 16_000), 0: (11_025, 12_000, 8_000)}
 _MPEG_1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG_2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
@@ -22,7 +23,7 @@ class _Frame(NamedTuple):
 
 
 def streams_in(content: mmap.mmap) -> list[Part]:
-    """Each run of frames, without the tags around it. There are none if this is not an MP3."""
+    """Return each run of frames, without the tags around it. There are none if this is not an MP3."""
     streams = []
     start = _past_id3(content, 0)
     if not _frame_at(content, start):
@@ -69,18 +70,21 @@ def _frame(header: bytes) -> _Frame | None:
     if len(header) < 4 or not SYNC.match(header):
         return None
     version = (header[1] >> 3) & 3
-    kilobits = (_MPEG_1_KILOBITS if version == _MPEG_1 else _MPEG_2_KILOBITS)[header[2] >> 4]
+    bit_rates = _MPEG_1_KILOBITS if version == _MPEG_1 else _MPEG_2_KILOBITS
+    kilobits = bit_rates[header[2] >> 4]
     rate_index = (header[2] >> 2) & 3
     if not kilobits or rate_index == 3:
         return None
     rate = _RATES[version][rate_index]
     samples = 1152 if version == _MPEG_1 else 576
     padding = (header[2] >> 1) & 1
-    return _Frame(samples * kilobits * 1000 // (8 * rate) + padding, rate, is_mono=header[3] >> 6 == 3)
+    size = samples * kilobits * 1000 // (8 * rate) + padding
+    channel_mode = header[3] >> 6
+    return _Frame(size, rate, is_mono=channel_mode == _MONO)
 
 
 def _declared_frames(content: mmap.mmap, at: int) -> int | None:
-    """Most encoders begin with a silent frame that counts the others. None if this frame is not one."""
+    """Return the count of frames that most encoders put in a silent first frame, or None if this is not one."""
     if content[at + 6 : at + 12] != bytes(6):
         return None
     found = content[at + 6 : at + 54].lstrip(b"\0")
@@ -104,15 +108,16 @@ def _past_id3(content: mmap.mmap, at: int) -> int:
 
 
 def _next_run(content: mmap.mmap, start: int, end: int) -> int:
-    """Where frames begin again, or else the file's end."""
+    """Return where frames begin again, or else the file's end."""
     places = (sync.start() for sync in SYNC.finditer(content, start, end))
     return next((at for at in places if is_run_at(content, at)), len(content))
 
 
 def is_run_at(content: mmap.mmap | bytes, at: int) -> bool:
-    """Whether four frames in a row begin here, which does not happen by chance."""
+    """Return whether four frames in a row begin here, which does not happen by chance."""
     for _ in range(4):
-        if not (frame := _frame_at(content, at)):
+        frame = _frame_at(content, at)
+        if frame is None:
             return False
         at += frame.size
     return True

@@ -23,7 +23,7 @@ class _Page(NamedTuple):
 
 
 def links_in(content: mmap.mmap) -> list[Part]:
-    """A chain is one link after another, perhaps with tags between them. Most files have one link."""
+    """Return the links of a chain, which may have tags between them. Most files have one link."""
     links = [_link_at(content, 0)]
     while (start := content.find(b"OggS", links[-1].end)) > 0:
         links.append(_link_at(content, start))
@@ -31,7 +31,7 @@ def links_in(content: mmap.mmap) -> list[Part]:
 
 
 def _link_at(content: mmap.mmap, start: int) -> Part:
-    """A link has the first page of each of its streams, and then all their other pages."""
+    """Return the link that starts here: the first page of each of its streams, and then all their other pages."""
     latest = dict[int, _Page]()  # by stream
     is_opening = True
     overruns = False
@@ -73,7 +73,7 @@ def _page_at(content: mmap.mmap, at: int) -> _Page:
 
 
 def checksum_of(page: bytes) -> int:
-    """Ogg's CRC is zlib's with the bits in the other order, no inversions, and its own field as zeros."""
+    """Return Ogg's CRC, which is zlib's with the bits reversed, no inversions, and its own field as zeros."""
     page = page[:22] + bytes(4) + page[26:]
     crc = zlib.crc32(page.translate(_REVERSED_BITS), 0xFFFFFFFF) ^ 0xFFFFFFFF
     return int.from_bytes(crc.to_bytes(4, "little").translate(_REVERSED_BITS), "big")

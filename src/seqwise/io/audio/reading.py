@@ -21,6 +21,8 @@ _COMMON = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
 AUDIO_SUFFIXES = (*_COMMON, ".oga", ".aif", ".aiff", ".aac", ".amr", ".3gp", ".wma")
 SUFFIXES_WITH_SOUND = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)
 
+_MOST_CHANNELS = 64
+_CANCELLED_ENERGY = 0.01  # of one channel's, in the mean of two
 _LOWEST_RATE = 2000
 _HIGHEST_RATE = 768_000
 _UNKNOWN_LENGTH = 2**63 - 1  # as libsndfile gives it
@@ -29,7 +31,7 @@ Blocks = Iterator[tuple[np.ndarray, int]]  # samples (T, channels), and their ra
 
 
 def read_sound(item: Any) -> Iterator[np.ndarray]:
-    """Blocks of samples from -1 to 1, so that a recording of any length takes little memory.
+    """Yield blocks of samples from -1 to 1, so that a recording of any length takes little memory.
 
     `item` is a path, an array of samples at 16 kHz, or a pair of an array and its rate.
     """
@@ -50,18 +52,31 @@ def as_floats(samples: np.ndarray) -> np.ndarray:
 
 
 def _in_memory(item: Any) -> Blocks:
-    is_pair = (
-        isinstance(item, tuple | list) and len(item) == 2 and sorted(min(np.ndim(part), 1) for part in item) == [0, 1]
-    )
-    samples, rate = sorted(item, key=np.ndim, reverse=True) if is_pair else (item, RATE)
+    if _is_samples_and_rate(item):
+        samples, rate = sorted(item, key=np.ndim, reverse=True)
+    else:
+        samples = item
+        rate = RATE
     samples = np.asarray(samples)
-    if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or (samples.ndim == 2 and min(samples.shape) > 64):
+    has_sound_shape = samples.ndim == 1 or (samples.ndim == 2 and min(samples.shape) <= _MOST_CHANNELS)
+    if not has_sound_shape or samples.dtype.kind not in "iuf":
         raise InputError(
             f"Found {str(item)[:60]!r}. Give a list of sounds: paths, samples at 16 kHz, or samples and their rate."
         )
-    samples = samples[:, None] if samples.ndim == 1 else samples.T if 0 < len(samples) < samples.shape[1] else samples
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    elif 0 < len(samples) < samples.shape[1]:  # The channels come first.
+        samples = samples.T
     for start in range(0, len(samples), BLOCK_SECONDS * RATE):
         yield as_floats(samples[start : start + BLOCK_SECONDS * RATE]), rate
+
+
+def _is_samples_and_rate(item: Any) -> bool:
+    """Return whether the item is a pair of an array and a number, in either order."""
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        return False
+    fewer, more = sorted(map(np.ndim, item))
+    return fewer == 0 and more > 0
 
 
 def _in_file(path: Path) -> Blocks:
@@ -81,7 +96,10 @@ def _in_file(path: Path) -> Blocks:
 
 
 def _by_libsndfile(path: Path, part: Part, is_only_part: bool) -> Blocks:
-    """It is several times as fast as FFmpeg on short clips, but knows fewer codecs and needs the true length."""
+    """Decode with libsndfile.
+
+    It is several times as fast as FFmpeg on short clips, but knows fewer codecs and needs the true length.
+    """
     with needing_extra("audio", "Reading sound"):
         import soundfile
     with path.open("rb", buffering=0) as file:
@@ -98,7 +116,10 @@ def _by_libsndfile(path: Path, part: Part, is_only_part: bool) -> Blocks:
             unread = sound.frames
             try:
                 # Asking for more than is left would make FLAC's decoder stumble on a closing tag.
-                while len(block := sound.read(min(unread, BLOCK_SECONDS * RATE), "float32", always_2d=True)):
+                while True:
+                    block = sound.read(min(unread, BLOCK_SECONDS * RATE), "float32", always_2d=True)
+                    if len(block) == 0:
+                        break
                     unread -= len(block)
                     yield block, sound.samplerate
             except soundfile.LibsndfileError:
@@ -133,7 +154,7 @@ def _frames(container: Any, part: Part) -> Iterator[Any]:
 
 
 def as_blocks(frames: Iterable[Any], size: int | None = None) -> Blocks:
-    """FFmpeg's frames, gathered to `size` samples if it is given. Their rate and channels may change on the way."""
+    """Yield FFmpeg's frames, gathered to `size` samples if it is given. Their rate and channels may change."""
     import av
 
     for _, run in groupby(frames, lambda frame: (frame.rate, frame.layout.name, frame.format.name)):
@@ -144,7 +165,7 @@ def as_blocks(frames: Iterable[Any], size: int | None = None) -> Blocks:
 
 
 def mono(blocks: Iterable[tuple[np.ndarray, int]], name: str) -> Iterator[np.ndarray]:
-    """One channel at 16 kHz. The rate may change on the way, where recordings were joined."""
+    """Yield one channel at 16 kHz. The rate may change on the way, where recordings were joined."""
     for rate, run in groupby(blocks, lambda block: block[1]):
         if not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
             raise InputError(f"{name}: the rate of {rate} Hz is not one of sound. Mend it.")
@@ -160,7 +181,7 @@ def _mixed_down(block: np.ndarray, name: str) -> np.ndarray:
     if channels == 1:
         return first
     mean = block @ np.full(channels, 1 / channels, np.float32)
-    if channels == 2 and mean @ mean < 0.01 * (first @ first):  # One is wired backwards.
+    if channels == 2 and mean @ mean < _CANCELLED_ENERGY * (first @ first):  # One is wired backwards.
         return first
     return mean
 

@@ -1,5 +1,6 @@
 """What a table's cell may hold."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 LONG_NUMBER = 10**15  # A spreadsheet shows only 15 digits of a number.
 
+_LONGEST_NAME = 200
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -28,11 +30,11 @@ def as_plain(cell: Any) -> Any:
 
 
 def as_text(cell: Any) -> str:
-    """A data frame keeps an empty cell as NaN, and 5 as 5.0 in a column that has one."""
+    """Return the cell as text. A data frame keeps an empty cell as NaN, and 5 as 5.0 in a column that has one."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, float):
-        return "" if cell != cell else repr(float(cell)).removesuffix(".0")
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
     return "" if cell is None else str(cell)
 
 
@@ -41,7 +43,7 @@ def is_number(text: str) -> bool:
 
 
 def as_number(text: str) -> float:
-    """Of a text that `is_number`, which may have a decimal comma."""
+    """Return the value of a text that `is_number`, which may have a decimal comma."""
     return float(text.replace(",", "."))
 
 
@@ -50,5 +52,7 @@ def count_filled(cells: list[Any]) -> int:
 
 
 def name_key(name: str) -> str:
-    """What the spellings of a column's name have in common."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name[:200]).strip(' \t"\ufeff').casefold())
+    """Return what the spellings of a column's name have in common."""
+    name = unicodedata.normalize("NFKC", name[:_LONGEST_NAME])
+    name = name.strip(' \t"\ufeff').casefold()
+    return re.sub(r"[\s_-]+", "_", name)

@@ -16,19 +16,24 @@ PATH_NAMES = ("path", "file", "filename", "file_name", "audio", "image", "video"
 
 _NOT_CONTENT = ("id", "date", "time", "timestamp", "url")  # as the last word of a column's name
 _MOST_NAME_WORDS = 3
+_SAMPLE_ROWS = 200
+_LEAST_WORDY_SHARE = 0.3
+_WORD = re.compile(r"[^\W\d]{2}")
+_CODE = re.compile(r"[!-~]*\d[!-~]*")  # ASCII with a digit and no space
 _FILE_ENDING = re.compile(r"\S\.[A-Za-z]\w{2,3}\s*$")
 
 log = logging.getLogger(__name__)
 
 
 def path_column(table: Table, given: str | None) -> int:
-    """The column that names files: the one `given`, or else by its name or by the endings in it."""
+    """Return the column that names files: the one `given`, or else by its name or by the endings in it."""
     if (column := table.chosen(given, "--path-column")) is not None:
         return column
     named = table.find(PATH_NAMES[0]) or table.find(*PATH_NAMES)
     firsts = [next(filter(str.strip, table.texts(column)), "") for column in range(len(table.header))]
     ending = [column for column, cell in enumerate(firsts) if _FILE_ENDING.search(cell)]
-    return table.choose([column for column in named if column in ending] or named or ending, "paths", "--path-column")
+    both = [column for column in named if column in ending]
+    return table.choose(both or named or ending, "paths", "--path-column")
 
 
 def text_column(
@@ -38,17 +43,19 @@ def text_column(
     taken: Collection[int] = (),
     names: Sequence[str] = TEXT_NAMES,
 ) -> int:
-    """The column of free text: the one `given`, or the `usual` one, or else by its name or by what it holds."""
+    """Return the column of free text: the one `given`, the `usual` one, or else by its name or its cells."""
     if (column := table.chosen(given, "--text-column")) is not None:
         return column
     free = [column for column in range(len(table.header)) if column not in taken]
     if named := [column for column in table.find(usual) if column in free]:
         return named[0]
     wordy = [column for column in free if has_words(table, column)]
-    plausible = [column for column in free if not all(is_number(as_text(row[column])) for row in table.rows[:200])]
+    plausible = [column for column in free if not _is_numeric(table, column)]
     # A name that only holds a known word, such as `review_date`, does not make a column text.
     likely = [column for column in plausible if column in wordy or column in table.find(*names) or not wordy]
-    candidates = named_like(table, names, likely) or (plausible if len(free) == 1 else wordy)
+    candidates = named_like(table, names, likely)
+    if not candidates:
+        candidates = plausible if len(free) == 1 else wordy
     column = table.choose(candidates, "text", "--text-column")
     if usual and not usual.isdecimal() and table.has_header:
         log.warning("%s: there is no column %r, so %r is read.", table.name, usual, table.header[column])
@@ -56,16 +63,28 @@ def text_column(
 
 
 def named_like(table: Table, names: Sequence[str], among: Collection[int]) -> list[int]:
-    """The columns called by the first of these names; or else those with any of them as a word of their name."""
-    words = {column: name_key(table.header[column]).split("_") for column in among}
-    like = [column for column in among if words[column][-1] not in _NOT_CONTENT and set(words[column]) & set(names)]
-    return [column for column in table.find(names[0]) if column in among] or like
+    """Return the columns called by the first of these names, or else those with any of them as a word of their name."""
+    if exact := [column for column in table.find(names[0]) if column in among]:
+        return exact
+    similar = []
+    for column in among:
+        words = name_key(table.header[column]).split("_")
+        if words[-1] not in _NOT_CONTENT and not set(words).isdisjoint(names):
+            similar.append(column)
+    return similar
 
 
 def has_words(table: Table, column: int) -> bool:
-    cells = {as_text(row[column]) for row in table.rows[:: 1 + len(table.rows) // 200]}
-    wordy = [cell for cell in cells if re.search(r"[^\W\d]{2}", cell) and not re.fullmatch(r"[!-~]*\d[!-~]*", cell)]
-    return len(wordy) > 0.3 * min(len(table.rows), 100)
+    """Return whether the column holds many different texts, as opposed to labels, numbers or ids."""
+    sample = table.rows[:: 1 + len(table.rows) // _SAMPLE_ROWS]
+    cells = {as_text(row[column]) for row in sample}
+    wordy = [cell for cell in cells if _WORD.search(cell) and not _CODE.fullmatch(cell)]
+    fewest_sampled = min(len(table.rows), _SAMPLE_ROWS // 2)
+    return len(wordy) > _LEAST_WORDY_SHARE * fewest_sampled
+
+
+def _is_numeric(table: Table, column: int) -> bool:
+    return all(is_number(as_text(row[column])) for row in table.rows[:_SAMPLE_ROWS])
 
 
 def looks_like_header(line: str) -> bool:

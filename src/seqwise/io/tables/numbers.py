@@ -33,7 +33,7 @@ def read_numbers(
     separator: str | None = None,
     table_marks: Callable[[], set[str]] = set,
 ) -> np.ndarray:
-    """Missing values are NaN. `1,002` can be read in two ways, so the other cells decide what it is.
+    """Return the numbers, with NaN where missing. `1,002` can be read in two ways, so the other cells decide.
 
     `separator` is that between the file's cells. `table_marks` gives the `decimal_marks` of the whole table.
     """
@@ -63,7 +63,7 @@ def read_numbers(
 
 
 def decimal_marks(cells: Iterable[Any]) -> set[str]:
-    """The decimal marks of those cells that can be read in only one way, such as `1,5` and `1,234.5`."""
+    """Return the decimal marks of those cells that can be read in only one way, such as `1,5` and `1,234.5`."""
     marks = set()
     for text in {cell.strip() for cell in cells if isinstance(cell, str)}:
         fitting = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
@@ -73,14 +73,14 @@ def decimal_marks(cells: Iterable[Any]) -> set[str]:
 
 
 def _stripped(cell: Any) -> str | float:
-    """A number that JSON or a spreadsheet holds as one has no format to find."""
+    """Return the cell's text, or its number if JSON or a spreadsheet holds it as one, with no format to find."""
     cell = as_plain(cell)
     is_number = isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e300
     return cell if is_number else as_text(cell).strip()
 
 
 def _readings(text: str) -> dict[str, float]:
-    """The text's value under each decimal mark that fits it."""
+    """Return the text's value under each decimal mark that fits it."""
     readings = {}
     for mark, pattern in _PATTERNS.items():
         if pattern.fullmatch(text):
@@ -90,7 +90,7 @@ def _readings(text: str) -> dict[str, float]:
 
 
 def _customary_marks(unclear: Iterable[str], others: Iterable[str], separator: str | None) -> set[str]:
-    """The decimal mark where no number shows it, if the separator and the sizes of the numbers agree on one."""
+    """Return the decimal mark where no number shows it, if the separator and the numbers' sizes agree on one."""
     written = {"," if "," in cell else "." for cell in unclear}
     # Beside 999, a mark before three digits is likely to be for thousands.
     has_hundreds = any(map(_HUNDREDS.fullmatch, others))

@@ -23,7 +23,7 @@ Sheets = dict[str, list[Row]]
 
 
 def read_sheets(path: Source) -> Sheets:
-    """The rows that are not blank, of each sheet that is neither hidden nor empty."""
+    """Return the rows that are not blank, of each sheet that is neither hidden nor empty."""
     with open_bytes(path) as stream:
         content = stream.read()
     # Only openpyxl gives number formats, and takes no memory for the gap before a far cell. It reads only xlsx.
@@ -58,11 +58,13 @@ def _xlsx_rows(content: bytes, formulas: bool) -> Iterator[tuple[str, int, tuple
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet short.
-            yield from ((sheet.title, line, cells) for line, cells in enumerate(sheet.iter_rows(), 1) if cells)
+            for line, cells in enumerate(sheet.iter_rows(), 1):
+                if cells:
+                    yield sheet.title, line, cells
 
 
 def _may_lack_result(cell: Any) -> bool:
-    """Whether a cell is in the file but has no value, as a formula that was never calculated or a mere border."""
+    """Return whether a cell is in the file without a value, as an uncalculated formula or a mere border is."""
     return cell.value is None and cell.data_type == "n" and hasattr(cell, "column")
 
 
@@ -100,7 +102,7 @@ def _read_other(content: bytes) -> Sheets:
     sheets = {}
     for name in (sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible):
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        first_line = 1 + (sheet.start or (0,))[0]
+        first_line = 1 + sheet.start[0] if sheet.start else 1
         grid: list[list[Any]] = sheet.to_python(preserve_errors=True)
         rows = enumerate(grid, first_line)
         sheets[name] = [Row(line, list(map(convert, cells))) for line, cells in rows if count_filled(cells)]
@@ -122,7 +124,7 @@ def _typed(value: Any, number_format: str) -> Any:
 
 
 def _time_text(value: date | time | timedelta, number_format: str) -> str:
-    """In ISO form, or as hours, minutes and seconds for a duration."""
+    """Return the value in ISO form, or as hours, minutes and seconds for a duration."""
     if isinstance(value, datetime):
         codes = re.sub(r'"[^"]*"|\[[^]]*\]', "", number_format).lower()
         shows_hours = "h" in codes
@@ -138,7 +140,7 @@ def _time_text(value: date | time | timedelta, number_format: str) -> str:
 
 
 def _rectangle(rows: list[Row]) -> list[Row]:
-    """The rows at equal width, without the empty columns on either side."""
+    """Return the rows at equal width, without the empty columns on either side."""
     used = {column for row in rows for column, cell in enumerate(row.cells) if cell != ""}
     start = min(used)
     end = max(used) + 1

@@ -22,7 +22,7 @@ from seqwise.io.text import Source, read_text, suffix_of
 
 NOT_HERE = "%s: there is no column %r, so %s has its default here."
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", *SPREADSHEETS)
-
+_MOST_LISTED = 20  # columns in a message
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +61,12 @@ class Table:
 
     @classmethod
     def listing(cls, name: str, title: str, entries: list[str]) -> "Table":
-        """One column, which names inputs that were not rows themselves."""
+        """Return a table of one column, which names inputs that were not rows themselves."""
         return cls(name, [title], [[entry] for entry in entries], entries)
 
     @classmethod
     def of_records(cls, name: str, records: Iterable[tuple[str, Any]], folder: Path = Path()) -> "Table":
-        """From mappings, each after its place."""
+        """Return a table of mappings, each of which is given after its place."""
         places = []
         mappings = []
         for place, record in records:
@@ -79,13 +79,13 @@ class Table:
         return cls(name, list(map(str, keys)), rows, places, "json", folder=folder)
 
     def with_skipped_rows(self) -> "Table":
-        """The table with every row that its file has below the header."""
+        """Return the table with every row that its file has below the header."""
         rows = self.spread(self.rows, [row.cells for row in self.skipped])
         places = self.spread(self.places, [row.place for row in self.skipped])
         return replace(self, rows=rows, places=places, skipped=[])
 
     def spread(self, items: Iterable[Any], fillers: Iterable[Any]) -> list[Any]:
-        """An item for each row, with a filler wherever a row was skipped."""
+        """Return an item for each row, with a filler wherever a row was skipped."""
         remaining = iter(items)
         merged: list[Any] = []
         for row, filler in zip(self.skipped, fillers, strict=False):
@@ -94,14 +94,17 @@ class Table:
         return [*merged, *remaining]
 
     def find(self, *names: str | None) -> list[int]:
-        """The columns with any of these names, whatever their letter case, in the order of the names."""
+        """Return the columns with any of these names, whatever their letter case, in the order of the names."""
         keys = list(map(name_key, self.header))
-        found = (column for name in names if name for column, key in enumerate(keys) if key == name_key(name))
+        found = []
+        for wanted in map(name_key, filter(None, names)):
+            found += [column for column, key in enumerate(keys) if key == wanted]
         return list(dict.fromkeys(found))
 
     def column(self, name: str, flag: str) -> int:
-        """The column that the user named with `flag`, or numbered."""
-        if len(found := self.find(name)) == 1:
+        """Return the column that the user named with `flag`, or numbered."""
+        found = self.find(name)
+        if len(found) == 1:
             return found[0]
         if not found and name.isdecimal() and 1 <= int(name) <= len(self.header):
             return int(name) - 1
@@ -109,7 +112,7 @@ class Table:
         raise InputError(f"{self.name}: {flag} is {name!r}, but {problem}. Name or number one of: {self.listed()}.")
 
     def chosen(self, name: str | None, flag: str) -> int | None:
-        """The same, if a column was named at all. A remembered one counts only if it is here."""
+        """Return the column that was named, if any was. A remembered one counts only if it is here."""
         try:
             return None if name is None else self.column(name, flag)
         except InputError:
@@ -119,19 +122,22 @@ class Table:
         return None
 
     def choose(self, candidates: list[int], role: str, flag: str) -> int:
-        """The only candidate. With more or none, the user has to say."""
+        """Return the only candidate. With more or none, the user has to say."""
         if len(candidates) == 1:
             return candidates[0]
         finding = "could be in any of" if candidates else "cannot be found among"
         raise InputError(f"{self.name}: the {role} {finding} the columns {self.listed(candidates)}. Give {flag}.")
 
     def listed(self, columns: Collection[int] = ()) -> str:
+        """Return these columns, or all, as a message names them."""
         columns = list(columns or range(len(self.header)))
         if self.has_header:
             names = [repr(self.header[column][:40]) for column in columns]
         else:
             names = [f"{column + 1} ({as_text(self.rows[0][column])[:20]!r})" for column in columns]
-        return ", ".join(names if len(names) <= 20 else [*names[:20], "..."])
+        if len(names) > _MOST_LISTED:
+            names = [*names[:_MOST_LISTED], "..."]
+        return ", ".join(names)
 
     def texts(self, column: int) -> list[str]:
         return [as_text(row[column]) for row in self.rows]
@@ -143,7 +149,7 @@ class Table:
         return [path for path in paths if isinstance(path, Path)]
 
     def paths_or_blanks(self, column: int) -> list[Path | str]:
-        """An empty cell gives an empty text, which every model takes as an empty input."""
+        """Return each cell's path. An empty cell gives an empty text, which every model takes as an empty input."""
         texts = [text.strip().replace("\\", "/") for text in self.texts(column)]
         encoding = sys.getfilesystemencoding()
         for text, place in zip(texts, self.places, strict=True):
@@ -153,23 +159,23 @@ class Table:
 
 
 def tables_in(data: list[Any], encoding: str | None, names: Collection[str | None]) -> list[Table]:
-    """Those in memory, and then those in files."""
+    """Return the tables in memory, and then those in files."""
     return [*tables_in_memory(data), *(read_table(path, encoding, names) for path in filter(is_path, data))]
 
 
 def tables_in_memory(data: list[Any]) -> list[Table]:
-    """The examples that are mappings as one table, if there are any."""
+    """Return the examples that are mappings as one table, if there are any."""
     records = [(f"Example {number}", item) for number, item in enumerate(data, 1) if isinstance(item, Mapping)]
     return [Table.of_records("The examples", records)] if records else []
 
 
 def is_table(path: Source) -> bool:
-    """By its name, since any text can be read as a table of one column."""
+    """Return whether the file's name says that it is a table, since any text can be read as one of one column."""
     return suffix_of(path) in _SUFFIXES
 
 
 def read_table(path: Source, encoding: str | None, names: Iterable[str | None], hints: Iterable[str] = ()) -> Table:
-    """`names` are those that the caller expects of its columns, and `hints` others that they may have.
+    """Read a table. `names` are those that the caller expects of its columns, and `hints` others that they may have.
 
     They help to tell the header from a title or from data.
     """
@@ -190,7 +196,7 @@ def parse_table(text: str, path: Source, names: Iterable[str | None], hints: Ite
 
 
 def _only_table(sheets: Sheets, names: Names, path: Source) -> list[Row]:
-    """The rows of the one sheet that holds data. Any others must be plainly something else, such as notes."""
+    """Return the rows of the one sheet that holds data. Any others must be plainly something else, such as notes."""
     if not sheets:
         return []
     width = {name: max(count_filled(row.cells) for row in rows[:100]) for name, rows in sheets.items()}
@@ -206,7 +212,8 @@ def _only_table(sheets: Sheets, names: Names, path: Source) -> list[Row]:
             return True
         return width[name] > 1 and (not named or len(sheets[name]) > len(sheets[chosen]))
 
-    if len(tables := list(filter(could_be_data, sheets))) > 1:
+    tables = list(filter(could_be_data, sheets))
+    if len(tables) > 1:
         raise InputError(
             f"{path}: the sheets {', '.join(map(repr, tables))} could each hold data, but a file is one table. "
             "Hide all but one, or save each as a file of its own."
@@ -257,7 +264,8 @@ def _add_rows(table: Table, rows: list[Row]) -> None:
         if len(cells) != width:
             cells = cells[:width] + [""] * (width - len(cells))
         texts = [as_text(cell).strip() for cell in cells]
-        if not any(texts) or (may_repeat and [texts[0].lstrip("\ufeff"), *texts[1:]] == table.header):
+        repeats_header = may_repeat and [texts[0].lstrip("\ufeff"), *texts[1:]] == table.header
+        if repeats_header or not any(texts):
             table.skipped.append(Skipped(position, cells, place))
         else:
             table.rows.append(cells)

@@ -23,7 +23,7 @@ def is_clock(text: str) -> bool:
 
 
 def time_readings(texts: Sequence[str], places: Sequence[str], remedy: str) -> list[list[float]]:
-    """The times under each format that fits them all. There are several if day and month could be swapped."""
+    """Return the times under each format that fits them all. There are several if day and month could be swapped."""
     texts = [text.strip() for text in texts]
     parsers: list[Callable[[str], float]] = [_clock_seconds, _iso_seconds]
     parsers += [partial(_dated_seconds, date_format=date_format) for date_format in _DATE_FORMATS]
@@ -46,15 +46,18 @@ def time_readings(texts: Sequence[str], places: Sequence[str], remedy: str) -> l
 
 
 def _clock_seconds(text: str) -> float:
-    """A fraction belongs to the seconds, so `1:02.5` has minutes first, and `1:02` has hours."""
-    if not (match := _CLOCK.fullmatch(text)):
+    """Return a time in seconds. A fraction belongs to the seconds, so `1:02.5` has minutes first, and `1:02` hours."""
+    match = _CLOCK.fullmatch(text)
+    if not match:
         raise ValueError(text)
     first, second, third, fraction, half = match.groups("")
     if fraction and not third:
         return 60 * int(first) + float(second + fraction.replace(",", "."))
     hours = int(first)
     if half:
-        hours = hours % 12 + (12 if half.lower() == "p" else 0)
+        hours %= 12
+        if half.lower() == "p":
+            hours += 12
     return 3600 * hours + 60 * int(second) + float((third or "0") + fraction.replace(",", "."))
 
 

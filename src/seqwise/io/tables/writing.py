@@ -12,7 +12,7 @@ from typing import Any
 
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import LONG_NUMBER, Formatted, as_plain, as_text, is_number
-from seqwise.io.tables.dialects import Dialect
+from seqwise.io.tables.dialects import ONE_COLUMN, Dialect
 from seqwise.io.tables.table import Table
 from seqwise.io.unicode import whole_characters
 
@@ -29,7 +29,7 @@ Added = Sequence[Mapping[str, Any]]  # for each row
 
 
 def xlsx(rows: list[list[Any]], name: str) -> bytes:
-    """A file in which text stays text, whatever it looks like, and a spreadsheet's cells keep their number formats."""
+    """Return a file in which text stays text, whatever it looks like, and cells keep their number formats."""
     from xlsxwriter import Workbook
 
     has_long_cell = any(isinstance(cell, str) and len(cell) > _LONGEST_CELL for row in rows for cell in row)
@@ -67,26 +67,41 @@ def _write_formatted(sheet: Any, line: int, column: int, value: Any, style: Any)
 
 
 def delimited(table: Table, added: Added, separator: str | None = None) -> str:
-    """Cells that came from delimited text go out as they came. No other cell can become a formula."""
-    dialect = table.layout if isinstance(table.layout, Dialect) else Dialect("\t" if table.layout == "list" else ",")
+    """Return delimited text. Cells that came from such text go out as they came, and no other can be a formula."""
+    if isinstance(table.layout, Dialect):
+        dialect = table.layout
+        kept = len(table.header)
+    else:
+        dialect = Dialect("\t" if table.layout == "list" else ",")
+        kept = 0
     separator = separator or dialect.separator
-    kept = len(table.header) if isinstance(table.layout, Dialect) else 0
-    rows = [[*row[:kept], *(_defused(as_text(cell)) for cell in row[kept:])] for row in _joined(table, added)]
+    rows = []
+    for row in _joined(table, added):
+        escaped = [_escape_formula(as_text(cell)) for cell in row[kept:]]
+        rows.append([*row[:kept], *escaped])
     if separator == dialect.separator == "\t" and not dialect.quoted:
         return "".join("\t".join(cell.replace("\t", " ").replace("\n", " ") for cell in row) + "\n" for row in rows)
-    csv.writer(out := io.StringIO(), delimiter=separator.replace("\n", ","), lineterminator="\n").writerows(rows)
+    if separator == ONE_COLUMN:
+        separator = ","
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(rows)
     return out.getvalue()
 
 
 def file_content(table: Table, added: Added, suffix: str) -> bytes:
     if suffix == ".xlsx":
         return xlsx([*table.titles, *_joined(table, added)], table.name)
-    separator = "\t" if suffix == ".tsv" else ";" if getattr(table.layout, "separator", "") == ";" else ","
+    if suffix == ".tsv":
+        separator = "\t"
+    elif isinstance(table.layout, Dialect) and table.layout.separator == ";":
+        separator = ";"
+    else:
+        separator = ","
     return delimited(table, added, separator).encode("utf-8-sig", "replace")  # Excel needs the mark.
 
 
 def record(header: list[str], row: list[Any], result: Mapping[str, Any]) -> dict[str, Any]:
-    """A result's keys are fixed, so a column whose name one of them needs gets `input_` before it."""
+    """Return a row with its result. A column whose name one of the result's keys needs gets `input_` before it."""
     cells: dict[str, Any] = {}
     for name, cell in zip(header, row, strict=True):
         while name in cells or (name in result and (name != "text" or result[name] != cell)):
@@ -96,14 +111,14 @@ def record(header: list[str], row: list[Any], result: Mapping[str, Any]) -> dict
 
 
 def _joined(table: Table, added: Added) -> list[list[Any]]:
-    """The header, if there was one, and the rows. A new column never takes the name of an old one."""
+    """Return the header, if there was one, and the rows. A new column never takes the name of an old one."""
     names = list(dict.fromkeys(name for cells in added for name in cells))
     header = list(table.header)
     for name in names:
         header.append(_unused_name(name, taken=header))
     rows = [[*row, *map(cells.get, names)] for row, cells in zip(table.rows, added, strict=True)]
     if table.layout == "json":
-        rows = [[json.dumps(c, ensure_ascii=False) if isinstance(c, list | dict) else c for c in row] for row in rows]
+        rows = [list(map(_flattened, row)) for row in rows]
     return [header, *rows] if table.has_header else rows
 
 
@@ -112,5 +127,10 @@ def _unused_name(name: str, taken: list[str]) -> str:
     return next(candidate for candidate in chain([name], numbered) if candidate not in taken)
 
 
-def _defused(text: str) -> str:
-    return "'" + text if text.startswith(tuple("=+-@\t\r")) and not is_number(text) else text
+def _flattened(cell: Any) -> Any:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else cell
+
+
+def _escape_formula(text: str) -> str:
+    looks_like_formula = text.startswith(tuple("=+-@\t\r")) and not is_number(text)
+    return "'" + text if looks_like_formula else text

@@ -22,6 +22,8 @@ SOURCE_NAMES = ("source", "src", "input", "original", "原文", "输入")
 TARGET_NAMES = ("target", "tgt", "trg", "output", "translation", "reference", "译文", "输出")
 
 _SAMPLE_CHARACTERS = 10_000
+_SAMPLE_ROWS = 200
+_LEAST_DISTINCT_SHARE = 0.1  # of a column of inputs
 _BREAKS = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
 _ID = re.compile(r"\s*[A-Za-z]{0,4}[-_#]?\d+\s*")
 
@@ -37,7 +39,7 @@ class Pair(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """On one line, so that an output stays on its input's, and without differences that no reader could see."""
+    """Return the text without invisible differences, and on one line, so that an output stays on its input's."""
     return _BREAKS.sub(" ", visible(text)).strip()
 
 
@@ -49,7 +51,7 @@ def _is_delimited(text: str, names: list[str | None]) -> bool:
 
 
 class PairReader:
-    """Later tables are expected to name their columns as the first did."""
+    """Reads pairs. Later tables are expected to name their columns as the first did."""
 
     def __init__(self, settings: TranslateSettings, columns: list[str] | None = None) -> None:
         self.settings = settings
@@ -57,8 +59,12 @@ class PairReader:
 
     def read(self, data: list[Any], targets: Any, flag: str = "--target") -> list[Pair]:
         paths = list(filter(is_path, data))
-        if targets is not None and len(targets := as_list(targets)) != len(paths):
-            raise InputError(f"There are {len(paths)} files of inputs, but {len(targets)} {flag}. Give one for each.")
+        if targets is not None:
+            targets = as_list(targets)
+            if len(targets) != len(paths):
+                raise InputError(
+                    f"There are {len(paths)} files of inputs, but {len(targets)} {flag}. Give one for each."
+                )
         found = list(self._in_memory(data))
         for path, target in zip_longest(paths, targets or []):
             found += self._aligned(path, target) if target else self._in_table(self._table(path, flag))
@@ -85,7 +91,7 @@ class PairReader:
             yield Pair(left, right, f"{target if tidy(left) and not tidy(right) else source}:{number}")
 
     def _table(self, path: Source, flag: str) -> Table:
-        """A word list may hold any word, so only a first row can be its header."""
+        """Read a file as a table. A word list may hold any word, so only a first row can be its header."""
         given = [self.settings.source_column, self.settings.target_column, *(self.columns or [])]
         hints = [*SOURCE_NAMES, *TARGET_NAMES, "split"]
         remedy = f"Separate each pair with a tab, or give {flag} FILE."
@@ -121,25 +127,39 @@ class PairReader:
         usual = self.columns or ["", ""]
         if table.has_header and self.columns and self.columns[0].isdecimal():  # Names say more than remembered places.
             usual = ["", ""]
-        chosen = [
-            [table.column(given, flag)] if given else table.find(known) or table.find(*names)[:1]
-            for given, flag, known, names in (
-                (settings.source_column, "--source-column", usual[0], SOURCE_NAMES),
-                (settings.target_column, "--target-column", usual[1], TARGET_NAMES),
-            )
-        ]
-        taken = {*chosen[0], *chosen[1], *table.find("id"), *split_columns(table, settings.group_column)}
+        sources = _named_column(table, settings.source_column, "--source-column", usual[0], SOURCE_NAMES)
+        targets = _named_column(table, settings.target_column, "--target-column", usual[1], TARGET_NAMES)
+        unnamed_sides = [sources, targets].count([])
+        taken = {*sources, *targets, *table.find("id"), *split_columns(table, settings.group_column)}
         free = [column for column in range(len(table.header)) if column not in taken]
-        if len(free) > chosen.count([]):  # Some may be numbers or ids.
-            free = [column for column in free if not all(_ID.fullmatch(text) for text in table.texts(column)[:200])]
-        if (table.has_header and len(free) > chosen.count([]) > 0) or len(free) < chosen.count([]):
+        if len(free) > unnamed_sides:
+            free = [column for column in free if not _holds_ids(table, column)]
+        is_ambiguous = table.has_header and 0 < unnamed_sides < len(free)
+        if is_ambiguous or len(free) < unnamed_sides:
             table.choose(free if len(free) > 1 else [], "input and output", "--source-column and --target-column")
-        source, target = (own[0] if own else free.pop(0) for own in chosen)
+        source = sources[0] if sources else free.pop(0)
+        target = targets[0] if targets else free.pop(0)
         if source == target:
             raise InputError(f"{table.name}: the input and the output are the same column. Name both columns.")
-        if (names := [table.header[source], table.header[target]]) != self.columns:
+        names = [table.header[source], table.header[target]]
+        if names != self.columns:
             log.info("%s: from the column %s to %s.", table.name, table.listed([source]), table.listed([target]))
-        if free and not settings.source_column and len(set(table.texts(source))) < 0.1 * len(table.rows):
+        if free and not settings.source_column and _holds_labels(table, source):
             table.choose([source, *free], "input", "--source-column")
         self.columns = self.columns or names
         return source, target
+
+
+def _named_column(table: Table, given: str | None, flag: str, remembered: str, names: tuple[str, ...]) -> list[int]:
+    """Return the column that `flag` gave, or else that of the remembered name or of a usual one, if there is any."""
+    if given:
+        return [table.column(given, flag)]
+    return table.find(remembered) or table.find(*names)[:1]
+
+
+def _holds_ids(table: Table, column: int) -> bool:
+    return all(_ID.fullmatch(text) for text in table.texts(column)[:_SAMPLE_ROWS])
+
+
+def _holds_labels(table: Table, column: int) -> bool:
+    return len(set(table.texts(column))) < _LEAST_DISTINCT_SHARE * len(table.rows)

@@ -10,6 +10,8 @@ from seqwise.errors import InputError
 from seqwise.io.tables.dialects import ONE_COLUMN, guess_dialect
 from seqwise.io.text import Source
 
+_SAMPLE_CHARACTERS = 100_000
+_SAMPLE_LINES = 50
 _FASTTEXT_LABEL = re.compile(r"(?i)(?<!\S)__label__([^\s,]*),?")
 _FASTA = re.compile(r"\s*(?:[;#].*\n\s*)*(?:>.*\n\s*)+[A-Za-z*.-]+(?:[ \t][A-Za-z]{1,10})*[ \t]*(?:\n|\Z)")
 _FASTA_LABEL = re.compile(
@@ -32,8 +34,11 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def is_fasttext(text: str) -> bool:
-    sample = text[:100_000].split("\n", 50)[:50]
-    return 2 * sum(bool(_FASTTEXT_LABEL.search(line)) for line in sample) > sum(map(bool, map(str.strip, sample)))
+    """Return whether most of the first lines have a `__label__`."""
+    first_lines = text[:_SAMPLE_CHARACTERS].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    filled = [line for line in first_lines if line.strip()]
+    labelled = [line for line in filled if _FASTTEXT_LABEL.search(line)]
+    return len(labelled) > len(filled) / 2
 
 
 def read_fasttext(text: str, path: Source) -> Iterator[Example]:
@@ -74,7 +79,7 @@ def is_fasta(text: str) -> bool:
 
 
 def read_fasta(text: str, path: Source) -> Iterator[tuple[str, Example]]:
-    """Each record's name and example, which has no label if its header has no `label=`."""
+    """Yield each record's name and example, which has no label if its header has no `label=`."""
     records: list[tuple[int, str, list[str]]] = []
     for number, line in numbered_lines(text):
         if line.startswith(">"):
@@ -87,4 +92,5 @@ def read_fasta(text: str, path: Source) -> Iterator[tuple[str, Example]]:
         labels = tuple(quoted.strip() or bare for quoted, bare in _FASTA_LABEL.findall(header))
         if not pieces or not all(labels):
             raise InputError(f"{path}:{number}: the {'label' if pieces else 'sequence'} is empty. Fill it in.")
-        yield next(iter(header[1:].split()), ""), Example("".join(pieces).upper(), labels, f"{path}:{number}")
+        name = next(iter(header[1:].split()), "")
+        yield name, Example("".join(pieces).upper(), labels, f"{path}:{number}")

@@ -21,6 +21,7 @@ from seqwise.io.text import Source
 from seqwise.tasks.classify.formats.lines import numbered_lines
 
 _DATA = re.compile(r"(?im)^\s*@data\s*$")
+_LARGEST_VALUE = 1e30
 
 _DATE_WORDS = {"date", "day", "日期"}
 _TIME_WORDS = {"time", "timestamp", "datetime", "timestep", "step", "frame", "时间", *_DATE_WORDS}
@@ -55,24 +56,27 @@ def read_ts(text: str, path: Source) -> Iterator[Example]:
         if header.get("timestamps") == "true":
             raise InputError(f"{place}: values with time stamps are not read. Write plain numbers, or a table.")
         channels = line.split(":")
-        labels = (channels.pop().strip(),) if header.get("classlabel", "true").startswith("true") else ()
+        has_label = header.get("classlabel", "true").startswith("true")
+        labels = (channels.pop().strip(),) if has_label else ()
         if not all(labels) or not channels or "," in "".join(labels):
             raise InputError(f"{place}: the label is empty or missing. End the line with a colon and its label.")
         columns = [_channel(channel.split(","), place) for channel in channels]
-        if len(set(map(len, columns))) > 1:
-            raise InputError(f"{place}: the channels have {sorted(set(map(len, columns)))} values. Make them equal.")
+        lengths = sorted(set(map(len, columns)))
+        if len(lengths) > 1:
+            raise InputError(f"{place}: the channels have {lengths} values. Make them equal.")
         yield Example(np.stack(columns, 1), labels, place)
 
 
 def check_sizes(numbers: np.ndarray, places: Sequence[str]) -> np.ndarray:
-    if (is_huge := np.abs(numbers) > 1e30).any():
+    is_huge = np.abs(numbers) > _LARGEST_VALUE
+    if is_huge.any():
         first = int(is_huge.argmax())
         raise InputError(f"{places[first]}: {numbers[first]:g} is too large. Leave it empty, or mend it.")
     return numbers
 
 
 def _channel(cells: list[str], place: str) -> np.ndarray:
-    """Missing values are NaN. Commas separate the values, so a point is always a decimal point."""
+    """Return the values, with NaN where missing. Commas separate them, so a point is always a decimal point."""
     places = [place] * len(cells)
     try:
         numbers = np.array(cells, float)
@@ -82,7 +86,7 @@ def _channel(cells: list[str], place: str) -> np.ndarray:
 
 
 def time_columns(table: Table) -> list[int]:
-    """Dates first. Names such as `reaction_time` count only if no column is plainly the time."""
+    """Return the columns of times, dates first. A name such as `reaction_time` counts only if none is plainer."""
     words = [_words(name) for name in table.header]
     found = [column for column, name in enumerate(table.header) if name == "t" or words[column] & _TIME_WORDS]
     found = [column for column in found if "count" not in words[column]]
@@ -91,7 +95,7 @@ def time_columns(table: Table) -> list[int]:
 
 
 def holds_numbers(table: Table, column: int) -> bool:
-    """Most of its cells do. A slip in the rest, or a unit, should be reported, not make the column vanish."""
+    """Return whether most cells are numbers. A slip or a unit in the rest is reported, and hides no column."""
     cells = (as_text(row[column]).strip() for row in table.rows[:1000])
     filled = [cell for cell in cells if cell.lower() not in MISSING]
     if not filled:  # A sensor may start late.
@@ -125,7 +129,7 @@ class LongTable:
         return cls(table, ordered)
 
     def is_fixed(self, column: int) -> bool:
-        """Whether a column describes whole series, and does not change along any."""
+        """Return whether a column describes whole series, and does not change along any."""
         rows = self.table.rows
         return all(rows[row][column] == rows[own[0]][column] for own in self.rows_of.values() for row in own)
 
@@ -135,7 +139,7 @@ class LongTable:
         return [values[rows] for rows in self.rows_of.values()]
 
     def summary(self, left_out: Collection[int]) -> Table:
-        """A row for each series, with the columns that are fixed."""
+        """Return a table with a row for each series, and the columns that are fixed."""
         table = self.table
         firsts = [rows[0] for rows in self.rows_of.values()]
         kept = [column for column in range(len(table.header)) if column not in left_out and self.is_fixed(column)]
@@ -145,7 +149,7 @@ class LongTable:
 
     @functools.cached_property
     def _decimal_marks(self) -> set[str]:
-        """Those of the measurements. An id or a label such as 1.2 says nothing about how numbers are written."""
+        """The measurements' decimal marks. An id or a label such as 1.2 says nothing about how numbers are written."""
         table = self.table
         columns = [column for column in range(len(table.header)) if holds_numbers(table, column)]
         changing = [column for column in columns if not self.is_fixed(column)]
@@ -157,7 +161,7 @@ class LongTable:
         return read_numbers([row[column] for row in table.rows], table.places, separator, lambda: self._decimal_marks)
 
     def _in_order_of(self, times: list[int]) -> dict[str, list[int]]:
-        """Dates such as 01/02/2024 need not be understood, so long as every way to read them gives the same order."""
+        """Sort each series' rows. Dates such as 01/02/2024 may be ambiguous if every reading gives one order."""
         is_time_of_day = len(times) == 1 and is_clock(as_text(self.table.rows[0][times[0]]))
         orders = []
         for reading in product(*map(self._time_readings, times)):
@@ -194,7 +198,7 @@ def _words(name: str) -> set[str]:
 
 
 def _is_plainly_time(table: Table, column: int) -> bool:
-    """By a name such as `Time (ms)`, or by holding dates. A capital `T` is as likely to be a temperature."""
+    """Return whether a column has a name such as `Time (ms)`, or holds dates. A capital `T` may be a temperature."""
     name = table.header[column]
     words = _words(name)
     if name == "t" or words <= _TIME_WORDS | _QUALIFIERS or words & {"date", "timestamp", "datetime"}:
@@ -203,5 +207,5 @@ def _is_plainly_time(table: Table, column: int) -> bool:
 
 
 def _passes_midnight(seconds: list[float]) -> bool:
-    """Whether times of day run forward in short steps, if a drop such as from 23:59 to 0:00 begins a new day."""
+    """Return whether times of day run forward in short steps, if a drop such as 23:59 to 0:00 begins a new day."""
     return max(seconds) < DAY and all((after - before) % DAY < DAY / 4 for before, after in pairwise(seconds))

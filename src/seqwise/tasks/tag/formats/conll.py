@@ -21,7 +21,8 @@ from seqwise.tasks.tag.scheme import is_outside, prefixed_label
 from seqwise.tasks.tag.settings import TagSettings
 
 _SAMPLE_LINES = 2000
-_REMEMBERED_LINES = 100_000  # Most lines come again and again, and then share their cells.
+_CACHED_LINES = 100_000  # Most lines come again and again, and then share their cells.
+_MOST_UNPREFIXED_SHARE = 0.25  # of the rows, in a column of tags such as B-PER
 _COMMENT = re.compile(r"# ?[\w.:-]+( id)? = |# [\w.:-]+ ?=|# (id|newdoc|newpar)\b")
 
 _WORD_NAMES = ("word", "words", "token", "tokens", "form", "char", "character", "text")
@@ -35,9 +36,10 @@ log = logging.getLogger(__name__)
 
 def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[Record]:
     rows, width = _token_rows(lines, path)
-    marked = _column_of_span_tags(rows, width)
-    start, names = _find_body(rows, width, marked, settings, path)
-    for row in rows[: start - bool(names)]:
+    span_column = _column_of_span_tags(rows, width)
+    start, names = _find_body(rows, width, span_column, settings, path)
+    titles = rows[: start - 1] if names else rows[:start]
+    for row in titles:
         if row.cells:
             log.warning("%s:%d: skipped %r, which looks like a title.", path, row.line, " ".join(row.cells)[:60])
 
@@ -46,13 +48,14 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
     is_conllu = width == len(_CONLLU) and all(_INDEX.fullmatch(row.cells[0]) for rows in sentences for row in rows)
     if is_conllu:  # Multiword tokens (1-2) and empty nodes (1.1) repeat or add to the real words.
         names = names or _CONLLU
-        sentences = [words for rows in sentences if (words := [row for row in rows if row.cells[0].isdigit()])]
+        sentences = [[row for row in rows if row.cells[0].isdigit()] for rows in sentences]
+        sentences = [rows for rows in sentences if rows]
     if not sentences:
         return []
 
     tag = _first(
         _given(settings.tag_column, "--tag-column", names, width, path),
-        marked,
+        span_column,
         _named(names, _TAG_NAMES),
         width - 1,
     )
@@ -82,7 +85,7 @@ def _token_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
     """Return the rows, which have no cells between sentences, and how many cells most have."""
     separator, width = _layout(lines, path)
 
-    @lru_cache(_REMEMBERED_LINES)
+    @lru_cache(_CACHED_LINES)
     def cells_in(line: str) -> list[str] | None:
         """Return no cells for a line that ends a sentence, and None for a comment."""
         cells = split_tokens(line, separator) if line.strip() else []
@@ -118,7 +121,7 @@ def _layout(lines: list[str], path: Source) -> tuple[str, int]:
 
 
 def _given(column: str | None, flag: str, names: list[str], width: int, path: Source) -> int | None:
-    """Where the column is that `flag` named or numbered."""
+    """Return the column that `flag` named or numbered."""
     if column is None:
         return None
     if name_key(column) in names:
@@ -150,7 +153,7 @@ def _cells(rows: list[Row], column: int, name: str, path: Source) -> list[str]:
 
 
 def _column_of_span_tags(rows: list[Row], width: int) -> int | None:
-    """The last column of tags such as B-PER, unless it only nests more spans of the kinds in the column before."""
+    """Return the last column of tags such as B-PER, unless it only nests spans of the kinds in the one before."""
     full = [row.cells for row in rows if len(row.cells) == width]
     sample = full[:: len(full) // _SAMPLE_LINES + 1]
     found: int | None = None
@@ -158,14 +161,15 @@ def _column_of_span_tags(rows: list[Row], width: int) -> int | None:
     for column in range(width):
         inside = [cells[column] for cells in sample if not is_outside(cells[column])]
         labels = list(filter(None, map(prefixed_label, inside)))
-        if len(inside) - len(labels) <= 0.25 * len(sample) and not known.issuperset(labels):
+        unprefixed = len(inside) - len(labels)
+        if unprefixed <= _MOST_UNPREFIXED_SHARE * len(sample) and not known.issuperset(labels):
             found = column
             known = set(labels)
     return found
 
 
 def _column_of_words(sentences: list[list[Row]], tag: int) -> int:
-    """The first column that neither numbers the tokens nor names their sentence or document."""
+    """Return the first column that neither numbers the tokens nor names their sentence or document."""
     columns = [column for column in range(len(sentences[0][0].cells)) if column != tag]
     sample = [rows for rows in sentences[:_SAMPLE_LINES] if len(rows) > 1]
     for column in columns:
@@ -203,12 +207,13 @@ def _find_body(
 
 
 def _sentences(rows: list[Row], width: int, group: int | None, path: Source) -> Iterator[list[Row]]:
-    """Sentences end at empty rows or, with a `group` column, where its value changes. It may be left empty within."""
+    """Yield sentences, which end at empty rows or where a `group` column changes. That may be left empty within."""
     sentence: list[Row] = []
     for row in rows:
         if row.cells and len(row.cells) != width:
+            noun = "column" if len(row.cells) == 1 else "columns"
             raise InputError(
-                f"{path}:{row.line}: found {len(row.cells)} column{'s' * (len(row.cells) > 1)} in "
+                f"{path}:{row.line}: found {len(row.cells)} {noun} in "
                 f"{' '.join(row.cells)[:60]!r}, but other lines have {width}. Give the line a word and its tag."
             )
         if group is None:
