@@ -1,4 +1,4 @@
-"""Cut a long recording, at its pauses, into stretches like those that the model learned from."""
+"""Cut a long recording, at its pauses, into segments like those that the model learned from."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,8 +8,13 @@ import numpy as np
 from seqwise.features.audio.spectrogram import FRAMES_A_SECOND, MELS, SILENCE
 
 _PAUSE = FRAMES_A_SECOND // 4
-_LEAST_CHANGE = 0.7  # in the bands' mean log power, that speech makes; a hum or a hiss makes less
-_RUMBLE = 4  # the lowest bands, where even steady noise swells and fades
+_MIN_CHANGE = 0.7  # in the bands' mean log power, that speech makes; a hum or a hiss makes less
+_RUMBLE_BANDS = 4  # the lowest, where even steady noise swells and fades
+_SMOOTHING = 5  # frames
+
+# Shares of the way from the lowest loudness to the highest
+_QUIET = 0.25
+_LOUD = 0.6
 
 
 class Segment(NamedTuple):
@@ -18,35 +23,46 @@ class Segment(NamedTuple):
 
 
 def segments_of(blocks: Iterable[np.ndarray], longest: int) -> Iterator[Segment]:
-    """Stretches of up to `longest` frames, less those in which nothing happens."""
+    """Yield segments of up to `longest` frames, except those in which nothing happens."""
     start = 0
     rest = np.zeros((0, MELS), np.float32)
     for block in blocks:
         rest = np.concatenate([rest, block])
         while len(rest) > longest:
-            cut = _quietest(rest[:longest])
-            yield from _if_eventful(Segment(start, rest[:cut]))
-            start = start + cut
+            cut = _best_cut(rest[:longest])
+            if _may_hold_speech(rest[:cut]):
+                yield Segment(start, rest[:cut])
+            start += cut
             rest = rest[cut:]
-    yield from _if_eventful(Segment(start, rest))
+    if _may_hold_speech(rest):
+        yield Segment(start, rest)
 
 
-def _quietest(frames: np.ndarray) -> int:
-    """The middle of the first real pause after some sound; or else of the quietest moment past the first third."""
-    loudness = np.convolve(frames.max(1), np.full(_PAUSE, 1 / _PAUSE), "valid")
+def _best_cut(frames: np.ndarray) -> int:
+    """Return the middle of the first real pause after some sound, or of the quietest moment past the first third."""
+    loudness = _moving_average(frames.max(1), _PAUSE)
     low = loudness.min()
     high = loudness.max()
-    is_quiet = loudness < low + 0.25 * (high - low)
+    is_quiet = loudness < low + _QUIET * (high - low)
     is_long_pause = np.convolve(is_quiet, np.ones(_PAUSE), "same") == _PAUSE
-    after_sound = np.flatnonzero(is_long_pause & (np.maximum.accumulate(loudness) > low + 0.6 * (high - low)))
-    first = len(loudness) // 3
-    return int(after_sound[0] if len(after_sound) else first + loudness[first:].argmin()) + _PAUSE // 2
+    is_after_sound = np.maximum.accumulate(loudness) > low + _LOUD * (high - low)
+    pauses = np.flatnonzero(is_long_pause & is_after_sound)
+    if len(pauses):
+        pause_start = int(pauses[0])
+    else:
+        third = len(loudness) // 3
+        pause_start = third + int(loudness[third:].argmin())
+    return pause_start + _PAUSE // 2
 
 
-def _if_eventful(segment: Segment) -> Iterator[Segment]:
-    frames = segment.frames
+def _may_hold_speech(frames: np.ndarray) -> bool:
     if not len(frames) or frames.max() < SILENCE:
-        return
-    loudness = np.convolve(frames[:, _RUMBLE:].mean(1), np.full(5, 0.2), "valid")
-    if len(frames) < FRAMES_A_SECOND or np.ptp(loudness) > _LEAST_CHANGE:
-        yield segment
+        return False
+    if len(frames) < FRAMES_A_SECOND:
+        return True
+    loudness = _moving_average(frames[:, _RUMBLE_BANDS:].mean(1), _SMOOTHING)
+    return bool(np.ptp(loudness) > _MIN_CHANGE)
+
+
+def _moving_average(values: np.ndarray, width: int) -> np.ndarray:
+    return np.convolve(values, np.full(width, 1 / width), "valid")

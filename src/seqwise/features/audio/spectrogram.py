@@ -13,31 +13,31 @@ from seqwise.errors import InputError, raise_faults
 from seqwise.io.audio.reading import RATE, name_of_sound, read_sound
 
 MELS = 40
-# samples
-WINDOW = 400
-HOP = 160
-FFT = 512
+WINDOW = 400  # samples
+HOP = 160  # samples
+FFT = 512  # samples
 FRAMES_A_SECOND = RATE // HOP
 FLOOR = 1e-7  # of a band's power; a little above the rounding noise of 16 bits
 SILENCE = float(np.log(100 * FLOOR))  # a sound whose loudest band stays below this holds nothing
 
-_RANGE = 14.0  # How far below a clip's loudest band is still heard, in nats of power: about 60 dB.
-_AT_ONCE = 256  # frames, which then stay in the cache
+_DYNAMIC_RANGE = 14.0  # that is kept below a clip's loudest band, in nats of power: about 60 dB
+_LOG_POWER_SCALE = 3  # Dividing by this brings log powers near unit variance.
+_BLOCK = 256  # frames, which then stay in the cache
 
 _IN_MEMORY = 100_000_000  # numbers, or about seven hours; more stay on disk
 _CHUNK = 256  # clips
 
 
-def _filters() -> np.ndarray:
-    """(FFT / 2 + 1, MELS) triangles, evenly spaced on the mel scale from 20 to 7,600 Hz."""
-    edges = np.geomspace(700 + 20, 700 + 7600, MELS + 2) - 700
+def _mel_filters() -> np.ndarray:
+    """Return triangles (FFT / 2 + 1, MELS), evenly spaced on the mel scale from 20 to 7,600 Hz."""
+    edges = np.geomspace(700 + 20, 700 + 7600, MELS + 2) - 700  # A mel is proportional to log(1 + hertz / 700).
     hertz = np.fft.rfftfreq(FFT, 1 / RATE)
     return np.stack([np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(MELS)], 1).astype(np.float32)
 
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
-FILTERS = _filters()
-_MEAN = _HANN / _HANN.sum()
+FILTERS = _mel_filters()
+_MEAN_WEIGHTS = _HANN / _HANN.sum()
 
 
 class Spectrogram:
@@ -47,21 +47,25 @@ class Spectrogram:
         self._rest = np.zeros(0, np.float32)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """(T, MELS) for the windows that these samples complete."""
+        """Return the frames (T, MELS) of the windows that these samples complete."""
         samples = np.concatenate([self._rest, samples], dtype=np.float32)
         count = max(0, (len(samples) - WINDOW) // HOP + 1)
         self._rest = samples[count * HOP :]
         frames = np.empty((count, MELS), np.float32)
-        windows = np.ndarray((count, WINDOW), np.float32, samples, strides=(4 * HOP, 4))
-        padded = np.zeros((min(count, _AT_ONCE), FFT), np.float32)
-        for first in range(0, count, _AT_ONCE):
-            part = windows[first : first + _AT_ONCE]
-            centred = padded[: len(part), :WINDOW]
-            np.subtract(part, (part @ _MEAN)[:, None], out=centred)  # Cheap recorders add a constant to every sample.
+        strides = (HOP * samples.itemsize, samples.itemsize)
+        windows = np.ndarray((count, WINDOW), np.float32, samples, strides=strides)
+        padded = np.zeros((min(count, _BLOCK), FFT), np.float32)
+        for first in range(0, count, _BLOCK):
+            block = windows[first : first + _BLOCK]
+            centred = padded[: len(block), :WINDOW]
+            means = block @ _MEAN_WEIGHTS  # Cheap recorders add a constant to every sample.
+            np.subtract(block, means[:, None], out=centred)
             centred *= _HANN
             # Only with a scale factor does NumPy keep to its single-precision transform.
-            parts = np.square(np.fft.rfft(padded[: len(part)], norm="ortho").view(np.float32))
-            np.matmul(parts[:, ::2] + parts[:, 1::2], FILTERS, out=frames[first : first + _AT_ONCE])
+            spectrum = np.fft.rfft(padded[: len(block)], norm="ortho")
+            squares = np.square(spectrum.view(np.float32))  # of the real and imaginary parts, in turn
+            power = squares[:, ::2] + squares[:, 1::2]
+            np.matmul(power, FILTERS, out=frames[first : first + _BLOCK])
         return np.log(FFT * frames + FLOOR, out=frames)
 
 
@@ -70,7 +74,7 @@ def log_mels(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def normalize_gain(clips: Ragged) -> Ragged:
-    """Each clip relative to its own louder frames, so that neither its gain nor the silence around it counts.
+    """Return each clip relative to its own louder frames, so that its gain and the silence around it do not count.
 
     Taking away each band's own mean would also undo the microphone, but on short clips it undoes the vowels too.
     """
@@ -78,14 +82,14 @@ def normalize_gain(clips: Ragged) -> Ragged:
     lengths = clips.lengths
     loudness = clips.values.max(1)
     peaks = np.maximum.reduceat(loudness, starts).repeat(lengths)
-    values = np.maximum(clips.values, peaks[:, None] - _RANGE)
-    is_loud = (loudness > peaks - _RANGE / 2).astype(np.float32)
+    values = np.maximum(clips.values, peaks[:, None] - _DYNAMIC_RANGE)
+    is_loud = (loudness > peaks - _DYNAMIC_RANGE / 2).astype(np.float32)
     levels = np.add.reduceat(values.mean(1) * is_loud, starts) / np.add.reduceat(is_loud, starts)
-    return Ragged((values - levels.repeat(lengths)[:, None]) / 3, lengths)
+    return Ragged((values - levels.repeat(lengths)[:, None]) / _LOG_POWER_SCALE, lengths)
 
 
 def spectrogram(item: Any, longest: float) -> np.ndarray:
-    """(T, MELS) of a whole clip, which may last up to `longest` seconds."""
+    """Return the frames (T, MELS) of a whole clip, which may last up to `longest` seconds."""
     parts = [np.zeros((0, MELS), np.float32)]
     count = 0
     for frames in log_mels(read_sound(item)):
@@ -103,9 +107,9 @@ def check_duration(item: Any, seconds: float, longest: float) -> None:
 def spectrograms(
     items: Sequence[Any], longest: float, threads: int | None, minutes: float | None = None, clock: Clock | None = None
 ) -> Ragged:
-    """Of all the clips, in half precision. Every one that is missing or damaged is named."""
-    faults = list[str]()
-    lengths = list[int]()
+    """Return the spectrograms of all the clips, in half precision. Every one that is missing or damaged is named."""
+    faults: list[str] = []
+    lengths: list[int] = []
 
     def attempt(item: Any) -> np.ndarray:
         try:

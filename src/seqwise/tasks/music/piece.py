@@ -1,4 +1,4 @@
-"""A piece of music on a grid of steps, and its spelling in tokens."""
+"""A piece of music on a grid of steps, and its encoding as tokens."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,10 +13,11 @@ MOST_STEPS = 1_000_000
 # A step is its notes from the highest down, then NEXT; or just HOLD, if all the last step's notes go on sounding.
 NEXT = END + 1
 HOLD = END + 2
-# plus the pitch
-STRUCK = HOLD + 1
-HELD = HOLD + 1 + PITCHES
+STRUCK = HOLD + 1  # plus the pitch of a note that starts
+HELD = STRUCK + PITCHES  # plus the pitch of a note that goes on
 TOKENS = HELD + PITCHES
+
+Step = dict[int, bool]  # for each pitch that sounds, whether it is struck here
 
 
 class Note(NamedTuple):
@@ -31,58 +32,68 @@ class Piece(NamedTuple):
 
     @classmethod
     def of_roll(cls, roll: Sequence[Iterable[int]]) -> "Piece":
-        """A piano roll lists the pitches at each step. It cannot tell a repeated note from a held one."""
-        return _gathered([dict.fromkeys(pitches, False) for pitches in roll])
+        """Read a piano roll, which lists the pitches at each step. It cannot tell a repeated note from a held one."""
+        return _piece_of([dict.fromkeys(pitches, False) for pitches in roll])
 
     @classmethod
     def of_tokens(cls, tokens: Iterable[int]) -> "Piece":
-        """Any tokens make a piece. Notes after the last complete step are left out."""
-        steps: list[dict[int, bool]] = []
-        struck: dict[int, bool] = {}
+        """Decode any tokens. Notes after the last complete step are left out."""
+        steps: list[Step] = []
+        step: Step = {}
         for token in tokens:
             if token >= STRUCK:
-                struck[(token - STRUCK) % PITCHES] = token < HELD
+                pitch = (token - STRUCK) % PITCHES
+                step[pitch] = token < HELD
             elif token in (NEXT, HOLD):
-                steps.append(dict.fromkeys(steps[-1] if steps and token == HOLD else (), False) | struck)
-                struck = {}
-        return _gathered(steps)
+                if token == HOLD and steps:
+                    step = dict.fromkeys(steps[-1], False) | step
+                steps.append(step)
+                step = {}
+        return _piece_of(steps)
 
     def roll(self) -> list[list[int]]:
         return [sorted(step) for step in self._sounding()]
 
     def tokens(self) -> np.ndarray:
         tokens: list[int] = []
-        previous: dict[int, bool] = {}
+        previous: Step = {}
         for step in self._sounding():
             if step.keys() == previous.keys() and not any(step.values()):
                 tokens.append(HOLD)
             else:
-                tokens += [pitch + (STRUCK if step[pitch] else HELD) for pitch in sorted(step, reverse=True)] + [NEXT]
+                for pitch in sorted(step, reverse=True):
+                    tokens.append(STRUCK + pitch if step[pitch] else HELD + pitch)
+                tokens.append(NEXT)
             previous = step
         return np.array([*tokens, END])
 
-    def _sounding(self) -> list[dict[int, bool]]:
-        """At each step, whether each of its pitches is struck there."""
-        steps: list[dict[int, bool]] = [{} for _ in range(self.steps)]
-        reached = [0] * PITCHES
+    def _sounding(self) -> list[Step]:
+        """Return the pitches that sound at each step."""
+        steps: list[Step] = [{} for _ in range(self.steps)]
+        filled_until = [0] * PITCHES
         for start, end, pitch in sorted(self.notes):
-            for step in steps[max(start, reached[pitch]) : end]:
+            for step in steps[max(start, filled_until[pitch]) : end]:
                 step[pitch] = False
             steps[start][pitch] = True
-            reached[pitch] = max(end, reached[pitch])
+            filled_until[pitch] = max(end, filled_until[pitch])
         return steps
 
 
 def transposed(tokens: np.ndarray, semitones: np.ndarray | np.integer) -> np.ndarray:
-    """A note that would leave the keyboard stays where it is."""
-    moved = (tokens - STRUCK) % PITCHES + semitones
-    return tokens + semitones * ((tokens >= STRUCK) & (moved >= 0) & (moved < PITCHES))
+    """Return the tokens with their notes moved. A note that would leave the keyboard stays where it is."""
+    pitches = (tokens - STRUCK) % PITCHES + semitones
+    can_move = (tokens >= STRUCK) & (pitches >= 0) & (pitches < PITCHES)
+    return np.where(can_move, tokens + semitones, tokens)
 
 
-def _gathered(steps: list[dict[int, bool]]) -> Piece:
+def _piece_of(steps: list[Step]) -> Piece:
     notes: list[Note] = []
-    starts: dict[int, int] = {}
-    for index, step in enumerate([*steps, {}]):
-        notes += [Note(starts.pop(pitch), index, pitch) for pitch in list(starts) if step.get(pitch, True)]
-        starts = dict.fromkeys(step, index) | starts
+    starts: dict[int, int] = {}  # of the notes that are sounding, by pitch
+    for index, step in enumerate([*steps, {}]):  # A last, silent step ends every note.
+        for pitch in list(starts):
+            is_held = pitch in step and not step[pitch]
+            if not is_held:
+                notes.append(Note(starts.pop(pitch), index, pitch))
+        for pitch in step:
+            starts.setdefault(pitch, index)
     return Piece(sorted(notes), len(steps))

@@ -1,4 +1,4 @@
-"""From spectrograms to words with their times."""
+"""Decode spectrograms into words with their times."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,11 +26,19 @@ from seqwise.features.text.vocabulary import END
 from seqwise.features.windows import windows
 
 WIDTH = 12  # frames that each of the network's steps sees
-CTC_SHARE = 0.5  # in the attention decoder's choice among its outputs
+_CTC_WEIGHT = 0.5  # in rescoring the attention decoder's hypotheses
 
-# in a call of the network, and in what is sorted by length for that
+_MAX_LM_WEIGHT = 10
+_ATTENTION_BEAM = 8
+_FUSION_BEAM = 32
+_FUSION_MARGIN = 1e-5  # The language model can rescue a symbol that CTC alone would prune.
+
+# In one call of the network
 _BATCH_FRAMES = 4000
+_BATCH_SEGMENTS = 64
+# In a group that is sorted by length to make batches
 _GROUP_FRAMES = 40_000
+_MIN_GROUP_SEGMENTS = 4
 
 
 @dataclass
@@ -50,7 +58,7 @@ class Transcript(Result):
 
 
 class DecodeOptions(NamedTuple):
-    """How to search."""
+    """The width of the search, and the language model to fuse with its weight."""
 
     beam: int
     lm_scorer: LMScorer | None = None
@@ -58,13 +66,22 @@ class DecodeOptions(NamedTuple):
 
     @classmethod
     def checked(cls, beam: int | None, lm_scorer: LMScorer | None, weight: float, has_decoder: bool) -> "DecodeOptions":
-        if not 0 <= weight <= 10:
-            raise InputError(f"--lm-weight is {weight}. Give a number from 0 to 10.")
-        usual = 8 if has_decoder else 32 if lm_scorer else 1
-        return cls(Search(usual if beam is None else beam).beam, lm_scorer, weight)
+        if not 0 <= weight <= _MAX_LM_WEIGHT:
+            raise InputError(f"--lm-weight is {weight}. Give a number from 0 to {_MAX_LM_WEIGHT}.")
+        if beam is None:
+            beam = _default_beam(has_decoder, has_lm=lm_scorer is not None)
+        return cls(Search(beam).beam, lm_scorer, weight)  # Search checks the width.
+
+
+def _default_beam(has_decoder: bool, has_lm: bool) -> int:
+    if has_decoder:
+        return _ATTENTION_BEAM
+    return _FUSION_BEAM if has_lm else 1
 
 
 class Recogniser:
+    """Runs a transcriber's graphs, and decodes their output."""
+
     def __init__(self, bundle: Bundle, threads: int | None) -> None:
         self.tokenizer = ReversibleTokenizer.from_dict(bundle.preprocessor, bundle.weights["subwords"])
         self.threads = threads
@@ -73,68 +90,65 @@ class Recogniser:
         self.longest = bundle.preprocessor["longest"]
         self.decoder = DecoderGraphs(bundle) if bundle.settings["decoder"] == "attention" else None
         self._encode = Session(bundle, "encode")
-        self._spell = Session(bundle, "spell")
+        self._ctc_head = Session(bundle, "spell")
 
     def transcribe(self, recordings: Iterable[Iterable[np.ndarray]], options: DecodeOptions) -> list[Transcript]:
-        """Each recording comes as blocks of its spectrogram. Only a few minutes of them are held at a time."""
+        """Transcribe recordings that come as blocks of spectrogram. Only a few minutes are held at a time."""
         parts: list[dict[int, Transcript]] = []  # of each recording, by where they start
 
-        def pieces() -> Iterator[tuple[int, Segment]]:
-            for owner, blocks in enumerate(recordings):
+        def numbered_segments() -> Iterator[tuple[int, Segment]]:
+            for recording, blocks in enumerate(recordings):
                 parts.append({})
-                yield from ((owner, segment) for segment in segments_of(blocks, self.longest))
+                yield from ((recording, segment) for segment in segments_of(blocks, self.longest))
 
-        def hear(batch: list[tuple[int, Segment]]) -> None:
-            heard = self._hear([segment for _, segment in batch], options)
-            for (owner, segment), transcript in zip(batch, heard, strict=True):
-                parts[owner][segment.start] = transcript
+        def decode(batch: list[tuple[int, Segment]]) -> None:
+            transcripts = self._decode([segment for _, segment in batch], options)
+            for (recording, segment), transcript in zip(batch, transcripts, strict=True):
+                parts[recording][segment.start] = transcript
 
         def jobs() -> Iterator[Job]:
-            for group in chunks_of(pieces(), max(4, _GROUP_FRAMES // self.longest)):
-                for batch in sorted_batches(np.array([len(segment.frames) for _, segment in group]), _BATCH_FRAMES, 64):
-                    yield partial(hear, [group[row] for row in batch])
+            group_size = max(_MIN_GROUP_SEGMENTS, _GROUP_FRAMES // self.longest)
+            for group in chunks_of(numbered_segments(), group_size):
+                lengths = np.array([len(segment.frames) for _, segment in group])
+                for batch in sorted_batches(lengths, _BATCH_FRAMES, _BATCH_SEGMENTS):
+                    yield partial(decode, [group[row] for row in batch])
 
         with blas_threads(1):
             run_all(jobs(), self.threads)
-        return list(map(self._joined, parts))
-
-    @staticmethod
-    def _joined(by_start: dict[int, Transcript]) -> Transcript:
-        text = ""
-        parts = [by_start[start] for start in sorted(by_start)]
-        for part in filter(lambda part: part.text, parts):
-            text += " " * bool(text and not is_unspaced(text[-1] + part.text[0])) + part.text
-        return Transcript(text, [word for part in parts for word in part.words])
+        return list(map(_joined, parts))
 
     def _scores(self, segments: Sequence[Segment]) -> tuple[Ragged, list[np.ndarray]]:
-        """The encoder's memory, and each segment's log probabilities (T, C) of a symbol at each step."""
-        steps = windows(normalize_gain(Ragged.of([segment.frames for segment in segments])), WIDTH, self.stride)
+        """Return the encoder's memory, and each segment's log probabilities (T, C) of a symbol at each step."""
+        clips = normalize_gain(Ragged.of([segment.frames for segment in segments]))
+        steps = windows(clips, WIDTH, self.stride)
         (memory,) = self._encode(*steps)
-        (scores,) = self._spell(memory)
+        (scores,) = self._ctc_head(memory)
         scores[:, END] = -np.inf
         return Ragged(memory, steps.lengths), Ragged(scores, steps.lengths).split()
 
-    def _hear(self, segments: list[Segment], options: DecodeOptions) -> list[Transcript]:
+    def _decode(self, segments: list[Segment], options: DecodeOptions) -> list[Transcript]:
         memory, scores = self._scores(segments)
-        readings = (
-            self._by_attention(memory, scores, options) if self.decoder else (_by_ctc(own, options) for own in scores)
-        )
+        if self.decoder:
+            readings = list(self._by_attention(memory, scores, options))
+        else:
+            readings = [_by_ctc(log_probs, options) for log_probs in scores]
         return [self._transcript(reading, segment) for reading, segment in zip(readings, segments, strict=True)]
 
     def _by_attention(self, memory: Ragged, scores: list[np.ndarray], options: DecodeOptions) -> Iterator[ctc.Reading]:
-        """Attention can skip or repeat words, which CTC cannot. So CTC adds its own reading, and has a say."""
+        """Rescore the decoder's hypotheses, and CTC's own, with CTC, which cannot skip or repeat words."""
         assert self.decoder is not None
         search = Search(options.beam, alpha=0, alternatives=options.beam)
         state = self.decoder.attending(memory)
-        spelled = [_by_ctc(own, options).ids for own in scores]
-        targets = Ragged.of([np.array([*ids, END]) for ids in spelled])
-        followed = np.add.reduceat(self.decoder.score_targets(state, targets)[0], starts_of(targets.lengths))
-        found = beam_search(self.decoder, state, memory.lengths, search)
-        for own, outputs, ids, score in zip(scores, found, spelled, followed, strict=True):
+        ctc_outputs = [_by_ctc(log_probs, options).ids for log_probs in scores]
+        targets = Ragged.of([np.array([*ids, END]) for ids in ctc_outputs])
+        token_scores = self.decoder.score_targets(state, targets)[0]
+        decoder_scores = np.add.reduceat(token_scores, starts_of(targets.lengths))
+        beams = beam_search(self.decoder, state, memory.lengths, search)
+        for log_probs, outputs, ids, score in zip(scores, beams, ctc_outputs, decoder_scores, strict=True):
             outputs.append(Hypothesis(ids, score))
-            readings = [ctc.aligned(own, output.ids) for output in outputs]
+            readings = [ctc.aligned(log_probs, output.ids) for output in outputs]
             totals = [
-                (1 - CTC_SHARE) * output.score + CTC_SHARE * reading.score + _opinion(output.ids, options)
+                (1 - _CTC_WEIGHT) * output.score + _CTC_WEIGHT * reading.score + _lm_score(output.ids, options)
                 for output, reading in zip(outputs, readings, strict=True)
             ]
             yield readings[int(np.argmax(totals))]
@@ -145,25 +159,39 @@ class Recogniser:
 
         tokens = list(map(self.tokenizer.token, reading.ids))
         words = [
-            Word(text, seconds(reading.starts[places[0]]), seconds(reading.ends[places[-1]]))
-            for text, places in zip(*self.tokenizer.words_in(tokens), strict=True)
+            Word(text, seconds(reading.starts[positions[0]]), seconds(reading.ends[positions[-1]]))
+            for text, positions in zip(*self.tokenizer.words_in(tokens), strict=True)
         ]
-        return Transcript(" ".join("".join(self.tokenizer.spellings(tokens)).split()), words)
+        text = "".join(self.tokenizer.spellings(tokens))
+        return Transcript(" ".join(text.split()), words)
+
+
+def _joined(by_start: dict[int, Transcript]) -> Transcript:
+    """Join the transcripts of a recording's segments, with spaces where the script has them."""
+    text = ""
+    words = []
+    for start in sorted(by_start):
+        part = by_start[start]
+        if text and part.text and not is_unspaced(text[-1] + part.text[0]):
+            text += " "
+        text += part.text
+        words += part.words
+    return Transcript(text, words)
 
 
 def _by_ctc(scores: np.ndarray, options: DecodeOptions) -> ctc.Reading:
     if options.beam == 1 and not options.lm_scorer:
         return ctc.greedy(scores)
     fusion = ShallowFusion(options.lm_scorer, options.weight) if options.lm_scorer else None
-    return ctc.aligned(
-        scores, ctc.prefix_search(scores, options.beam, fusion, margin=1e-5 if fusion else ctc.MARGIN)[0]
-    )
+    margin = _FUSION_MARGIN if fusion else ctc.MARGIN
+    best = ctc.prefix_search(scores, options.beam, fusion, margin=margin)[0]
+    return ctc.aligned(scores, best)
 
 
-def _opinion(ids: list[int], options: DecodeOptions) -> float:
+def _lm_score(ids: list[int], options: DecodeOptions) -> float:
     if options.lm_scorer is None:
         return 0.0
     fusion = ShallowFusion(options.lm_scorer, options.weight)
-    return math.fsum(
-        [*(fusion.extend([at], [symbol])[0] for at, symbol in enumerate(ids)), fusion.finish([len(ids)])[0]]
-    )
+    symbol_scores = [fusion.extend([position], [symbol])[0] for position, symbol in enumerate(ids)]
+    end_score = fusion.finish([len(ids)])[0]
+    return math.fsum([*symbol_scores, end_score])
