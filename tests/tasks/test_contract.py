@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from toys import TOYS, prepared, reviews, table
+from toys import TOYS, prepared, reviews, table, write_data
 
 import seqwise
 from seqwise.core.results import to_json
@@ -30,7 +30,8 @@ every_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 def assert_alike(found, expected):
     if isinstance(expected, dict):
         assert list(found) == list(expected)
-        found, expected = list(found.values()), list(expected.values())
+        found = list(found.values())
+        expected = list(expected.values())
     if isinstance(expected, list):
         for one, other in zip(found, expected, strict=True):
             assert_alike(one, other)
@@ -43,18 +44,18 @@ def predictions(model, inputs):
 
 
 @every_task
-def test_learns_its_toy_set(task, toy_model):
-    path, toy = toy_model(task.name), TOYS[task.name]
-    name, bound = toy["score"]
-    test = path.with_name("test.txt")
-    test.write_text(toy.get("test") or path.with_name("data.txt").read_text("utf-8"), "utf-8")
-    score = seqwise.load(path).evaluate(test)[name]
-    assert score <= bound if name in ("perplexity", "nll_per_step", "wer", "miss_rate") else score >= bound
+def test_scores_well_on_examples_that_training_never_saw(task, toy_model, tmp_path):
+    toy = TOYS[task.name]
+    test = write_data(toy["test"], tmp_path / "test.txt")
+    scores = seqwise.load(toy_model(task.name)).evaluate(test, **toy.get("test_options", {}))
+    for name, (lowest, highest) in toy["scores"].items():
+        assert lowest <= round(scores[name], 6) <= highest, name
 
 
 @every_task
 def test_predicts_without_torch_or_numba(task, toy_model, tmp_path):
-    path, inputs = toy_model(task.name), TOYS[task.name]["inputs"]
+    path = toy_model(task.name)
+    inputs = TOYS[task.name]["inputs"]
     command = [sys.executable, "-c", WITHOUT_TORCH, "numba", "run", path, "--json"]
     if not isinstance(inputs[0], str):
         inputs = [item for item in inputs if len(item)]
@@ -70,7 +71,8 @@ def test_predicts_without_torch_or_numba(task, toy_model, tmp_path):
 
 @every_task
 def test_an_input_gives_the_same_alone_and_in_any_batch(task, toy_model):
-    model, inputs = seqwise.load(toy_model(task.name)), TOYS[task.name]["inputs"]
+    model = seqwise.load(toy_model(task.name))
+    inputs = TOYS[task.name]["inputs"]
     alone = [predictions(model, [item])[0] for item in inputs]
     assert_alike(predictions(model, inputs * 90), alone * 90)
     assert model.predict([]) == []
@@ -78,7 +80,8 @@ def test_an_input_gives_the_same_alone_and_in_any_batch(task, toy_model):
 
 @every_task
 def test_equal_seeds_give_equal_weights(task, toy_model, tmp_path):
-    first, (data, options) = seqwise.load(toy_model(task.name)).bundle.weights, prepared(task.name, tmp_path)
+    first = seqwise.load(toy_model(task.name)).bundle.weights
+    data, options = prepared(task.name, tmp_path)
     for seed, is_equal in ((0, True), (1, False)):
         again = task.model_class().train(data, seed=seed, **options)
         names = first.keys() - {"learned.bits"}  # A WAV file of floats holds the time at which it was written.
