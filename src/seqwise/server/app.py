@@ -1,4 +1,4 @@
-"""The web application: every model's routes, the page, and how failures are told."""
+"""The web application: every model's routes, the page, and how failures are reported."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -20,6 +20,9 @@ from seqwise.server.scheduling import ClientLeftError
 from seqwise.server.streams import Streams
 
 _FLAG = re.compile(r"--(seed|top-k|top-p|temperature|alternatives|beam|explain)\b")
+_LONGEST_MESSAGE = 2000  # characters
+_MOST_FAULTS = 3  # described in one message
+_HINTS = {"body": " Send `Content-Type: application/json`.", "files": " Send a multipart form."}
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -33,12 +36,16 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 def create_app(
     models: Mapping[str, Any], *, token: str | None = None, hosts: Collection[str] = (), **speech_options: Any
 ) -> FastAPI:
-    """`hosts` are other names that the server goes by. `speech_options` are keywords of `Transcriber.predict`."""
+    """Return an application that serves each model under its name.
+
+    `hosts` are other names that the server goes by. `speech_options` are keywords of `Transcriber.predict`.
+    """
     # FastAPI's own pages of documentation fetch their scripts from elsewhere.
     app = FastAPI(title="Seqwise", version=version("seqwise"), docs_url=None, redoc_url=None, redirect_slashes=False)
     streams = Streams()
     for name, model in models.items():
-        routes = ModelRoutes(model, speech_options if model.task == "transcribe" else {}, streams)
+        fixed_options = speech_options if model.task == "transcribe" else {}
+        routes = ModelRoutes(model, fixed_options, streams)
         app.include_router(routes.router, prefix=f"/models/{name}", tags=[name], responses=_PROBLEMS)
 
     @app.get("/health")
@@ -54,7 +61,7 @@ def create_app(
     app.add_exception_handler(InputError, _bad_input)
     app.add_exception_handler(RequestValidationError, _bad_input)
     app.add_exception_handler(BusyError, _busy)
-    app.add_exception_handler(ClientLeftError, _left)
+    app.add_exception_handler(ClientLeftError, _client_left)
     app.add_middleware(Guard, token=token, names=hosts)
     return app
 
@@ -62,28 +69,34 @@ def create_app(
 async def _page_file(request: Request) -> Response:
     name = request.scope["path"].rpartition("/")[2] or "index.html"
     kind = "text/javascript" if name.endswith(".js") else guess_type(name)[0]  # Windows may call it plain text.
-    return Response(files(__package__).joinpath("page", name).read_bytes(), headers=_PAGE_HEADERS, media_type=kind)
+    content = files(__package__).joinpath("page", name).read_bytes()
+    return Response(content, headers=_PAGE_HEADERS, media_type=kind)
 
 
 async def _bad_input(request: Request, error: Exception) -> Response:
-    message = _described(error) if isinstance(error, RequestValidationError) else _FLAG.sub(_as_field, str(error))
-    return JSONResponse({"detail": message[:2000].encode(errors="replace").decode()}, 422)
+    message = _describe(error)[:_LONGEST_MESSAGE]
+    encodable = message.encode(errors="replace").decode()
+    return JSONResponse({"detail": encodable}, 422)
 
 
 def _as_field(flag: re.Match[str]) -> str:
     return f"`{flag[1].replace('-', '_')}`"
 
 
-def _described(error: RequestValidationError) -> str:
-    """Without the input, which FastAPI would send back whole."""
-    faults = [(".".join(map(str, fault["loc"][1:])) or "body", fault["msg"]) for fault in error.errors()[:3]]
-    hints = {"body": " Send `Content-Type: application/json`.", "files": " Send a multipart form."}
-    return " ".join(f"{place}: {message}.{hints.get(place, '')}" for place, message in faults)
+def _describe(error: Exception) -> str:
+    """Describe bad input in the request's terms. FastAPI's own message would send the input back whole."""
+    if not isinstance(error, RequestValidationError):
+        return _FLAG.sub(_as_field, str(error))
+    sentences = []
+    for fault in error.errors()[:_MOST_FAULTS]:
+        field = ".".join(map(str, fault["loc"][1:])) or "body"
+        sentences.append(f"{field}: {fault['msg']}.{_HINTS.get(field, '')}")
+    return " ".join(sentences)
 
 
 async def _busy(request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": "Too many requests are waiting. Try again shortly."}, 503, {"Retry-After": "1"})
 
 
-async def _left(request: Request, error: Exception) -> Response:
+async def _client_left(request: Request, error: Exception) -> Response:
     return Response(status_code=499)  # Nobody reads it.

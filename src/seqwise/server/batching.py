@@ -16,7 +16,7 @@ Work = Callable[..., list[Any]]  # a result for each item
 
 
 class BusyError(Exception):
-    pass
+    """Too many requests are waiting already."""
 
 
 @dataclass
@@ -26,7 +26,7 @@ class _Request:
     cost: int
     answer: asyncio.Future[list[Any]] = field(default_factory=asyncio.Future)
 
-    def settle(self, outcome: list[Any] | Exception) -> None:
+    def resolve(self, outcome: list[Any] | Exception) -> None:
         if self.answer.done():
             return
         if isinstance(outcome, Exception):
@@ -36,7 +36,7 @@ class _Request:
 
 
 class Batcher:
-    """One thread does the work. No request is held back in the hope of company, so a lone one loses no time."""
+    """Runs batches on one thread. It never waits for a batch to fill, so a lone request loses no time."""
 
     def __init__(self, work: Work, most_waiting: int) -> None:
         self._work = work
@@ -46,10 +46,11 @@ class Batcher:
         self._is_working = False
 
     async def __call__(self, items: list[Any], options: dict[str, Any], cost: int) -> list[Any]:
-        """`work(items, **options)`. A request that is cancelled while it waits is never run."""
+        """Return `work(items, **options)`. A request that is cancelled while it waits is never run."""
         if len(self._waiting) >= self._most_waiting:
             raise BusyError
-        self._waiting.append(request := _Request(items, options, cost))
+        request = _Request(items, options, cost)
+        self._waiting.append(request)
         if not self._is_working:
             self._start()
         return await request.answer
@@ -63,18 +64,19 @@ class Batcher:
 
     def _finish(self, batch: list[_Request], outcomes: list[list[Any] | Exception]) -> None:
         for request, outcome in zip(batch, outcomes, strict=True):
-            request.settle(outcome)
+            request.resolve(outcome)
         self._start()
 
     def _next_batch(self) -> list[_Request]:
-        """The oldest request, and those with the same options."""
+        """Take the oldest request from the queue, with as many others of the same options as fit."""
         batch = list[_Request]()
         rest = deque[_Request]()
         cost = 0
         for request in self._waiting:
             if request.answer.cancelled():
                 continue
-            if not batch or (request.options == batch[0].options and cost + request.cost <= BATCH_COST):
+            fits = cost + request.cost <= BATCH_COST
+            if not batch or (fits and request.options == batch[0].options):
                 batch.append(request)
                 cost += request.cost
             else:
@@ -84,11 +86,15 @@ class Batcher:
 
 
 def _outcomes(work: Work, batch: list[_Request]) -> list[list[Any] | Exception]:
+    """Return each request's results, or the error that it caused."""
+    items = [item for request in batch for item in request.items]
     try:
-        results = iter(work([item for request in batch for item in request.items], **batch[0].options))
+        results = iter(work(items, **batch[0].options))
         return [list(islice(results, len(request.items))) for request in batch]
     except Exception as error:
         # Its traceback would keep the batch's arrays alive until the next full collection.
         fault = error.with_traceback(None) if isinstance(error, InputError) else error
-    # One request's fault must not reach the others.
-    return [fault] if len(batch) == 1 else [outcome for request in batch for outcome in _outcomes(work, [request])]
+    if len(batch) == 1:
+        return [fault]
+    # One request's fault must not reach the others, so each is run again alone.
+    return [_outcomes(work, [request])[0] for request in batch]

@@ -9,6 +9,7 @@ from operator import attrgetter
 from seqwise.server import limits
 
 _OPEN_FILES = 16_384  # Uploads and requests at work need files too.
+_CHECKS_PER_DEADLINE = 20
 
 
 class Connections:
@@ -22,7 +23,8 @@ class Connections:
         while len(self.idle) >= self._most_idle:
             unused = [connection for connection in self.idle if not connection.is_in_use]
             # Uploads and streams are spared, unless they would leave new clients no time to send a request.
-            candidates = unused if len(unused) > self._most_idle // 4 else self.idle
+            has_enough_unused = len(unused) > self._most_idle // 4
+            candidates = unused if has_enough_unused else self.idle
             min(candidates, key=attrgetter("last_active")).close()
 
 
@@ -50,9 +52,10 @@ class Connection:
         self._connections.idle.discard(self)
 
     def transferred(self, size: int) -> None:
-        """Each byte earns a little time, so that a trickle cannot keep the connection open."""
+        """Extend the deadline a little for each byte, so that a trickle cannot keep the connection open."""
         self.last_active = time.monotonic()
-        self._deadline = min(self._deadline + size / limits.BYTES_PER_SECOND, self.last_active + self._seconds)
+        extended = self._deadline + size / limits.BYTES_PER_SECOND
+        self._deadline = min(extended, self.last_active + self._seconds)
 
     def close(self) -> None:
         self.forget()
@@ -65,7 +68,7 @@ class Connection:
 
     def _check_later(self) -> None:
         # One slow timer costs less than a new one for each request.
-        self._timer = asyncio.get_running_loop().call_later(self._seconds / 20, self._check)
+        self._timer = asyncio.get_running_loop().call_later(self._seconds / _CHECKS_PER_DEADLINE, self._check)
 
     def _check(self) -> None:
         unsent = self._transport.get_write_buffer_size()

@@ -12,10 +12,9 @@ ITEMS = 1000
 FILES = 16
 CHARACTERS = 200_000  # in all the texts
 SOUND_SECONDS = 900  # in all the files, or in one utterance
-# of a picture, of a frame, and in all the videos
-PIXELS = 50_000_000
-VIDEO_PIXELS = 9_000_000
-VIDEO_FRAMES = 4000
+PIXELS = 50_000_000  # in a picture
+VIDEO_PIXELS = 9_000_000  # in a frame
+VIDEO_FRAMES = 4000  # in all the videos
 BEAM = 64
 SAMPLES = 16
 SAMPLE_LENGTH = 2000
@@ -34,7 +33,7 @@ STREAMS = 200
 CHUNK_BYTES = 1 << 20
 STREAM_SECONDS = 300  # without a message, before a stream is closed
 PAUSE_SECONDS = 2  # without sound, before another stream may take its place
-INLINE_CHUNK_BYTES = 32_000  # A second of sound. More is heard in a thread, since it would hold up the event loop.
+INLINE_CHUNK_BYTES = 32_000  # A second of sound. More is processed in a thread, since it would hold up the event loop.
 
 # A cost of 1 is that of reading a character: up to about 50 microseconds.
 MEDIUM_COST = 2000
@@ -42,40 +41,54 @@ LONG_COST = 20_000
 SAMPLES_PER_COST = 80  # of sound, so that 10 s are medium and 100 s are long
 WORKER_SECONDS = 300  # without a long request, before the process for them is stopped
 
-_COST = 500_000
-_EXPLAINING = 50  # times the cost of predicting
-_ATTENTION = 250_000  # about how many weights are sent back
+_MOST_COST = 500_000  # of one request
+_EXPLAIN_FACTOR = 50  # times the cost of predicting
+_MOST_ATTENTION_WEIGHTS = 250_000  # about how many weights are sent back
 _USUAL_BEAM = 8  # the widest that the cost of a file allows for
 _USUAL_SAMPLE_LENGTH = 1000
 _SAMPLING_STEP = 8  # times the cost of reading a token
 _TOKENS_PER_STEP = 5  # of music
+_COST_PER_SOUND = 100
+_COST_PER_PICTURE = 1000
+_PICTURE_PIXELS_PER_COST = 2500
+_COST_PER_FRAME = 40
+_FRAME_PIXELS_PER_COST = 20_000
 
 
 def cost_of(inputs: Sequence[Sized], options: Mapping[str, Any]) -> int:
-    """In characters read, or their like. `options` are all that `predict` will use, its defaults included."""
+    """Return the cost of predicting, in characters read or their like, and refuse a request that costs too much.
+
+    `options` are all that `predict` will use, its defaults included.
+    """
     lengths = list(map(len, inputs))
-    factor = options.get("beam") or (_EXPLAINING if options.get("explain") else 1)
-    if sum(lengths) > (most := min(CHARACTERS, _COST // factor)):
+    if options.get("beam"):
+        factor = options["beam"]
+    elif options.get("explain"):
+        factor = _EXPLAIN_FACTOR
+    else:
+        factor = 1
+    most = min(CHARACTERS, _MOST_COST // factor)
+    if sum(lengths) > most:
         raise InputError(f"With these options, the inputs' lengths may add up to {most:,}. Send less at a time.")
-    if options.get("attention") and sum(length**2 for length in lengths) > _ATTENTION:
+    if options.get("attention") and sum(length**2 for length in lengths) > _MOST_ATTENTION_WEIGHTS:
         raise InputError("`attention` is for a few sentences, of up to 500 characters. Send less at a time.")
     return factor * (sum(lengths) + len(lengths))
 
 
 def cost_of_sound(samples: int) -> int:
-    return 100 + samples // SAMPLES_PER_COST
+    return _COST_PER_SOUND + samples // SAMPLES_PER_COST
 
 
 def cost_of_picture(pixels: int) -> int:
-    return 1000 + pixels // 2500
+    return _COST_PER_PICTURE + pixels // _PICTURE_PIXELS_PER_COST
 
 
 def cost_of_video(frames: int, pixels: int) -> int:
-    return frames * (40 + pixels // 20_000)
+    return frames * (_COST_PER_FRAME + pixels // _FRAME_PIXELS_PER_COST)
 
 
 def cost_with_beam(cost: int, beam: int | None) -> int:
-    """The cost of sounds or pictures, when a request chooses the beam."""
+    """Return the cost of sounds or pictures, when a request chooses the beam."""
     return cost * math.ceil((beam or 1) / _USUAL_BEAM)
 
 

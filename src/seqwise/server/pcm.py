@@ -8,9 +8,11 @@ from wyoming.audio import AudioChunk, AudioChunkConverter
 from seqwise.errors import InputError, needing_extra
 from seqwise.io.audio.reading import RATE
 
+_INT16 = np.iinfo(np.int16)
+
 
 class Converter:
-    """One stream, as 16-bit mono at 16 kHz. It is resampled as files are, since the protocol's own way aliases."""
+    """Converts a stream to 16-bit mono at 16 kHz. It resamples as for files, since Wyoming's resampler aliases."""
 
     def __init__(self) -> None:
         self._to_mono = AudioChunkConverter(width=2, channels=1)
@@ -27,13 +29,14 @@ class Converter:
         return self._resample(samples, last=False) if self._resampler else samples
 
     def finish(self) -> bytes:
-        """The samples that the resampler still holds."""
+        """Return the samples that the resampler still holds."""
         return self._resample(b"", last=True) if self._resampler else b""
 
     def _resample(self, samples: bytes, *, last: bool) -> bytes:
         # In floats, since soxr would add random dither to integers.
-        floats = self._resampler.resample_chunk(np.frombuffer(samples, "<i2").astype(np.float32), last=last)
-        return floats.round().clip(-32768, 32767).astype("<i2").tobytes()
+        floats = np.frombuffer(samples, "<i2").astype(np.float32)
+        resampled = self._resampler.resample_chunk(floats, last=last)
+        return resampled.round().clip(_INT16.min, _INT16.max).astype("<i2").tobytes()
 
 
 def _resampler(rate: int) -> Any:

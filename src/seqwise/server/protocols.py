@@ -12,6 +12,8 @@ from seqwise.server.connections import Connection, Connections
 
 
 def http_server(app: ASGIApp, connections: Connections) -> uvicorn.Server:
+    """Return a server whose HTTP and WebSocket connections are all kept in `connections`."""
+
     class Http(_Http):
         pool = connections
 
@@ -47,7 +49,7 @@ class _Http(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         super().on_headers_complete()
-        self._take_turns(is_in_use=True)
+        self._update_deadline(is_in_use=True)
 
     def on_body(self, body: bytes) -> None:
         super().on_body(body)
@@ -57,26 +59,26 @@ class _Http(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         super().on_message_complete()
         self._unanswered += 1
-        self._take_turns(is_in_use=False)
+        self._update_deadline(is_in_use=False)
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
         self._unanswered -= 1
-        self._take_turns(is_in_use=self.flow.write_paused)
+        self._update_deadline(is_in_use=self.flow.write_paused)
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._take_turns(is_in_use=True)
+        self._update_deadline(is_in_use=True)
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._take_turns(is_in_use=True)
+        self._update_deadline(is_in_use=True)
 
     def handle_websocket_upgrade(self) -> None:
         self._connection.forget()
         super().handle_websocket_upgrade()
 
-    def _take_turns(self, *, is_in_use: bool) -> None:
+    def _update_deadline(self, *, is_in_use: bool) -> None:
         if self._unanswered > 0 and not self.flow.write_paused:
             self._connection.wait_for_server()
         else:
@@ -95,7 +97,7 @@ class _WebSocket(WebSocketsSansIOProtocol):
         super().connection_lost(exc)
 
     async def receive(self) -> Any:
-        """Only messages count. A client's library answers pings even when it has nothing to say."""
+        """Restart the deadline on messages only, since a client's library answers pings even when it is idle."""
         message = await super().receive()
         if message["type"] == "websocket.receive":
             self._connection.wait_for_client(is_in_use=True)

@@ -12,18 +12,18 @@ from fastapi.routing import APIRoute
 from seqwise.core.results import to_json
 from seqwise.server import limits, schemas
 from seqwise.server.scheduling import Leaving, Scheduler
-from seqwise.server.streams import Streams, hear
+from seqwise.server.streams import Streams, detect
 from seqwise.server.uploads import predict_uploads, staged
 
 
-def answer(value: Any) -> Response:
-    """Types are declared for OpenAPI. Checking our own results against them would cost more than predicting."""
+def _json_response(value: Any) -> Response:
+    """Return a response unchecked. Types are declared for OpenAPI, but checking would cost more than predicting."""
     return Response(to_json(value), media_type="application/json")
 
 
 class _Request(Request):
     async def json(self) -> Any:
-        """The standard library would follow nested brackets until the stack runs out."""
+        """Parse with orjson, since the standard library would follow nested brackets until the stack runs out."""
         return orjson.loads(await self.body())
 
 
@@ -38,6 +38,8 @@ class _Route(APIRoute):
 
 
 class ModelRoutes:
+    """A router with the endpoints that suit one model, and the queues behind them."""
+
     def __init__(self, model: Any, fixed_options: dict[str, Any], streams: Streams) -> None:
         self.model = model
         self.router = APIRouter(route_class=_Route)
@@ -49,31 +51,33 @@ class ModelRoutes:
             self._predictions = Scheduler(partial(predict_uploads, model, **fixed_options), limits.WAITING_UPLOADS)
         self._calls = Scheduler(partial(_call_each, model), limits.WAITING)
         self._defaults = model.predict.__kwdefaults__ or {}
-        request = schemas.predict_request(model)
-        result = schemas.result_of(model)
+        self._add_routes(is_json)
+
+    def _add_routes(self, is_json: bool) -> None:
+        request = schemas.predict_request(self.model)
+        result = schemas.result_of(self.model)
         if is_json:
             self._post("predict", self.predict, request, result)
         else:
-            self._post(
-                "predict", self.predict_files, Annotated[request, Form(media_type="multipart/form-data")], result
-            )
-        match model.task:
+            form: Any = Annotated[request, Form(media_type="multipart/form-data")]
+            self._post("predict", self.predict_files, form, result)
+        match self.model.task:
             case "lm":
                 self._post("sample", self.sample, schemas.TextSampleRequest, str)
             case "music":
                 self._post("sample", self.sample, schemas.TuneSampleRequest, schemas.Tune)
             case "embed":
-                for name, query in (("similar", schemas.SimilarRequest), ("analogy", schemas.AnalogyRequest)):
-                    self._post(name, partial(self.neighbours, name), query, schemas.Neighbour)
+                self._post("similar", partial(self.neighbours, "similar"), schemas.SimilarRequest, schemas.Neighbour)
+                self._post("analogy", partial(self.neighbours, "analogy"), schemas.AnalogyRequest, schemas.Neighbour)
             case "wake":
                 self.router.add_api_websocket_route("/listen", self.listen)
         self.router.add_api_route("", self.info, response_model=dict[str, Any])
 
     async def info(self) -> Response:
-        return answer(self.model.info())
+        return _json_response(self.model.info())
 
     async def predict(self, request: Any, has_left: Leaving) -> list[Any]:
-        options = _given(request)
+        options = _given_fields(request)
         inputs = options.pop("inputs")
         cost = limits.cost_of(inputs, self._defaults | options)
         if self.model.task == "embed":  # Looking words up is quicker than copying the vectors to another process.
@@ -81,7 +85,7 @@ class ModelRoutes:
         return await self._predictions(inputs, options, cost, has_left)
 
     async def predict_files(self, request: Any, has_left: Leaving) -> list[Any]:
-        options = _given(request)
+        options = _given_fields(request)
         async with staged(options.pop("files"), self.model.reads) as (inputs, cost):
             cost = limits.cost_with_beam(cost, options.get("beam"))
             return await self._predictions(inputs, options, cost, has_left)
@@ -101,11 +105,15 @@ class ModelRoutes:
         code = status.WS_1003_UNSUPPORTED_DATA
         try:
             await socket.accept()
-            while (chunk := (await socket.receive()).get("bytes")) is not None:
+            while True:
+                message = await socket.receive()
+                chunk = message.get("bytes")
+                if chunk is None:
+                    break
                 if not self._streams.admit(listener):
                     code = status.WS_1013_TRY_AGAIN_LATER
                     break
-                detections = await hear(listener, chunk)
+                detections = await detect(listener, chunk)
                 await socket.send_text(to_json({"confidence": listener.confidence, "detections": detections}))
         except WebSocketDisconnect:
             pass
@@ -117,7 +125,8 @@ class ModelRoutes:
     def _post(self, name: str, handle: Callable[..., Any], request_type: Any, result_type: Any) -> None:
         async def endpoint(request: request_type, http: Request) -> Response:
             # Once the body has been read, the only message left is that the client has gone.
-            return answer({"results": await handle(request, http.receive)})
+            results = await handle(request, http.receive)
+            return _json_response({"results": results})
 
         self.router.add_api_route(
             f"/{name}", endpoint, methods=["POST"], name=name, response_model=schemas.answer_of(result_type)
@@ -129,5 +138,5 @@ def _call_each(model: Any, calls: list[tuple[str, dict[str, Any]]]) -> list[Any]
     return [getattr(model, method)(**keywords) for method, keywords in calls]
 
 
-def _given(request: schemas.Request) -> dict[str, Any]:
+def _given_fields(request: schemas.Request) -> dict[str, Any]:
     return {name: value for name, value in vars(request).items() if value is not None}

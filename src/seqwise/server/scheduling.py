@@ -12,7 +12,7 @@ Leaving = Callable[[], Awaitable[Any]]  # returns when the client has gone
 
 
 class ClientLeftError(ConnectionError):
-    pass
+    """The client went away before its answer was ready."""
 
 
 class Scheduler:
@@ -24,7 +24,7 @@ class Scheduler:
         self._long = Worker(work, limits.WAITING_LONG)
 
     async def __call__(self, items: list[Any], options: dict[str, Any], cost: int, has_left: Leaving) -> list[Any]:
-        """`work(items, **options)`, unless the client leaves first."""
+        """Return `work(items, **options)`, unless the client leaves first."""
         if cost < limits.MEDIUM_COST:  # Watching every client would cost more than the work that it saves.
             return await self._short(items, options, cost)
         if cost < limits.LONG_COST:

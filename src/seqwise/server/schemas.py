@@ -90,6 +90,7 @@ class Problem(BaseModel):
 
 
 def predict_request(model: Model[Any]) -> type[Request]:
+    """Return the type of a request to `predict`, with those options that this model takes."""
     keywords = inspect.signature(model.predict).parameters
     fields: dict[str, Any] = {name: (kind | None, None) for name, kind in _OPTIONS.items() if name in keywords}
     if model.reads in ITEMS:
@@ -101,8 +102,10 @@ def predict_request(model: Model[Any]) -> type[Request]:
 
 
 def answer_of(result: Any) -> type[BaseModel]:
+    """Return the type of an answer that lists results of this type."""
     return create_model(f"{result.__name__.title()}Results", results=list[result])
 
 
 def result_of(model: Model[Any]) -> Any:
+    """Return the type of a model's results: the `Result` in its base class, `Model[Result]`."""
     return get_args(type(model).__orig_bases__[0])[0]  # type: ignore[attr-defined]

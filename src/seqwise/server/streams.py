@@ -9,28 +9,28 @@ from seqwise.server import limits
 
 
 class Streams:
-    """The live streams that are being listened to. Only sound takes a place, and a pause gives it up."""
+    """The live streams that are being listened to. A stream holds a slot only while it sends sound."""
 
     def __init__(self) -> None:
-        self._last_heard: dict[object, float] = {}
+        self._last_chunk_at: dict[object, float] = {}
 
     def admit(self, stream: object) -> bool:
-        """Whether there is room for this stream's next chunk."""
+        """Return whether there is room for this stream's next chunk."""
         now = time.monotonic()
-        if stream not in self._last_heard and len(self._last_heard) >= limits.STREAMS:
-            quietest = min(self._last_heard, key=self._last_heard.__getitem__)
-            if now - self._last_heard[quietest] < limits.PAUSE_SECONDS:
+        if stream not in self._last_chunk_at and len(self._last_chunk_at) >= limits.STREAMS:
+            quietest = min(self._last_chunk_at, key=self._last_chunk_at.__getitem__)
+            if now - self._last_chunk_at[quietest] < limits.PAUSE_SECONDS:
                 return False
             self.remove(quietest)
-        self._last_heard[stream] = now
+        self._last_chunk_at[stream] = now
         return True
 
     def remove(self, stream: object) -> None:
-        self._last_heard.pop(stream, None)
+        self._last_chunk_at.pop(stream, None)
 
 
-async def hear(listener: Callable[[bytes], list[Any]], chunk: bytes) -> list[Any]:
-    """The detections in a chunk of 16-bit samples."""
+async def detect(listener: Callable[[bytes], list[Any]], chunk: bytes) -> list[Any]:
+    """Return the detections in a chunk of 16-bit samples."""
     if len(chunk) <= limits.INLINE_CHUNK_BYTES:
         return listener(chunk)
     return await asyncio.to_thread(listener, chunk)

@@ -26,7 +26,7 @@ _SMALL_UPLOADS = ThreadPoolExecutor(1)
 
 @contextlib.asynccontextmanager
 async def staged(files: list[UploadFile], reads: str) -> AsyncIterator[tuple[list[Any], int]]:
-    """The inputs for `predict_uploads`, and their cost. Messages call each file by its number, never by its name."""
+    """Yield the inputs for `predict_uploads`, and their cost. Messages give a file's number, never its name."""
     is_small = sum(file.size or 0 for file in files) <= _SMALL_BYTES
     threads = _SMALL_UPLOADS if is_small else None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -37,6 +37,7 @@ async def staged(files: list[UploadFile], reads: str) -> AsyncIterator[tuple[lis
 
 
 def predict_uploads(model: Model[Any], inputs: list[Any], **options: Any) -> list[Any]:
+    """Predict on staged inputs, first decoding any sound that was too long to decode while staging."""
     if model.reads == "sound" and any(isinstance(item, Path) for item in inputs):
         sounds = _decode(inputs, limits.SOUND_SECONDS * RATE)
         if sounds is None:
@@ -72,13 +73,17 @@ def _cost_of_picture(path: Path) -> int:
 def _cost_of_videos(paths: list[Path]) -> int:
     sizes = list(map(measure_video, paths))
     has_too_many_frames = sum(frames for frames, _ in sizes) > limits.VIDEO_FRAMES
-    if has_too_many_frames or any(pixels > limits.VIDEO_PIXELS for _, pixels in sizes):
+    has_too_large_frames = any(pixels > limits.VIDEO_PIXELS for _, pixels in sizes)
+    if has_too_many_frames or has_too_large_frames:
         raise InputError(f"Send up to {limits.VIDEO_FRAMES:,} frames of video at a time, of up to 4K.")
     return sum(limits.cost_of_video(frames, pixels) for frames, pixels in sizes)
 
 
 def _decode(paths: list[Path], most_samples: int) -> list[np.ndarray] | None:
-    """None if there are too many samples in all. A file's size is no guide, since silence takes almost no room."""
+    """Return the sounds, or None if they have too many samples in all.
+
+    A file's size is no guide, since silence takes almost no room.
+    """
     sounds = []
     count = 0
     for path in paths:

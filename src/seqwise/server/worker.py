@@ -24,18 +24,18 @@ class Worker:
         self._work = work
         self._most_waiting = most_waiting
         self._requests = 0
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1)  # for the pipes, which block
         self._process: subprocess.Popen[bytes] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
     async def __call__(self, items: list[Any], options: dict[str, Any]) -> list[Any]:
-        """`work(items, **options)`. Cancelling this stops the work at once."""
+        """Return `work(items, **options)`. Cancelling this stops the work at once."""
         if self._requests > self._most_waiting:
             raise BusyError
         self._requests += 1
         try:
-            async with self._turn:
+            async with self._lock:
                 outcome = await self._run(items, options)
         finally:
             self._requests -= 1

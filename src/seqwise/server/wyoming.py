@@ -26,17 +26,25 @@ from seqwise.server.batching import BusyError
 from seqwise.server.connections import Connection, Connections
 from seqwise.server.pcm import Converter
 from seqwise.server.scheduling import Leaving, Scheduler
-from seqwise.server.streams import Streams, hear
+from seqwise.server.streams import Streams, detect
 
-_MESSAGES = {"audio-chunk": AudioChunk, "audio-start": AudioStart, "audio-stop": AudioStop, "ping": Ping}
-_MESSAGES |= {"detect": Detect, "transcribe": Transcribe, "describe": info.Describe}
+_MESSAGES = {
+    "audio-chunk": AudioChunk,
+    "audio-start": AudioStart,
+    "audio-stop": AudioStop,
+    "describe": info.Describe,
+    "detect": Detect,
+    "ping": Ping,
+    "transcribe": Transcribe,
+}
+_BYTES_PER_SAMPLE = 2  # once converted
 _BACKLOG = 2048  # as in Uvicorn
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    """Loopback is always answered, and other addresses only if they are among `clients`."""
+    """The models behind a Wyoming port. It answers loopback, and other addresses if they are among `clients`."""
 
     def __init__(
         self,
@@ -51,8 +59,11 @@ class Service:
             for name, model in models.items()
             if model.task == "transcribe"
         }
-        if other := next((name for name in models if name not in self.wake_words | self.transcribers), None):
-            raise InputError(f"--wyoming serves `wake` and `transcribe` models, but {other} is neither. Leave it out.")
+        for name, model in models.items():
+            if model.task not in ("wake", "transcribe"):
+                raise InputError(
+                    f"--wyoming serves `wake` and `transcribe` models, but {name} is neither. Leave it out."
+                )
         self.clients = clients
         self.languages = list(languages)
         self.streams = Streams()
@@ -99,7 +110,7 @@ class _Protocol(asyncio.StreamReaderProtocol):
 
     def __init__(self, service: Service, connections: Connections) -> None:
         self.reader = asyncio.StreamReader()
-        super().__init__(self.reader, self._converse)
+        super().__init__(self.reader, self._run_session)
         self._service = service
         self._connections = connections
         self._connection: Connection | None = None
@@ -123,14 +134,14 @@ class _Protocol(asyncio.StreamReaderProtocol):
             self._connection.forget()
         super().connection_lost(exc)
 
-    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _run_session(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         assert self._connection
         # A client may vanish at any moment, and Ctrl-C cancels those that are left.
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
-            await _Conversation(self._service, reader, writer, self._connection, self._left.wait).run()
+            await _Session(self._service, reader, writer, self._connection, self._left.wait).run()
 
 
-class _Conversation:
+class _Session:
     """One connection, with its own state. Unless it asks to transcribe, its sound is listened to for wake words."""
 
     def __init__(
@@ -151,14 +162,15 @@ class _Conversation:
         self._begin()
 
     async def run(self) -> None:
-        source: Any = self
+        source: Any = self  # The parser reads through this object's methods, which limit an event's size.
         try:
             while True:
                 with _parsing():
                     event = await async_read_event(source)
-                    message = event and _MESSAGES.get(event.type) and _MESSAGES[event.type].from_event(event)
-                if event is None:
-                    return
+                    if event is None:
+                        return
+                    message_class = _MESSAGES.get(event.type)
+                    message = message_class.from_event(event) if message_class else None
                 self.connection.wait_for_client(is_in_use=True)
                 await self._handle(message)
         except (InputError, BusyError) as error:
@@ -179,7 +191,7 @@ class _Conversation:
         service = self.service
         match message:
             case AudioChunk():
-                await self._hear(message)
+                await self._receive_audio(message)
             case AudioStart(timestamp=timestamp):
                 self._begin(timestamp if isinstance(timestamp, int) else 0)
             case AudioStop():
@@ -197,16 +209,15 @@ class _Conversation:
                 await self._send(Pong(text))
 
     def _begin(self, milliseconds: int = 0) -> None:
-        self.listeners = {name: self.service.wake_words[name].stream() for name in self.names if not self.transcriber}
+        wake_names = [] if self.transcriber else self.names
+        self.listeners = {name: self.service.wake_words[name].stream() for name in wake_names}
         self.converter = Converter()
         self.speech = bytearray()
         self.started = milliseconds
         self.has_detected = False
 
-    async def _hear(self, chunk: AudioChunk) -> None:
-        bounds = (chunk.width, 1, 4), (chunk.channels, 1, 2), (chunk.rate, 8000, 192_000)
-        is_usual = all(isinstance(value, int) and low <= value <= high for value, low, high in bounds)
-        if not is_usual or len(chunk.audio) % (chunk.width * chunk.channels):
+    async def _receive_audio(self, chunk: AudioChunk) -> None:
+        if not _is_usable(chunk):
             raise InputError("Send whole frames of PCM, in one or two channels, at 8 to 192 kHz.")
         if not self.service.streams.admit(self):
             raise BusyError
@@ -214,16 +225,16 @@ class _Conversation:
 
     async def _listen(self, samples: bytes) -> None:
         for name, listener in self.listeners.items():
-            await self._announce(name, await hear(listener, samples))
+            await self._send_detections(name, await detect(listener, samples))
         if self.transcriber:
             self.speech += samples
-            if len(self.speech) > 2 * RATE * limits.SOUND_SECONDS:
+            if len(self.speech) > _BYTES_PER_SAMPLE * RATE * limits.SOUND_SECONDS:
                 raise InputError(f"The utterance lasts over {limits.SOUND_SECONDS} s. Send `audio-stop` sooner.")
 
     async def _end(self) -> None:
         await self._listen(self.converter.finish())
         for name, listener in self.listeners.items():
-            await self._announce(name, listener.finish())
+            await self._send_detections(name, listener.finish())
         if self.transcriber:
             await self._send(Transcript(await self._transcribe(self.transcriber)))
         elif not self.has_detected:
@@ -235,12 +246,12 @@ class _Conversation:
         cost = limits.cost_of_sound(len(samples))
         self.connection.wait_for_server()
         try:
-            (heard,) = await self.service.transcribers[name]([samples], {}, cost, self.has_left)
+            (transcript,) = await self.service.transcribers[name]([samples], {}, cost, self.has_left)
         finally:
             self.connection.wait_for_client(is_in_use=True)
-        return heard.text
+        return transcript.text
 
-    async def _announce(self, name: str, detections: list[Any]) -> None:
+    async def _send_detections(self, name: str, detections: list[Any]) -> None:
         for detection in detections:
             self.has_detected = True
             await self._send(Detection(name, self.started + round(1000 * detection.time)))
@@ -251,9 +262,18 @@ class _Conversation:
         await async_write_event(message.event(), self.writer)
 
 
+def _is_usable(chunk: AudioChunk) -> bool:
+    """Return whether a chunk holds whole frames, in a format that can be converted."""
+    if not all(isinstance(value, int) for value in (chunk.width, chunk.channels, chunk.rate)):
+        return False
+    is_usual_format = 1 <= chunk.width <= 4 and 1 <= chunk.channels <= 2 and 8000 <= chunk.rate <= 192_000
+    frame_bytes = chunk.width * chunk.channels
+    return is_usual_format and len(chunk.audio) % frame_bytes == 0
+
+
 @contextlib.contextmanager
 def _parsing() -> Iterator[None]:
-    """The protocol's parser trusts its input."""
+    """Turn the errors of Wyoming's parser, which trusts its input, into a message for the client."""
     try:
         yield
     except (KeyError, TypeError, AttributeError, RecursionError):
@@ -261,12 +281,16 @@ def _parsing() -> Iterator[None]:
 
 
 def _chosen(names: Any, served: Mapping[str, Any], kind: str) -> list[str]:
-    """All, if none is named. A lone model answers to any name, since Home Assistant may still use an old one."""
+    """Return the served models that a client names, or all of them if it names none.
+
+    A lone model answers to any name, since Home Assistant may still use an old one.
+    """
     if not served:
         raise InputError(f"No {kind} is served here.")
     wanted = [name for name in names if name] if isinstance(names, list) else []
     if not wanted or len(served) == 1:
         return list(served)
-    if found := [name for name in served if name in wanted]:
+    found = [name for name in served if name in wanted]
+    if found:
         return found
     raise InputError(f"No {kind} is named {wanted[0]!r:.60}. Choose from: {', '.join(served)}.")
