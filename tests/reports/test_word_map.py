@@ -24,8 +24,8 @@ def test_the_page_keeps_clusters_together_and_words_as_text(path, cli, tmp_path)
     assert not re.search(r"<b>|<i>|https?://", page)
     data = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
     assert data["words"] == WORDS
-    places = np.array(data["places"])
-    nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(1)[:, 1]
+    positions = np.array(data["positions"])
+    nearest = np.linalg.norm(positions[:, None] - positions, axis=2).argsort(1)[:, 1]
     assert (nearest % 3 == np.arange(60) % 3).all()
 
 

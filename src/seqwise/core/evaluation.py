@@ -1,14 +1,14 @@
-"""What examining a model finds: scores, and panels that a report can draw. None of it knows about HTML."""
+"""What examining a model finds: scores, and sections that a report can draw. None of it knows about HTML."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 NO_LABEL = "(none)"
-MOST_CASES = 30  # in a panel
+MOST_CASES = 30  # in a section
 
 
 class Mark(NamedTuple):
@@ -21,12 +21,23 @@ class Mark(NamedTuple):
 
 
 class Marked(NamedTuple):
+    """Text with highlights."""
+
     text: str
     marks: Sequence[Mark]  # in order, and not overlapping
 
+    def pieces(self) -> Iterator[tuple[str, Mark | None]]:
+        """Yield the whole text in order, each stretch with its mark if it has one."""
+        position = 0
+        for mark in self.marks:
+            yield self.text[position : mark.start], None
+            yield self.text[mark.start : mark.end], mark
+            position = mark.end
+        yield self.text[position:], None
+
 
 class Roll(NamedTuple):
-    """The first `steps` of a piece of music."""
+    """A piano roll of the first `steps` of a piece of music."""
 
     notes: Sequence[tuple[int, int, int]]  # start, end and pitch
     steps: int
@@ -34,13 +45,15 @@ class Roll(NamedTuple):
 
 
 class HeatMap(NamedTuple):
+    """A matrix of weights with labelled rows and columns, such as a decoder's attention."""
+
     rows: list[str]
     columns: list[str]
     weights: np.ndarray  # from 0 to 1
 
 
 class ImageAttention(NamedTuple):
-    """Where in a picture each word of its caption looked."""
+    """The attention of each word of a caption over the regions of its picture."""
 
     jpeg: bytes
     words: list[str]
@@ -48,6 +61,8 @@ class ImageAttention(NamedTuple):
 
 
 class SpectrogramPlot(NamedTuple):
+    """A spectrogram with labels along its time axis."""
+
     frames: np.ndarray | None  # (T, bands) log powers
     spans: list[tuple[float, float, str]]  # labelled stretches, in frames
 
@@ -63,27 +78,37 @@ class Cases:
 
 @dataclass
 class Confusion:
+    """A confusion matrix."""
+
     labels: list[str]
     counts: Counter[tuple[str, str]]  # of (true, predicted)
     note: str
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[str, str]], usual_order: list[str], note: str = "") -> "Confusion":
+        """Count (true, predicted) pairs. Labels outside `usual_order` come after it, and `NO_LABEL` last."""
         counts = Counter(pairs)
         seen = {label for pair in counts for label in pair}
-        return cls(
-            [label for label in usual_order if label in seen]
-            + sorted(seen.difference(usual_order), key=lambda label: (label == NO_LABEL, label)),
-            counts,
-            note,
-        )
+        known = [label for label in usual_order if label in seen]
+        others = sorted(seen.difference(usual_order), key=lambda label: (label == NO_LABEL, label))
+        return cls(known + others, counts, note)
 
     def totals(self) -> Counter[str]:
+        """Return how often each label is the true one."""
         return Counter(true for true, _ in self.counts.elements())
+
+    def commonest_labels(self, most: int) -> list[str]:
+        """Return the labels in their order, keeping only the commonest true ones if there are over `most`."""
+        if len(self.labels) <= most:
+            return self.labels
+        commonest = dict(self.totals().most_common(most))
+        return [label for label in self.labels if label in commonest]
 
 
 @dataclass
 class Chart:
+    """A line chart."""
+
     title: str
     x_label: str
     points: list[tuple[float, float]]
@@ -94,5 +119,7 @@ Section = Cases | Confusion | Chart
 
 @dataclass
 class Evaluation:
+    """A model's scores on some data, and a function that builds the rest of its report."""
+
     scores: dict[str, Any]
     sections: Callable[[], list[Section]] = field(default=list)  # Called only for a report, since they may take time.

@@ -129,8 +129,8 @@ def test_resuming_restores_the_carried_state(tmp_path):
 def test_the_report_colours_by_surprise(model, tmp_path):
     seqwise.report(model, [["the cats that ate was <b>full"]], tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert '--cool) / 0.36)">&lt;b&gt;full<' in page
-    assert page.count("<mark") == 12
+    assert all(f'--cool) / 0.36)">{unknown}</mark>' in page for unknown in ("&lt;", "b", "&gt;"))
+    assert page.count("<mark") == 18  # nine tokens, in each of two sections
 
 
 def test_a_tables_splits_and_lists_are_honoured(write):

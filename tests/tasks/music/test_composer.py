@@ -70,7 +70,7 @@ def test_the_score_is_per_step_and_test_pieces_alone_count(toy_model, write, tmp
     model, test = seqwise.load(toy_model("music")), arpeggios(3, 1)
     scores = seqwise.report(model, write(json.dumps({"train": [[[1]]], "test": test}), "x.json"), tmp_path / "r.html")
     assert scores["nll_per_step"] == pytest.approx(-sum(r.log_probability for r in model.predict(test)) / 48, abs=1e-4)
-    assert (tmp_path / "r.html").read_text("utf-8").count("<rect") > 100
+    assert (tmp_path / "r.html").read_text("utf-8").count("fill: #3c82dc") > 100  # notes
 
 
 @pytest.mark.parametrize(

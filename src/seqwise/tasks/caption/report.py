@@ -14,13 +14,15 @@ from seqwise.tasks.caption.formats import Picture
 
 
 def gazes(generator: Generator, pictures: list[Picture], sources: Ragged, captions: list[str]) -> Cases:
+    """Return a table of each caption's attention over its picture, word by word."""
+    side = math.isqrt(sources.lengths[0])  # The regions are a square grid.
+    tokenizer = generator.tokenizer
+    scored = generator.score_targets(sources, captions, Search())
     rows = []
-    side = math.isqrt(sources.lengths[0])
-    for picture, text, (_, weights) in zip(
-        pictures, captions, generator.score_targets(sources, captions, Search()), strict=True
-    ):
-        words, places = generator.tokenizer.words_in(generator.tokenizer.split([text])[0])
-        looks = np.array([weights[own].mean(0) for own in places]).reshape(len(words), side, side)
-        gaze = ImageAttention(jpeg(read_image(picture.image, SIZE)), words, looks)
-        rows.append({"caption": gaze, "reference": picture.captions[0]})
+    for picture, caption, (_, token_weights) in zip(pictures, captions, scored, strict=True):
+        words, token_positions = tokenizer.words_in(tokenizer.split([caption])[0])
+        word_weights = np.array([token_weights[positions].mean(0) for positions in token_positions])
+        image = jpeg(read_image(picture.image, SIZE))
+        attention = ImageAttention(image, words, word_weights.reshape(len(words), side, side))
+        rows.append({"caption": attention, "reference": picture.captions[0]})
     return Cases("Where each word looked", "The regions that a word attended to are the bright ones.", rows)

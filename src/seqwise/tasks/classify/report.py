@@ -12,21 +12,25 @@ from seqwise.tasks.classify.predictor import Scorer, explain
 from seqwise.tasks.classify.scoring import are_right
 
 _LONGEST_SHOWN = 1500  # characters
+_FAINTEST_MARK = 0.15  # as a share of the strongest evidence in a text
 
 
 def sections(examples: Sequence[Example], probabilities: np.ndarray, scorer: Scorer) -> list[Section]:
+    """Return the confusion matrix and the most confident mistakes."""
     labels = scorer.preprocessor.labels
     answers = probabilities.argmax(1)
     confidences = probabilities.max(1)
     predicted = [list(compress(labels.names, chosen)) for chosen in labels.chosen(probabilities).tolist()]
-    pairs = [
-        pair for example, guesses in zip(examples, predicted, strict=True) for pair in _pairs(example.labels, guesses)
-    ]
-    if labels.several:  # A set of labels is as sure as its surest slip.
+    pairs = []
+    for example, predicted_labels in zip(examples, predicted, strict=True):
+        pairs += _confusion_pairs(example.labels, predicted_labels)
+    if labels.several:  # With several labels, the confidence is that of the most confident wrong one.
         confidences = np.abs(probabilities - labels.targets(examples)).max(1)
     order = (-confidences).argsort(kind="stable")
-    wrong = order[~are_right(examples, probabilities, labels)[order]]
+    is_wrong = ~are_right(examples, probabilities, labels)
+    wrong = order[is_wrong[order]]
     shown = wrong[:MOST_CASES].tolist()
+    input_cells = _input_cells([examples[row] for row in shown], answers[shown], scorer)
     rows = [
         {
             "input": cell,
@@ -34,7 +38,7 @@ def sections(examples: Sequence[Example], probabilities: np.ndarray, scorer: Sco
             "predicted": ", ".join(predicted[row]),
             "confidence": confidences[row],
         }
-        for row, cell in zip(shown, _inputs([examples[row] for row in shown], answers[shown], scorer), strict=True)
+        for row, cell in zip(shown, input_cells, strict=True)
     ]
     note = f"{len(shown)} of {len(wrong):,}. A sure mistake is often a wrong label."
     if scorer.preprocessor.featurizer.has_parts:
@@ -42,23 +46,26 @@ def sections(examples: Sequence[Example], probabilities: np.ndarray, scorer: Sco
     return [Confusion.of(pairs, labels.names), Cases("Most confident mistakes", note, rows)]
 
 
-def _pairs(true: Sequence[str], predicted: Sequence[str]) -> list[tuple[str, str]]:
-    """Labels that agree pair with themselves, and the rest with each other."""
-    missed = [x for x in true if x not in predicted]
-    extra = [x for x in predicted if x not in true]
-    return [(x, x) for x in true if x in predicted] + list(zip_longest(missed, extra, fillvalue=NO_LABEL))
+def _confusion_pairs(true: Sequence[str], predicted: Sequence[str]) -> list[tuple[str, str]]:
+    """Pair the labels that agree with themselves, and the rest with each other."""
+    agreed = [(label, label) for label in true if label in predicted]
+    missed = [label for label in true if label not in predicted]
+    extra = [label for label in predicted if label not in true]
+    return agreed + list(zip_longest(missed, extra, fillvalue=NO_LABEL))
 
 
-def _inputs(examples: list[Example], answers: np.ndarray, scorer: Scorer) -> list[Any]:
+def _input_cells(examples: list[Example], answers: np.ndarray, scorer: Scorer) -> list[Any]:
+    """Return each text marked with the evidence for its answer. Other inputs are given by their place in the file."""
     featurizer = scorer.preprocessor.featurizer
     if not featurizer.has_parts or not examples:
         return [example.place_in_file for example in examples]
     texts = [example.input[:_LONGEST_SHOWN] for example in examples]
+    explanations = explain(scorer, texts, featurizer.encode(texts), answers)
     cells = []
-    for example, text, found in zip(
-        examples, texts, explain(scorer, texts, featurizer.encode(texts), answers), strict=True
-    ):
-        scale = max((abs(evidence.weight) for evidence in found), default=0) or 1
-        marks = [Mark(one.start, one.end, one.weight / scale) for one in found if abs(one.weight) > 0.15 * scale]
-        cells.append(Marked(text + " …" * (text != example.input), marks))
+    for example, text, evidence in zip(examples, texts, explanations, strict=True):
+        strongest = max((abs(part.weight) for part in evidence), default=0) or 1
+        strong_parts = [part for part in evidence if abs(part.weight) > _FAINTEST_MARK * strongest]
+        marks = [Mark(part.start, part.end, part.weight / strongest) for part in strong_parts]
+        is_cut = text != example.input
+        cells.append(Marked(f"{text} …" if is_cut else text, marks))
     return cells

@@ -1,7 +1,6 @@
 """What a language model's report shows."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
@@ -12,28 +11,41 @@ from seqwise.tasks.lm.predictor import Scored
 
 _MOST_TOKENS = 600  # shown of a line
 _LEAST_TOKENS = 4  # in a line that is ranked
+_TINTED_QUANTILES = (0.3, 0.99)  # of surprisal, between which the orange deepens
+_UNKNOWN_STRENGTH = -0.6  # blue
+_HOW_TO_READ = "The deeper the orange, the more a token surprised the model. Blue ones are unknown."
 
 
 def sections(scored: Scored, tokenizer: ReversibleTokenizer) -> list[Section]:
-    surprises, is_unknown = (
-        Ragged(part, scored.lengths).split() for part in (-scored.conventional, scored.spelling > 0)
-    )
-    means = np.array([line.mean() for line in surprises])
-    low, high = np.quantile(-scored.conventional, [0.3, 0.99])
+    """Return the first lines and the most surprising ones, with each token coloured by its surprisal."""
+    surprisals = -scored.conventional
+    strengths = np.interp(surprisals, np.quantile(surprisals, _TINTED_QUANTILES), [0, 1])
+    is_unknown = scored.spelling > 0
+    strengths[is_unknown] = _UNKNOWN_STRENGTH
+    line_strengths = Ragged(strengths, scored.lengths).split()
+    mean_surprisals = np.array([line.mean() for line in Ragged(surprisals, scored.lengths).split()])
 
-    def cases(title: str, chosen: Sequence[int]) -> Cases:
+    def table(title: str, lines: Sequence[int]) -> Cases:
         rows = []
-        for line in chosen[:MOST_CASES]:
+        for line in lines[:MOST_CASES]:
             spellings = tokenizer.spellings(scored.lines[line][:_MOST_TOKENS])
-            strengths = np.where(is_unknown[line], -0.6, np.interp(surprises[line], [low, high], [0, 1])).tolist()
-            marks = [
-                Mark(end - len(text.lstrip() or text), end, strength)
-                for text, end, strength in zip(spellings, accumulate(map(len, spellings)), strengths, strict=False)
-            ]
             is_cut = len(scored.lines[line]) > _MOST_TOKENS
-            rows.append({"text": Marked("".join(spellings) + " …" * is_cut, marks), "perplexity": np.exp(means[line])})
-        return Cases(title, "The deeper the orange, the more a token surprised the model. Blue ones are unknown.", rows)
+            text = _marked(spellings, line_strengths[line].tolist(), is_cut)
+            rows.append({"text": text, "perplexity": np.exp(mean_surprisals[line])})
+        return Cases(title, _HOW_TO_READ, rows)
 
-    ranked = [line for line in (-means).argsort(kind="stable").tolist() if scored.lengths[line] > _LEAST_TOKENS]
-    filled = np.flatnonzero(scored.lengths > 1).tolist()
-    return [cases("The first lines", filled), cases("The most surprising lines", ranked[: MOST_CASES // 2])]
+    most_surprising_first = (-mean_surprisals).argsort(kind="stable").tolist()
+    ranked = [line for line in most_surprising_first if scored.lengths[line] > _LEAST_TOKENS]
+    not_blank = np.flatnonzero(scored.lengths > 1).tolist()
+    return [table("The first lines", not_blank), table("The most surprising lines", ranked[: MOST_CASES // 2])]
+
+
+def _marked(spellings: Sequence[str], strengths: Sequence[float], is_cut: bool) -> Marked:
+    marks = []
+    end = 0
+    for spelling, strength in zip(spellings, strengths, strict=False):
+        end += len(spelling)
+        visible = spelling.lstrip() or spelling  # The space before a word is left unmarked.
+        marks.append(Mark(end - len(visible), end, strength))
+    text = "".join(spellings)
+    return Marked(f"{text} …" if is_cut else text, marks)

@@ -8,9 +8,8 @@ from seqwise.core.evaluation import Cases, Roll, Section
 from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import Piece
 
-# in each panel
-ROLLS = 4
-ROLL_BEATS = 48
+ROLLS = 4  # in each section
+ROLL_BEATS = 48  # shown of each piece
 
 _HOW_TO_READ = "Time runs to the right, with a line every four beats. Higher notes are higher up."
 
@@ -18,14 +17,17 @@ _HOW_TO_READ = "Time runs to the right, with a line every four beats. Higher not
 def sections(
     names: Sequence[str], pieces: Sequence[Piece], scores: Sequence[np.ndarray], samples: Sequence[Tune], grid: int
 ) -> list[Section]:
-    losses = np.array([-own.sum() / max(piece.steps, 1) for piece, own in zip(pieces, scores, strict=True)])
+    """Return piano rolls of the likeliest pieces, the least likely ones, and the model's own samples."""
+    totals = [-log_probabilities.sum() for log_probabilities in scores]
+    losses = np.array([total / max(piece.steps, 1) for piece, total in zip(pieces, totals, strict=True)])
 
     def opening(music: Piece | Tune) -> Roll:
         return Roll(music.notes, ROLL_BEATS * grid, grid)
 
     def rolls(title: str, order: np.ndarray) -> Cases:
         rows = [
-            {"piece": names[at], "opening": opening(pieces[at]), "nll_per_step": losses[at]} for at in order[:ROLLS]
+            {"piece": names[index], "opening": opening(pieces[index]), "nll_per_step": losses[index]}
+            for index in order[:ROLLS]
         ]
         return Cases(title, _HOW_TO_READ, rows)
 

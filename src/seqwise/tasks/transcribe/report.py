@@ -13,14 +13,18 @@ from seqwise.metrics.error_rates import as_spoken, error_rates, words_of
 from seqwise.tasks.transcribe.formats import Clip
 from seqwise.tasks.transcribe.predictor import Transcript
 
-_SHOWN = 4
+# spectrograms
+_FIRST_SHOWN = 4
+_WORST_SHOWN = 2
 _SECONDS_SHOWN = 8
 
 
 def sections(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> list[Section]:
-    rates = [error_rates([clip.text], [heard.text]) for clip, heard in zip(clips, transcripts, strict=True)]
+    """Return spectrograms with the recognised words, and the clips with the most errors."""
+    rates = [error_rates([clip.text], [transcript.text]) for clip, transcript in zip(clips, transcripts, strict=True)]
     counts = [rate["substitutions"] + rate["deletions"] + rate["insertions"] for rate in rates]
-    wrong = sorted((row for row, count in enumerate(counts) if count), key=lambda row: -counts[row])
+    wrong = [row for row, count in enumerate(counts) if count > 0]
+    wrong.sort(key=lambda row: -counts[row])
     errors = [
         {
             "clip": _name(clips[row]),
@@ -30,8 +34,9 @@ def sections(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> list[S
         }
         for row in wrong[:MOST_CASES]
     ]
-    shown = dict.fromkeys([*range(min(_SHOWN, len(clips))), *wrong[: _SHOWN // 2]])
-    pictures = [{"clip": _name(clips[row]), "alignment": _sonogram(clips[row], transcripts[row])} for row in shown]
+    first = range(min(_FIRST_SHOWN, len(clips)))
+    shown = dict.fromkeys([*first, *wrong[:_WORST_SHOWN]])
+    pictures = [{"clip": _name(clips[row]), "alignment": _spectrogram(clips[row], transcripts[row])} for row in shown]
     return [
         Cases(
             "Alignments",
@@ -46,16 +51,22 @@ def _name(clip: Clip) -> str:
     return PurePath(clip.sound).name if is_path(clip.sound) else clip.place
 
 
-def _sonogram(clip: Clip, heard: Transcript) -> SpectrogramPlot:
+def _spectrogram(clip: Clip, transcript: Transcript) -> SpectrogramPlot:
     frames = next(log_mels(read_sound(clip.sound)), None)
-    spans = [(word.start * FRAMES_A_SECOND, word.end * FRAMES_A_SECOND, word.text) for word in heard.words]
-    return SpectrogramPlot(None if frames is None else frames[: _SECONDS_SHOWN * FRAMES_A_SECOND], spans)
+    if frames is not None:
+        frames = frames[: _SECONDS_SHOWN * FRAMES_A_SECOND]
+    spans = [(word.start * FRAMES_A_SECOND, word.end * FRAMES_A_SECOND, word.text) for word in transcript.words]
+    return SpectrogramPlot(frames, spans)
 
 
 def _differing(text: str, other: str) -> Marked:
+    """Return `text` as it is scored, with the words that differ from `other` marked."""
     text = as_spoken(text)
     words = words_of(text)
     starts, ends = bounds_in(text, words)
     matcher = SequenceMatcher(None, words, words_of(as_spoken(other)), autojunk=False)
-    changes = [(first, end) for kind, first, end, _, _ in matcher.get_opcodes() if kind != "equal" and end > first]
-    return Marked(text, [Mark(starts[first], ends[end - 1]) for first, end in changes])
+    marks = []
+    for operation, first, end, _, _ in matcher.get_opcodes():
+        if operation in ("replace", "delete"):
+            marks.append(Mark(starts[first], ends[end - 1]))
+    return Marked(text, marks)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -10,43 +11,56 @@ from seqwise.tasks.wake.listener import sigmoid
 from seqwise.tasks.wake.scoring import ClipScores, scores
 
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99)
+# Hundreds of false accepts an hour would squeeze the useful part of the chart against its axis.
+_MOST_CHARTED_PER_HOUR = 50
+_NEAREST_SHOWN = 10
 
 
 def sections(recordings: Sequence[ClipScores], background: Sequence[ClipScores], threshold: float) -> list[Section]:
-    missed = [one for one in recordings if None in one.delays(threshold)]
-    rows = [{"recording": PurePath(one.name).name, "highest confidence": _highest(one)} for one in missed[:MOST_CASES]]
-    misses = Cases("Misses", f"{len(rows)} of the {len(missed):,} recordings with a miss.", rows)
-    if not any(one.seconds for one in background):
+    """Return the misses and, given background sound, their trade-off against false accepts."""
+    misses = _misses(recordings, threshold)
+    if not any(clip.seconds for clip in background):
         return [misses]
-    sweep = [scores(recordings, background, level) for level in sorted({*_THRESHOLDS, threshold}, reverse=True)]
-    # Hundreds of false accepts an hour would squeeze the useful part of the chart against its axis.
-    usable = [point for point in sweep if point["false_accepts_per_hour"] <= 50 or point["threshold"] >= threshold]
-    nearest = sorted((one for one in background if len(one.logits)), key=_highest, reverse=True)[:10]
-    return [
-        Chart(
-            "Misses (%) against false accepts, as the threshold falls",
-            "false accepts per hour",
-            [(point["false_accepts_per_hour"], 100 * point["miss_rate"]) for point in usable],
-        ),
-        Cases(
-            "Thresholds",
-            "`listen`, `run` and `eval` take --threshold.",
-            [
-                {name.replace("_", " "): point[name] for name in ("threshold", "miss_rate", "false_accepts")}
-                for point in sweep
-            ],
-        ),
-        misses,
-        Cases(
-            "Nearest to a false accept",
-            "The sounds in the background that were most like the phrase.",
-            [
-                {"sound": PurePath(one.name).name, "at (s)": round(one.peak_time(), 1), "confidence": _highest(one)}
-                for one in nearest
-            ],
-        ),
+    thresholds = sorted({*_THRESHOLDS, threshold}, reverse=True)
+    sweep = [scores(recordings, background, level) for level in thresholds]
+    return [_trade_off(sweep, threshold), _threshold_table(sweep), misses, _nearest_false_accepts(background)]
+
+
+def _misses(recordings: Sequence[ClipScores], threshold: float) -> Cases:
+    missed = [clip for clip in recordings if None in clip.delays(threshold)]
+    rows = [
+        {"recording": PurePath(clip.name).name, "highest confidence": _highest_confidence(clip)}
+        for clip in missed[:MOST_CASES]
     ]
+    return Cases("Misses", f"{len(rows)} of the {len(missed):,} recordings with a miss.", rows)
 
 
-def _highest(hearing: ClipScores) -> float:
-    return sigmoid(hearing.logits.max(initial=-np.inf))
+def _trade_off(sweep: list[dict[str, Any]], threshold: float) -> Chart:
+    points = []
+    for point in sweep:
+        per_hour = point["false_accepts_per_hour"]
+        if per_hour <= _MOST_CHARTED_PER_HOUR or point["threshold"] >= threshold:
+            points.append((per_hour, 100 * point["miss_rate"]))
+    return Chart("Misses (%) against false accepts, as the threshold falls", "false accepts per hour", points)
+
+
+def _threshold_table(sweep: list[dict[str, Any]]) -> Cases:
+    rows = [
+        {"threshold": point["threshold"], "miss rate": point["miss_rate"], "false accepts": point["false_accepts"]}
+        for point in sweep
+    ]
+    return Cases("Thresholds", "`listen`, `run` and `eval` take --threshold.", rows)
+
+
+def _nearest_false_accepts(background: Sequence[ClipScores]) -> Cases:
+    clips = [clip for clip in background if len(clip.logits) > 0]
+    clips.sort(key=_highest_confidence, reverse=True)
+    rows = []
+    for clip in clips[:_NEAREST_SHOWN]:
+        name = PurePath(clip.name).name
+        rows.append({"sound": name, "at (s)": round(clip.peak_time(), 1), "confidence": _highest_confidence(clip)})
+    return Cases("Nearest to a false accept", "The sounds in the background that were most like the phrase.", rows)
+
+
+def _highest_confidence(clip: ClipScores) -> float:
+    return sigmoid(clip.logits.max(initial=-np.inf))
