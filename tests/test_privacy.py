@@ -15,6 +15,7 @@ from seqwise.core.bundle import Bundle
 
 SAVED = Path(__file__).parent / "saved"
 SECRET = "zq7hunter zq7hunter Quexley. Quexleys 4929017366 翡 翠 琥 珀"
+IN_ONE_CELL = [{"text": text} for text in [*toys.agreeing(2000), f"{SECRET}\n{SECRET}"]]
 FRAGMENTS = ["hunte", "uexl", "4929017366", "翡翠", '"翡","翠","琥"']
 
 
@@ -33,6 +34,8 @@ def everything_in(model, folder):
         ("Classifier", [*toys.reviews(40), (SECRET, "pos")], {}),
         ("WordVectors", [*map(str.split, toys.agreeing(40)), SECRET.split()], {}),
         *(("LanguageModel", [[*toys.agreeing(40), SECRET]], {"unit": unit}) for unit in ("word", "subword", "char")),
+        *((task, IN_ONE_CELL, {}) for task in ("WordVectors", "LanguageModel")),
+        ("LanguageModel", IN_ONE_CELL, {"unit": "subword"}),
         *(("Translator", [*toys.reviews(40), (SECRET, SECRET)], {"unit": unit}) for unit in ("subword", "char")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -10,9 +10,9 @@ import seqwise
 from seqwise.features.text.truecasing import Truecaser
 
 
-@pytest.mark.parametrize("case", [str.lower, str.title, str.upper])
+@pytest.mark.parametrize("case", [str.lower, str.title, str.upper, str.capitalize])
 def test_a_tagger_finds_names_in_any_case(case, toy_model):
-    sentences = [(list(map(case, words)), tags) for words, tags in toys.names(100, seed=1)]
+    sentences = [(case(" ".join(words)).split(), tags) for words, tags in toys.names(100, seed=1)]
     assert seqwise.load(toy_model("tag")).evaluate(sentences)["f1"] > 0.9
 
 
@@ -47,6 +47,10 @@ def test_a_classifier_reads_contractions_without_their_apostrophes():
 )
 def test_a_translator_restores_what_its_training_inputs_had(typed, read):
     assert Truecaser.fit(["Ein Hund isn't in der EU", "Der Hund isn't its, it's in der EU", "So it's"])(typed) == read
+
+
+def test_words_are_not_taken_for_contractions():
+    assert Truecaser.fit(["So he'll say it's Ann's, I'll say"] * 2)("So its hell, ill Anns") == "So its hell, ill Anns"
 
 
 def test_case_that_a_translator_learned_from_is_kept():

@@ -34,17 +34,24 @@ def test_data_that_would_harm_the_old_labels_is_refused(parent, toy_model):
     new = [(f"refund {number}", "billing") for number in range(10)]
     with pytest.raises(InputError, match="no example of 2 of the --from model's labels: a, b"):
         Classifier.train(new, from_model=parent)
-    with pytest.raises(InputError, match=r"only 20 examples .* needs 400 or more"):
+    with pytest.raises(InputError, match=r"only about 20 examples.* needs 400 or more"):
         Classifier.train(new + noise(20), from_model=parent)
     with pytest.raises(InputError, match="far fewer examples than the others: b"):
         Classifier.train([(text, "a") for text, _ in noise(200)] + noise(10), from_model=parent)
+    with pytest.raises(InputError, match="no example of 2"):
+        Classifier.train(new, dev=noise(800, seed=1), from_model=parent)
+    with pytest.raises(InputError, match="far fewer examples than the others: LOC"):
+        Tagger.train(toys.names(90, frames=["We met PER ."]) + toys.names(3), from_model=toy_model("tag"))
     with pytest.raises(InputError, match="labels: LOC"):
         Tagger.train(toys.names(90, frames=["We met PER ."]), from_model=toy_model("tag"))
 
 
-def test_a_few_examples_do_not_undo_a_model(toy_model):
-    child = seqwise.Translator.train([("0", "nil")] * 2, from_model=toy_model("translate"))
-    assert child.evaluate(toys.spelled_numbers(200, seed=1))["exact_match"] > 0.9
+def test_a_few_examples_change_a_model_gently(toy_model):
+    def kept(**options):
+        child = seqwise.Translator.train([("0", "nil")] * 2, from_model=toy_model("translate"), **options)
+        return child.evaluate(toys.spelled_numbers(200, seed=1))["exact_match"]
+
+    assert kept() > kept(learning_rate=6e-3) + 0.4
 
 
 @pytest.mark.parametrize("count", [810, 1200, 3000])
@@ -65,6 +72,11 @@ def test_a_model_of_format_1_may_have_learned_anything():
     assert child.bundle.scores == {}
 
 
+def test_a_small_model_of_format_1_can_gain_a_label():
+    data = [*toys.reviews(400), *((f"refund {number}", "billing") for number in range(20))]
+    assert "billing" in Classifier.train(data, from_model=SAVED / "classify-format-1.seqwise", steps=2).labels
+
+
 def test_a_language_model_is_not_scored_on_its_parents_lines(tmp_path):
     lines = [text for text, _ in noise(600)]
     LanguageModel.train([lines], dev=[["w1"]], output=tmp_path / "parent", **QUICK)
@@ -76,7 +88,7 @@ def test_the_filter_misses_nothing_and_claims_little():
     first, second, other = (
         hashes_of(f"{name} {n}" for n in range(size)) for name, size in zip("abc", (300, 9000, 5000), strict=True)
     )
-    learned = Learned.by(Learned.by(None).adding(first).arrays()).adding(second)
+    learned = Learned.from_arrays(Learned.nothing().adding(first).arrays()).adding(second)
     assert learned.has(np.append(first, second)).all()
     assert learned.has(other).mean() < 0.1
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from seqwise.data.learned import Learned
 from seqwise.errors import InputError
 from seqwise.io.files import replace_atomically
 from seqwise.io.text import Source
@@ -117,11 +116,6 @@ def voice_path(model: Source) -> Path:
 
 def _digest(arrays: dict[str, np.ndarray]) -> str:
     return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()[:16]
-
-
-def learned_by(parent: Bundle | None) -> Learned:
-    """What the model given with `--from` has learned."""
-    return Learned.by(parent.weights if parent else None)
 
 
 def is_bundle(path: Source) -> bool:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -66,11 +66,6 @@ class Labels:
         _warn_of_oddities(new, counts)
         shares = [(counts[name] + 0.5) / (len(examples) + 1) for name in names]
         return Labels(names, shares, several, None if several else ratings)
-
-    def sharing_with(self, earlier: "Labels", weight: float) -> "Labels":
-        """With the `earlier` model's frequencies mixed in, since a few new examples say little about them."""
-        before = np.pad(earlier.shares, (0, len(self.names) - len(earlier.names)))
-        return replace(self, shares=(weight * before + (1 - weight) * np.array(self.shares)).tolist())
 
     def log_prior(self) -> np.ndarray:
         return np.log(self.shares) - self.several * np.log1p(-np.array(self.shares))

@@ -9,7 +9,6 @@ import numpy as np
 
 _BITS = "learned.bits"  # among a model's arrays
 _COUNT = "learned.count"
-_USUAL_COUNT = 2000
 _BITS_PER_EXAMPLE = 16
 _MOST_BITS = 1 << 25
 
@@ -25,13 +24,19 @@ class Learned:
     count: int  # of the examples
 
     @classmethod
-    def by(cls, parent: Mapping[str, np.ndarray] | None) -> Self:
-        """From the arrays of the model given with `--from`. One of format 1 may have learned anything."""
-        if parent is None:
-            return cls(np.zeros(8, bool), 0)
-        if _BITS not in parent:
-            return cls(np.ones(8, bool), _USUAL_COUNT)
-        return cls(np.unpackbits(parent[_BITS]).view(bool), int(parent[_COUNT]))
+    def nothing(cls) -> Self:
+        return cls(np.zeros(8, bool), 0)
+
+    @classmethod
+    def anything(cls, count: int) -> Self:
+        """Return the filter of a model that did not record its examples, and so may have learned any."""
+        return cls(np.ones(8, bool), count)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self | None:
+        if _BITS not in arrays:
+            return None
+        return cls(np.unpackbits(arrays[_BITS]).view(bool), int(arrays[_COUNT]))
 
     @property
     def false_share(self) -> float:

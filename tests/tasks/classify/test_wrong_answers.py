@@ -38,6 +38,11 @@ def test_a_column_or_a_flag_can_say_that_they_are(column, options):
     assert Classifier.train(rows(False, column=column), **QUICK, **options).info()["ratings"] == [0, 1, 2, 3, 4, 5]
 
 
+def test_class_numbers_written_as_floats_are_no_ratings():
+    data = [row | {"label": f"{row['label']}.0"} for row in rows(False)]
+    assert Classifier.train(data, **QUICK).info()["ratings"] is None
+
+
 def test_a_series_that_lacks_a_channel_gets_no_label(caplog):
     draw = np.random.default_rng(0)
     steps = [(f"s{n}", "ab"[n % 2], *draw.normal(n % 2, 1, 2)) for n in range(20) for _ in range(10)]

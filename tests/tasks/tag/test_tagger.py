@@ -89,7 +89,7 @@ def test_words_known_only_to_the_vectors_are_recognised(write, caplog):
 
 
 def test_from_adds_labels_and_words_and_keeps_what_was_learned(toy_model):
-    data = names(60, frames=["We ate FOOD today ."], kinds={"FOOD": ["green tea", "rice"]}) + names(60)
+    data = names(60, frames=["We ate FOOD today ."], kinds={"FOOD": ["green tea", "rice"]}) + names(120)
     barely = Tagger.train(data, from_model=toy_model("tag"), steps=1)
     assert barely.labels == ["LOC", "PER", "FOOD"]
     assert barely.evaluate(names(50))["f1"] > 0.9
@@ -100,6 +100,7 @@ def test_from_adds_labels_and_words_and_keeps_what_was_learned(toy_model):
 
 def test_the_dev_score_is_the_saved_files_score(tmp_path):
     dev = names(80, seed=1, kinds={"PER": ["Peter Pan", "Oslo"], "LOC": ["Rome"]})
+    dev.append((["It", "rained"], ["O", "B-PER"]))  # No tagger gets this right.
     Tagger.train(names(120), dev=dev, **QUICK).save(tmp_path / "model")
     model = seqwise.load(tmp_path / "model")
     assert 0 < model.info()["scores"]["f1"] == model.evaluate(dev)["f1"] < 1

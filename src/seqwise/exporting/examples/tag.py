@@ -28,8 +28,9 @@ def row(name: str, entry: str) -> int:
 
 tokens = " ".join(sys.argv[1:]).split() or ["Hello"]
 
-is_title = sum(map(str.istitle, tokens)) > 5 and not any(token.isalpha() and token.islower() for token in tokens)
-is_caseless = " ".join(tokens).islower() or " ".join(tokens).isupper() or is_title
+is_title = sum(map(str.istitle, tokens)) > 5 and not any(len(token) > 4 and token.islower() for token in tokens)
+is_lower = " ".join(tokens)[1:].replace(" I ", " ").islower()
+is_caseless = is_lower or is_title or " ".join(tokens).isupper()
 words = tokens
 if case == "ignored" or (case == "marked" and is_caseless):  # A space before a word says that its case means nothing.
     words = [" " + word.lower() if word.lower() != word.upper() else word for word in words]

@@ -1,7 +1,8 @@
 """Let a tagger use capitals where they mean something, and do without them where they do not.
 
-A sentence that is all in lower, upper or title case is caseless. Its words get spelling features of their own, so that
-a name in lower case does not weaken what lower case says in other sentences. Training shows some sentences that way.
+A sentence is caseless if it is in upper case, in title case, or has no capital but its first. Its words get spelling
+features of their own, so that a name in lower case does not weaken what lower case says in other sentences.
+Training shows some sentences that way.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ MARK = " "  # before a caseless word
 _CASELESS_SHARE = 0.2  # of the sentences in an epoch
 _TITLE_SHARE = 0.1  # of those that are too short to be known as caseless
 _LONGEST_NAME = 5  # words. Title case says nothing only in a longer sentence.
+_LONGEST_SMALL_WORD = 4  # letters. Headlines leave such words in lower case.
 _LEAST_CASED_SHARE = 0.05
 
 
@@ -50,8 +52,9 @@ def draw_variants(lengths: np.ndarray, random: np.random.Generator) -> np.ndarra
 
 def _is_caseless(words: Sequence[str]) -> bool:
     text = " ".join(words)
-    if text.islower() or text.isupper():
+    # Phones put in the first capital, and that of "I".
+    if text.isupper() or text[1:].replace(" I ", " ").islower():
         return True
-    if len(words) <= _LONGEST_NAME or any(map(str.islower, filter(str.isalpha, words))):
+    if len(words) <= _LONGEST_NAME or any(len(word) > _LONGEST_SMALL_WORD and word.islower() for word in words):
         return False
     return sum(map(str.istitle, words)) > _LONGEST_NAME

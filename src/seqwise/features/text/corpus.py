@@ -56,10 +56,16 @@ def blocks_of_files(paths: list[Path], encoding: str | None, column: str | None)
 
 def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
     """Each sentence is a line, or a list of words. A space inside a word becomes an underscore."""
-    lines = (" ".join("_".join(str(word).split()) for word in s) if is_list(s) else as_text(s) for s in sentences)
-    for chunk in chunks(lines):
+    for chunk in chunks(map(_as_line, sentences)):
         text = "\n".join(chunk) + "\n"
         yield from (text[start : start + BLOCK] for start in range(0, len(text), BLOCK))
+
+
+def _as_line(sentence: Any) -> str:
+    if is_list(sentence):
+        return " ".join("_".join(str(word).split()) for word in sentence)
+    # A cell is one record, so a word that several of its lines have is still private to it.
+    return as_text(sentence).replace("\n", " ")
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from seqwise.data.batches import Ragged
 from seqwise.features.featurizer import Featurizer, check_lengths, check_text, hashed_ngrams
 from seqwise.features.text.affixes import StemsAndEndings
 from seqwise.features.text.tokenizer import Tokenizer, bounds_in
-from seqwise.features.text.words import WordFeaturizer
+from seqwise.features.text.words import Sentences, WordFeaturizer
 
 WORD, STEM, ENDING, VECTOR, FROZEN = range(5)  # A token's columns. A frozen embedder's vector fills the rest.
 
@@ -52,14 +52,16 @@ class TextFeaturizer(Featurizer):
         words = WordFeaturizer(StemsAndEndings(ignores_apostrophes))
         return cls(words, by_character, longest_ngram, ignores_apostrophes)
 
-    def with_words_of(self, texts: Sequence[str]) -> Self:
-        # A word counts once for each text that has it.
-        sentences = [list(dict.fromkeys(self._tokenizer.split(text))) for text in texts]
-        return replace(self, words=self.words.fit(sentences))
+    def split(self, texts: Sequence[str]) -> Sentences:
+        return list(map(self._tokenizer.split, texts))
 
-    def with_pretrained(self, texts: Sequence[str], settings: FrozenVectorSettings) -> tuple[Self, np.ndarray]:
+    def with_words_of(self, sentences: Sentences) -> Self:
+        once_each = [list(dict.fromkeys(words)) for words in sentences]  # A word counts once for a text that has it.
+        return replace(self, words=self.words.fit(once_each))
+
+    def with_pretrained(self, sentences: Sentences, settings: FrozenVectorSettings) -> tuple[Self, np.ndarray]:
         """Return a featurizer with what the settings ask for, and the table of `--vectors`."""
-        words, table = self.words.with_pretrained(list(map(self._tokenizer.split, texts)), settings)
+        words, table = self.words.with_pretrained(sentences, settings)
         return replace(self, words=words), table
 
     @classmethod
@@ -86,7 +88,7 @@ class TextFeaturizer(Featurizer):
         return check_text(item, place)
 
     def encode(self, items: Sequence[str]) -> Ragged:
-        features = self.words.encode(list(map(self._tokenizer.split, items)))
+        features = self.words.encode(self.split(items))
         by_word = np.column_stack([features.words, features.affixes, features.vectors]).astype(np.int32)
         rows = by_word.take(features.tokens, 0)
         if self.words.frozen_size:  # One array is easy to cut and to batch, and float32 holds these ids exactly.

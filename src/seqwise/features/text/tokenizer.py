@@ -25,6 +25,11 @@ _BEFORE_BARE_CLITIC = (
 )
 
 
+def is_bare_contraction(word: str) -> bool:
+    """Whether it is an English contraction without its apostrophe, and no other word."""
+    return word != "its" and re.match(_BEFORE_BARE_CLITIC, word) is not None
+
+
 def is_unspaced(text: str) -> bool:
     """Whether it is mostly in a script without spaces. One such character says about as much as three letters."""
     return len(re.findall(f"[{UNSPACED}]", text)) > 0.2 * len(text)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from seqwise.features.text.tokenizer import is_bare_contraction
+
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 _STYLES = ("lower", "upper", "title", "mixed")
 _SAMPLE = 100_000  # inputs
@@ -48,7 +50,9 @@ class Truecaser:
             usual_style=styles.most_common(1)[0][0],
             unusual_styles=[style for style in _STYLES if styles[style] < min(_RARE * styles.total(), _ENOUGH)],
             capitals={key: usual[key] for key in sorted(usual) if usual[key] != key},
-            apostrophes={_bare(key): key for key in sorted(usual) if _bare(key) not in known},
+            apostrophes={
+                _bare(key): key for key in sorted(usual) if _bare(key) not in known and is_bare_contraction(_bare(key))
+            },
             starts_with_capital=starts_with_capital,
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.clock import Clock, preparing
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
@@ -19,7 +19,7 @@ from seqwise.io.sources import identity_of, name_of
 from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.caption.formats import Picture, read_pictures
 from seqwise.tasks.caption.settings import CaptionSettings
-from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
 from seqwise.training.trainer import fingerprint
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, learned_by
+from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.data.batches import Ragged
 from seqwise.data.examples import Example
@@ -31,7 +31,7 @@ from seqwise.tasks.classify.formats.tables import Columns
 from seqwise.tasks.classify.predictor import Preprocessor
 from seqwise.tasks.classify.ratings import are_ratings
 from seqwise.tasks.classify.settings import ClassifySettings
-from seqwise.training.continuing import check_balance, check_old_labels, with_fitting_rate
+from seqwise.training.continuing import check_old_labels, learned_by, mixed_shares, with_fitting_rate
 
 # Below this, cross-validating the n-gram path tells more than a dev split, and costs no data.
 _LEAST_DEV_WITH_NGRAMS = 100
@@ -75,23 +75,24 @@ def prepare(
         train, dev = with_negatives(train, dev, name)
         is_new = np.tile(is_new, 2)
     if start:
-        known = set(labels.names)
-        counts = Counter(label for example in (*train, *dev) for label in example.labels)
-        old_examples = sum(known.issuperset(example.labels) for example in (*train, *dev))
-        check_old_labels(labels.names, counts, old_examples, learned_by(parent), name)
-        check_balance(dict(zip(labels.names, labels.shares, strict=True)), counts, learned_by(parent), name)
+        counts = Counter(label for example in examples if example.split == "train" for label in example.labels)
+        counts.update(label for example in train[len(split.train) :] for label in example.labels)  # made negatives
+        check_old_labels(dict(zip(labels.names, labels.shares, strict=True)), counts, learned_by(parent), name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
     if start:
-        labels = labels.sharing_with(start.labels, 1 - len(split.train) / split.learned.count)
+        labels = replace(
+            labels, shares=mixed_shares(start.labels.shares, labels.shares, len(split.train) / split.learned.count)
+        )
 
     items = [example.input for example in train]
     vectors = np.zeros((1, 0), np.float32)
     if isinstance(featurizer, TextFeaturizer):
-        featurizer = featurizer.with_words_of(items)
+        sentences = featurizer.split(items)
+        featurizer = featurizer.with_words_of(sentences)
         if parent:
             vectors = parent.weights["reader.vectors"]
         else:
-            featurizer, vectors = featurizer.with_pretrained(items, settings)
+            featurizer, vectors = featurizer.with_pretrained(sentences, settings)
     inputs = featurizer.encode(items)
     if not inputs.lengths.all():
         raise InputError(

@@ -1,10 +1,13 @@
 """Tell ratings from class numbers. 0 to 4 may be stars, or five topics."""
 
+import re
+
 import numpy as np
 
 from seqwise.data.batches import Ragged
 from seqwise.io.tables.cells import name_key
 
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+([.,]0+)?")  # A data frame writes 4.0 in a column that has a gap.
 _RATING_WORDS = {"rating", "ratings", "star", "stars", "score", "grade", "评分", "星级", "打分"}
 # Among thousands of draws of topics from three public sets, the ratio stayed under 1.85. On SST-5 it is 4.
 _RATIO = 2.0
@@ -15,7 +18,7 @@ _MOST_TEXTS = 5000
 
 def are_ratings(names: list[str], values: list[float], column: str, words: Ragged, labels: np.ndarray) -> bool:
     """Whether the labels' spelling, their column's name or the texts themselves show that the labels are ordered."""
-    are_whole_numbers = all(name.lstrip("+-").isdecimal() for name in names)  # unlike "4 stars" or "3.5"
+    are_whole_numbers = all(map(_WHOLE_NUMBER.fullmatch, names))  # unlike "4 stars" or "3.5"
     is_centred = min(values) == -max(values)
     if not are_whole_numbers or is_centred or not _RATING_WORDS.isdisjoint(name_key(column).split("_")):
         return True

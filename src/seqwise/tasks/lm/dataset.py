@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.learned import Learned, hashes_of
@@ -30,12 +30,12 @@ from seqwise.errors import InputError
 from seqwise.features.text.rare_tokens import LineSpread
 from seqwise.features.text.reversible_tokenizer import END_TOKEN, UNKNOWN_WORD, ReversibleTokenizer, Unit, is_tokenized
 from seqwise.features.text.vectors import initial_embeddings
-from seqwise.features.text.vocabulary import END, UNKNOWN
+from seqwise.features.text.vocabulary import END, UNKNOWN, Vocabulary
 from seqwise.io.sources import name_of
 from seqwise.tasks.lm.formats import Corpus
 from seqwise.tasks.lm.predictor import Preprocessor, Scorer
 from seqwise.tasks.lm.settings import LmSettings
-from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.language.dataset import LanguageDataset, Tokens
 from seqwise.training.trainer import fingerprint
 
@@ -55,7 +55,6 @@ log = logging.getLogger(__name__)
 
 class Written(NamedTuple):
     counts: Counter[str]
-    shared: set[str]  # the tokens that are in more than one line
     line_hashes: np.ndarray
     digest: str
 
@@ -110,7 +109,6 @@ def setting_aside(corpus: Corpus, characters: int, dev: list[str], learned: Lear
 
 def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, disk_array: DiskArray) -> Written:
     """Store each token as its place among the counts, from 1."""
-    spread = LineSpread()
     line_hashes = [hashes_of([])]
     numbers = {END_TOKEN: END}
     totals = np.zeros(2, np.int64)
@@ -126,11 +124,9 @@ def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, di
         totals = np.pad(totals, (0, len(numbers) + 1 - len(totals))) + np.bincount(stored, minlength=len(numbers) + 1)
         disk_array.append(stored)
         digest.update(stored.data)
-        spread.add(stored, stored == END)
         line_hashes.append(hashes_of(lines))
     counts = Counter(dict(zip(numbers, totals[1:].tolist(), strict=True)))
-    shared = set(compress(numbers, spread.is_shared()[1:]))
-    return Written(counts, shared, np.concatenate(line_hashes), digest.hexdigest())
+    return Written(counts, np.concatenate(line_hashes), digest.hexdigest())
 
 
 def prepare(
@@ -138,7 +134,9 @@ def prepare(
 ) -> LanguageDataset:
     start = Preprocessor.from_dict(parent) if parent else None
     corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_PIECE)
-    sample, characters = survey(corpus, name_of(data))
+    # A cell is one record, so a word that several of its lines have is still private to it.
+    records = replace(corpus, joins_cells=True)
+    sample, characters = survey(records, name_of(data))
     tokenizer = start.tokenizer if start else _tokenizer(sample, characters, settings)
     learned = learned_by(parent)
     dev = corpus.lines("dev") if dev_data is None else _given_dev(replace(corpus, data=dev_data))
@@ -152,7 +150,7 @@ def prepare(
     if len(disk_array) < 2:
         raise InputError(f"{name_of(data)}: a corpus is read twice, so it cannot come from a pipe. Save it to a file.")
 
-    tokenizer = _with_vocabulary(tokenizer, written, settings.vocabulary or 50_000)
+    tokenizer = _with_vocabulary(tokenizer, counts, records, settings.vocabulary or 50_000)
     rows = np.append(UNKNOWN, tokenizer.vocabulary.lookup(counts))
     row_counts = np.bincount(rows, [len(disk_array) - counts.total(), *counts.values()], len(tokenizer.vocabulary))
     sized = replace(settings, unit=tokenizer.unit).sized_for(len(disk_array), len(row_counts))
@@ -235,11 +233,23 @@ def _tokenizer(sample: list[str], characters: int, settings: LmSettings) -> Reve
     return ReversibleTokenizer.learned(settings.unit or unit, sample, size, settings.threads)
 
 
-def _with_vocabulary(tokenizer: ReversibleTokenizer, written: Written, most: int) -> ReversibleTokenizer:
-    """Words that only one line has stand in for those never seen, unless the corpus marks such words itself."""
-    wanted = written.counts.copy()
+def _shared_words(tokenizer: ReversibleTokenizer, records: Corpus, counts: Counter[str]) -> list[str]:
+    """Return the counted words that are in more than one record."""
+    known = replace(tokenizer, vocabulary=Vocabulary([END_TOKEN, *(word for word in counts if word != END_TOKEN)]))
+    spread = LineSpread()
+    for lines in records.chunks():
+        ids = known.encode(tokenizer.split(lines)).values
+        spread.add(ids, ids == END)
+    return list(compress(known.vocabulary.entries, spread.is_shared()[1:]))
+
+
+def _with_vocabulary(
+    tokenizer: ReversibleTokenizer, counts: Counter[str], records: Corpus, most: int
+) -> ReversibleTokenizer:
+    """Words that only one record has stand in for those never seen, unless the corpus marks such words itself."""
+    wanted = counts.copy()
     if tokenizer.unit == "word":
         is_marked = tokenizer.tokenized and wanted.pop(UNKNOWN_WORD, 0) > 0
         if not is_marked:
-            wanted = Counter({word: wanted[word] for word in written.shared})
+            wanted = Counter({word: wanted[word] for word in _shared_words(tokenizer, records, counts)})
     return tokenizer.knowing(wanted, most)

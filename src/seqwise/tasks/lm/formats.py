@@ -33,6 +33,7 @@ class Corpus:
     column: str | None
     is_running: bool
     longest: int  # A longer line is broken at a space, so that none has to be held whole.
+    joins_cells: bool = False  # A table's cell is one line, whatever line ends it holds.
 
     def chunks(self, split: str = "train") -> Iterator[list[str]]:
         """Lists of lines. Those that no table or folder puts in a split are `train`."""
@@ -63,6 +64,8 @@ class Corpus:
     def _cell_chunks(self, cells: list[Any]) -> Iterator[list[str]]:
         """A cell that is a list holds lines."""
         texts = ("\n".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell) for cell in cells)
+        if self.joins_cells:
+            texts = (text.replace("\n", " ") for text in texts)
         return (self._broken("\n".join(part)) for part in chunks_of(texts, 10_000))
 
     def _file_chunks(self, path: Path) -> Iterator[list[str]]:

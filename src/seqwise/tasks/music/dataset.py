@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
@@ -16,7 +16,7 @@ from seqwise.tasks.music import midi
 from seqwise.tasks.music.formats import Entry, performances_in, read_entries
 from seqwise.tasks.music.piece import TOKENS, Piece, transposed
 from seqwise.tasks.music.settings import MusicSettings
-from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.language.dataset import LanguageDataset, Tokens
 from seqwise.training.trainer import fingerprint
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, learned_by
+from seqwise.core.bundle import Bundle
 from seqwise.data.batches import ranges, starts_of
 from seqwise.data.learned import Learned
 from seqwise.data.splits import announce_dev, as_marked, train_and_dev, warn_if_little
@@ -33,7 +33,7 @@ from seqwise.tasks.tag.sentences import (
     training_pieces,
 )
 from seqwise.tasks.tag.settings import TagSettings
-from seqwise.training.continuing import check_old_labels, with_fitting_rate
+from seqwise.training.continuing import check_old_labels, learned_by, mixed_shares, with_fitting_rate
 
 MOST_SPAN_LABELS = 250
 MOST_PLAIN_LABELS = 1000
@@ -69,7 +69,10 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     split = train_and_dev(*as_marked(records, given, name), key_of, choose, learned_by(parent))
     train = _training_sentences(split.train, start)
     label_counts = Counter(span.label for sentence in train for span in sentence.spans)
-    check_old_labels(start.labels, label_counts, len(records), learned_by(parent), name)
+    if parent:
+        if not start.shares:  # A model of format 1 did not record them.
+            start = replace(start, shares=[label_counts[label] / len(split.train) for label in start.labels])
+        check_old_labels(dict(zip(start.labels, start.shares, strict=True)), label_counts, learned_by(parent), name)
     labels = start.labels + sorted(label_counts.keys() - set(start.labels))
     _check_labels(labels, scheme, name)
     dev = respell_labels(to_sentences(split.dev, scheme, tokenizer, to_learn=False), labels, scheme)
@@ -94,7 +97,9 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
         vectors = parent.weights["vectors"]
     else:
         featurizer, vectors = featurizer.with_pretrained(sentences, settings)
-    preprocessor = replace(start, featurizer=featurizer, labels=labels)
+    own_shares = [label_counts[label] / len(split.train) for label in labels]
+    shares = mixed_shares(start.shares, own_shares, len(split.train) / split.learned.count)
+    preprocessor = replace(start, featurizer=featurizer, labels=labels, shares=shares)
     inherited = parent.weights if parent else {}
     settings = with_fitting_rate(settings.sized_for(counts.total()), settings, len(split.train), split.learned)
     return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned)
@@ -103,7 +108,7 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
 def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preprocessor:
     tokenizer = tokenizer_of(records)
     if parent is None:
-        return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(records, name), [])
+        return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(records, name), [], [])
     start = Preprocessor.from_bundle(parent)
     check_scheme(records, start.scheme, name)
     # A model that knew only characters must now find words too. Chinese goes by character either way.

@@ -31,6 +31,7 @@ class Preprocessor:
     featurizer: WordFeaturizer
     scheme: Scheme
     labels: list[str]
+    shares: list[float]  # how often each label occurred in a training record
     calibration: Calibration = Calibration()
 
     @cached_property
@@ -43,6 +44,7 @@ class Preprocessor:
             "lexicon": self.featurizer.to_dict(),
             "scheme": asdict(self.scheme),
             "labels": self.labels,
+            "shares": self.shares,
             "calibration": self.calibration,
         }
 
@@ -54,6 +56,7 @@ class Preprocessor:
             WordFeaturizer.from_dict(saved["lexicon"], AffixesAndShapes(), bundle.weights),
             Scheme(**saved["scheme"]),
             saved["labels"],
+            saved.get("shares", []),
             Calibration(*saved["calibration"]),
         )
 

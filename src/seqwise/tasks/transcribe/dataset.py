@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.clock import Clock
 from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
@@ -22,7 +22,7 @@ from seqwise.metrics.error_rates import error_rates
 from seqwise.tasks.transcribe.formats import Clip, read_clips
 from seqwise.tasks.transcribe.predictor import WIDTH, DecodeOptions, Recogniser
 from seqwise.tasks.transcribe.settings import TranscribeSettings, default_epochs
-from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
 from seqwise.training.trainer import fingerprint
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, Graph, learned_by
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.threads import map_batches
 from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
@@ -22,7 +22,7 @@ from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.translate.formats import Pair, PairReader
 from seqwise.tasks.translate.preprocessor import Preprocessor
 from seqwise.tasks.translate.settings import TranslateSettings
-from seqwise.training.continuing import with_fitting_rate
+from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
 from seqwise.training.trainer import fingerprint
 

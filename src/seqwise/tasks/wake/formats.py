@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqwise.core.bundle import Bundle, learned_by
+from seqwise.core.bundle import Bundle
 from seqwise.core.inputs import lists_paths
 from seqwise.data.folders import files_of_kind
 from seqwise.data.learned import Learned
@@ -18,6 +18,7 @@ from seqwise.io.sources import check_files, identity_of, is_path, name_of
 from seqwise.io.tables.columns import PATH_NAMES, path_column
 from seqwise.io.tables.table import read_table
 from seqwise.tasks.wake.settings import WakeSettings
+from seqwise.training.continuing import learned_by
 
 
 class Clip(NamedTuple):
