@@ -164,7 +164,7 @@ def test_swapping_moves_whole_entities_and_keeps_paths_well_formed():
     states, random = States(Scheme(), ["A", "B"]), np.random.default_rng(0)
     paths = [states.encode([Span(0, 3, "A"), Span(4, 4 + size, "B")], 5 + size) for size in random.integers(3, 9, 50)]
     path = np.concatenate(paths)
-    rows, lengths = EntitySwapper(states, path, np.array(list(map(len, paths)))).retell(random)
+    rows, lengths = EntitySwapper(states, path, np.array(list(map(len, paths)))).swap(random)
     assert sorted(rows) == list(range(len(path))) != rows.tolist()
     for told in np.split(path[rows], lengths.cumsum()[:-1]):
         assert told.tolist() == states.encode([Span(0, 3, "A"), Span(4, len(told) - 1, "B")], len(told))
