@@ -30,7 +30,8 @@ def test_counts_match_a_plain_count_however_they_spill(monkeypatch, run_keys):
 
 def test_a_small_step_follows_the_gradient_of_the_weighted_squares():
     torch.manual_seed(0)
-    vectors, biases = (0.3 * torch.randn(2, 4, 32)).requires_grad_(), torch.randn(2, 4, requires_grad=True)
+    vectors = (0.3 * torch.randn(2, 4, 32)).requires_grad_()
+    biases = torch.randn(2, 4, requires_grad=True)
     pairs = np.array([(0, 1, 2.0, 1.0), (2, 2, 0.5, 0.3), (1, 3, -1.0, 0.1)], PAIR)
     terms = [
         weight * (vectors[0, i] @ vectors[1, j] + biases[0, i] + biases[1, j] - target) ** 2
@@ -38,7 +39,8 @@ def test_a_small_step_follows_the_gradient_of_the_weighted_squares():
         for i, j in {(first, second), (second, first)}
     ]
     (sum(terms) / 2).backward()
-    after, extras = vectors.detach().numpy().copy(), np.ones((2, 4, 4), np.float32)
+    after = vectors.detach().numpy().copy()
+    extras = np.ones((2, 4, 4), np.float32)
     extras[..., 0] = biases.detach()
     assert learn_pairs(pairs, after, extras, 32, 1e-3) == pytest.approx((sum(terms).item(), 5), rel=1e-3)
     np.testing.assert_allclose((vectors.detach().numpy() - after) / 1e-3, vectors.grad, atol=0.01)

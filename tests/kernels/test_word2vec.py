@@ -49,7 +49,8 @@ def test_a_small_step_follows_the_gradient_of_the_true_loss(averages, layer, neg
     before = [table.detach().float().numpy() for table in (inputs, outputs)]
     always = np.tile(np.uint32([0, NEGATIVE]), (14, 1))
     tables = Tables(*(table.copy() for table in before), np.full(15, 2**32, np.uint64), always, starts, paths)
-    config, rate = Word2VecConfig(averages, layer, 1, negative if layer == kernel.NEGATIVE else 0), 1e-4
+    config = Word2VecConfig(averages, layer, 1, negative if layer == kernel.NEGATIVE else 0)
+    rate = 1e-4
     text = np.int32([word for line in lines for word in [*line, -1]])
     loss, count = kernel.learn_text(text, tables, config, scratch_for(tables, config), rate, 0)
     assert (loss, count) == (pytest.approx(sum(losses).item(), rel=5e-3), len(losses))
@@ -67,7 +68,8 @@ def test_the_alias_table_draws_in_proportion(counts):
 @given(falling_counts)
 def test_huffman_paths_are_optimal_and_form_a_distribution(counts):
     starts, paths = huffman_paths(counts)
-    heap, cost = sorted(counts.tolist()), 0
+    heap = sorted(counts.tolist())
+    cost = 0
     while len(heap) > 1:
         joined = heapq.heappop(heap) + heapq.heappop(heap)
         heapq.heappush(heap, joined)

@@ -1,13 +1,15 @@
-"""Change a spectrogram's speed, voice and room."""
+"""Augment spectrograms: stretch time, warp frequency and add reverberation."""
 
 import numpy as np
 
 from seqwise.kernels.compile import inlined, kernel
 
+_LEAST_POWER = 1e-20  # Denormal numbers are slow.
+
 
 @inlined
-def _between(frames: np.ndarray, time: float, band: float) -> float:
-    """Linear in time and in frequency."""
+def _interpolate(frames: np.ndarray, time: float, band: float) -> float:
+    """Return the power at a fractional time and band, by bilinear interpolation."""
     earlier = int(time)
     lower = int(band)
     later = min(earlier + 1, len(frames) - 1)
@@ -19,26 +21,28 @@ def _between(frames: np.ndarray, time: float, band: float) -> float:
 
 @kernel
 def restage(
-    power: np.ndarray, places: np.ndarray, sources: np.ndarray, rooms: np.ndarray, out: np.ndarray, tail: np.ndarray
+    power: np.ndarray, spans: np.ndarray, source_bands: np.ndarray, rooms: np.ndarray, out: np.ndarray, tail: np.ndarray
 ) -> None:
     """Add each clip to `out`.
 
-    A row of `places` gives its start and length in `power`, its start and length in `out`, and where its echo must
-    end. A row of `sources` gives the band that each of its bands is taken from. A row of `rooms` gives the echo's
-    share of the direct power, and what is left of it after each frame.
+    A row of `spans` gives its start and length in `power`, its start and length in `out`, and where its echo must
+    end. A row of `source_bands` gives the band that each of its bands is taken from. A row of `rooms` gives the echo's
+    share of the direct power, and what is left of it after each frame. `tail` (bands,) is scratch.
     """
     bands = power.shape[1]
-    for clip in range(len(places)):
-        frames = power[places[clip, 0] : places[clip, 0] + places[clip, 1]]
-        start = places[clip, 2]
-        length = places[clip, 3]
-        pace = (len(frames) - 1) / max(length - 1, 1)
+    for clip in range(len(spans)):
+        frames = power[spans[clip, 0] : spans[clip, 0] + spans[clip, 1]]
+        start = spans[clip, 2]
+        length = spans[clip, 3]
+        speed = (len(frames) - 1) / max(length - 1, 1)
         echo = rooms[clip, 0]
         decay = rooms[clip, 1]
         tail[:] = 0
-        for time in range(places[clip, 4] - start):
+        for time in range(spans[clip, 4] - start):
             for band in range(bands):
-                source = min(max(sources[clip, band], 0), bands - 1)
-                direct = _between(frames, min(time * pace, len(frames) - 1), source) if time < length else 0.0
+                source = min(max(source_bands[clip, band], 0), bands - 1)
+                direct = 0.0
+                if time < length:
+                    direct = _interpolate(frames, min(time * speed, len(frames) - 1), source)
                 out[start + time, band] += direct + echo * tail[band]
-                tail[band] = decay * tail[band] + (1 - decay) * direct + 1e-20  # Denormal numbers are slow.
+                tail[band] = decay * tail[band] + (1 - decay) * direct + _LEAST_POWER

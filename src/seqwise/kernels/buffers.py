@@ -12,7 +12,7 @@ _free: defaultdict[int, list[np.ndarray]] = defaultdict(list)
 
 
 def aligned_empty(*shape: int, dtype: DTypeLike = np.float32) -> np.ndarray:
-    """An uninitialised array that has its cache lines to itself, so that no other thread's writes disturb it."""
+    """Return an uninitialised array with cache lines of its own, so that no other thread's writes disturb it."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 2 * _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
@@ -20,7 +20,7 @@ def aligned_empty(*shape: int, dtype: DTypeLike = np.float32) -> np.ndarray:
 
 
 def borrow(*shape: int) -> np.ndarray:
-    """Like `aligned_empty`, but the memory goes back to a pool once the array and all its views are gone."""
+    """Return an aligned float32 array, whose memory goes back to a pool once it and all its views are gone."""
     size = math.prod(shape)
     capacity = 1 << size.bit_length()  # Pages that are never touched cost nothing.
     try:

@@ -1,4 +1,15 @@
-"""How kernels are compiled, cached and given threads."""
+"""How kernels are compiled, cached and given threads.
+
+This file uses parts of Numba that are not public, so pyproject.toml admits only the minor version that was tested.
+Before raising that bound, run tests/kernels and tests/nn, and check each of these:
+
+- the options `_nrt`, `no_cpython_wrapper` and `no_cfunc_wrapper`;
+- `Dispatcher.get_call_template`, which `routine` replaces;
+- `Dispatcher._cache._cache_file`, a `numba.core.caching.IndexDataCacheFile`, and `numba.core.serialize.dumps`;
+- that `config.CACHE_DIR` is read by `enable_caching`, and `config.THREADING_LAYER` when the threads start.
+
+simd.py, tiles.py and groups.py also use `numba.core.cgutils`, and simd.py uses `codegen.get_host_cpu_features`.
+"""
 
 import contextlib
 import functools
@@ -85,9 +96,10 @@ class _CheckedFiles:
         self._files = files
 
     def load(self, key: Any) -> Any:
-        """None makes Numba compile again."""
+        """Return the cached code, or None, which makes Numba compile again."""
         try:
-            if (entry := self._files.load(key)) is None:
+            entry = self._files.load(key)
+            if entry is None:
                 return None
             content, checksum = entry
             return pickle.loads(content) if zlib.crc32(content) == checksum else None
@@ -106,8 +118,10 @@ class _CheckedFiles:
 
 
 def _cached(dispatcher: Any) -> Any:
+    """Give a dispatcher a checked cache, in a folder for this version of the kernels."""
     chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or platformdirs.user_cache_dir("seqwise")) / _sources_digest())
+    root = Path(chosen or platformdirs.user_cache_dir("seqwise"))
+    numba.config.CACHE_DIR = str(root / _sources_digest())
     try:
         with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
             dispatcher.enable_caching()
@@ -119,6 +133,6 @@ def _cached(dispatcher: Any) -> Any:
 
 @functools.cache
 def _sources_digest() -> str:
-    """Numba notices edits to a kernel's own file only, so the cache folder is named after all of them."""
+    """Return a hash of every kernel's source, since Numba notices edits to a kernel's own file only."""
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]

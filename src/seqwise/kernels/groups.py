@@ -31,13 +31,13 @@ def _members(builder: Any, group: Any) -> list[Any]:
 
 
 def _consecutive(context: Any, builder: Any, array_type: Any, array: Any, first: Any) -> list[Any]:
-    places = (builder.add(first, first.type(member)) for member in range(GROUP))
-    return [builder.load(emit_address(context, builder, array_type, array, place)) for place in places]
+    indices = (builder.add(first, first.type(member)) for member in range(GROUP))
+    return [builder.load(emit_address(context, builder, array_type, array, address)) for address in indices]
 
 
 @intrinsic
 def rows_at(typing: Any, numbers: Any, first: Any) -> Any:
-    """`numbers[first : first + GROUP]`, as a tuple."""
+    """Return `numbers[first : first + GROUP]` as a tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.make_tuple(builder, _rows, _consecutive(context, builder, numbers, *values))
@@ -47,7 +47,7 @@ def rows_at(typing: Any, numbers: Any, first: Any) -> Any:
 
 @intrinsic
 def splat_group(typing: Any, numbers: Any, first: Any) -> Any:
-    """A vector filled with each of `numbers[first : first + GROUP]`."""
+    """Return a vector filled with each of `numbers[first : first + GROUP]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         loaded = _consecutive(context, builder, numbers, *values)
@@ -58,35 +58,42 @@ def splat_group(typing: Any, numbers: Any, first: Any) -> Any:
 
 @intrinsic
 def zero_group(typing: Any) -> Any:
-    return _group(), lambda context, builder, *_: context.make_tuple(builder, _group, [_ZERO] * GROUP)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_tuple(builder, _group, [_ZERO] * GROUP)
+
+    return _group(), generate
 
 
 @intrinsic
 def load_group(typing: Any, matrix: Any, rows: Any, column: Any) -> Any:
+    """Return the vector at `column` of each of these rows."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        places = (
-            emit_address(context, builder, matrix, values[0], row, values[2]) for row in _members(builder, values[1])
-        )
-        return context.make_tuple(builder, _group, [emit_load(builder, place) for place in places])
+        array, row_numbers, first_column = values
+        loaded = [
+            emit_load(builder, emit_address(context, builder, matrix, array, row, first_column))
+            for row in _members(builder, row_numbers)
+        ]
+        return context.make_tuple(builder, _group, loaded)
 
     return _group(matrix, _rows, types.intp), generate
 
 
 @intrinsic
 def add_to_rows(typing: Any, matrix: Any, rows: Any, column: Any, group: Any) -> Any:
-    """One row after another, so that a row named twice gets both changes."""
+    """Add each vector to its row, one after another, so that a row named twice gets both changes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for row, change in zip(_members(builder, values[1]), _members(builder, values[3]), strict=True):
-            place = emit_address(context, builder, matrix, values[0], row, values[2])
-            emit_store(builder, place, builder.fadd(emit_load(builder, place), change))
+            address = emit_address(context, builder, matrix, values[0], row, values[2])
+            emit_store(builder, address, builder.fadd(emit_load(builder, address), change))
 
     return types.void(matrix, _rows, types.intp, _group), generate
 
 
 @intrinsic
 def add_scaled(typing: Any, totals: Any, group: Any, factor: Any) -> Any:
-    """`totals[k] + group[k] * factor`, for each k."""
+    """Return `totals[k] + group[k] * factor`, for each k."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(_members(builder, values[0]), _members(builder, values[1]), strict=True)
@@ -97,7 +104,7 @@ def add_scaled(typing: Any, totals: Any, group: Any, factor: Any) -> Any:
 
 @intrinsic
 def add_products(typing: Any, total: Any, left: Any, right: Any) -> Any:
-    """`total + Σ left[k] * right[k]`."""
+    """Return `total + Σ left[k] * right[k]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = values[0]
@@ -114,18 +121,21 @@ def store_sums(typing: Any, numbers: Any, first: Any, group: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         def add_neighbours(left: Any, right: Any, lanes: int) -> Any:
-            return builder.fadd(*(emit_shuffle(builder, left, right, range(odd, lanes, 2)) for odd in (0, 1)))
+            even = emit_shuffle(builder, left, right, range(0, lanes, 2))
+            odd = emit_shuffle(builder, left, right, range(1, lanes, 2))
+            return builder.fadd(even, odd)
 
         parts = _members(builder, values[2]) + [_ZERO] * (GROUP_STRIDE - GROUP)
-        while len(parts) * (lanes := parts[0].type.count) > GROUP_STRIDE:
+        lanes = parts[0].type.count
+        while len(parts) * lanes > GROUP_STRIDE:
             if len(parts) == 1:
                 parts = [add_neighbours(parts[0], parts[0], lanes)]
             else:
-                parts = [
-                    add_neighbours(left, right, 2 * lanes) for left, right in zip(parts[::2], parts[1::2], strict=True)
-                ]
+                pairs = zip(parts[::2], parts[1::2], strict=True)
+                parts = [add_neighbours(left, right, 2 * lanes) for left, right in pairs]
+            lanes = parts[0].type.count
         for index, part in enumerate(parts):
-            place = builder.add(values[1], values[1].type(index * lanes))
-            emit_store(builder, emit_address(context, builder, numbers, values[0], place), part)
+            address = builder.add(values[1], values[1].type(index * lanes))
+            emit_store(builder, emit_address(context, builder, numbers, values[0], address), part)
 
     return types.void(numbers, types.intp, _group), generate

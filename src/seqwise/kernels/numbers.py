@@ -5,7 +5,10 @@ import numpy as np
 from seqwise.kernels.compile import inlined, kernel
 
 _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E = b"\n +-.0e"
-_POWERS = 10.0 ** np.arange(-300, 301)
+_LOWER_CASE_BIT = 32
+_MAX_EXPONENT = 300
+_MAX_WRITTEN_EXPONENT = 1000  # So that a long run of digits cannot overflow.
+_POWERS = 10.0 ** np.arange(-_MAX_EXPONENT, _MAX_EXPONENT + 1)
 
 
 @inlined
@@ -14,32 +17,52 @@ def _is_gap(byte: int) -> bool:
 
 
 @inlined
+def _is_digit(byte: int) -> bool:
+    return 0 <= byte - _ZERO <= 9
+
+
+@inlined
+def _sign_length(byte: int) -> int:
+    return int((byte == _MINUS) | (byte == _PLUS))  # Signs are unpredictable, so a branch would be slow.
+
+
+@inlined
 def _number(text: np.ndarray, at: int) -> tuple[float, int]:
-    """The decimal number that starts at `at`, or NaN if the field is anything else, and where reading stopped."""
+    """Return the decimal number that starts at `at`, or NaN for any other field, and where reading stopped."""
     sign = -1.0 if text[at] == _MINUS else 1.0
-    at += (text[at] == _MINUS) | (text[at] == _PLUS)
+    at += _sign_length(text[at])
     first = at
     point = -1
     value = 0.0
-    while 0 <= text[at] - _ZERO <= 9 or (text[at] == _POINT and point < 0):
+    while _is_digit(text[at]) or (text[at] == _POINT and point < 0):
         if text[at] == _POINT:
             point = at
         else:
             value = 10 * value + (text[at] - _ZERO)
         at += 1
-    valid = at - first > (point >= 0)
-    exponent = 0 if point < 0 else point + 1 - at
-    if text[at] | 32 == _E:
-        direction = -1 if text[at + 1] == _MINUS else 1
-        at += 1 + ((text[at + 1] == _MINUS) | (text[at + 1] == _PLUS))
+    digits = at - first
+    exponent = 0
+    if point >= 0:
+        digits -= 1
+        exponent = point + 1 - at
+    is_valid = digits > 0
+
+    if text[at] | _LOWER_CASE_BIT == _E:
+        at += 1
+        exponent_sign = -1 if text[at] == _MINUS else 1
+        at += _sign_length(text[at])
         first = at
         power = 0
-        while 0 <= text[at] - _ZERO <= 9:
-            power = min(10 * power + (text[at] - _ZERO), 1000)
+        while _is_digit(text[at]):
+            power = min(10 * power + (text[at] - _ZERO), _MAX_WRITTEN_EXPONENT)
             at += 1
-        valid &= at > first
-        exponent += direction * power
-    return sign * value * _POWERS[min(max(exponent, -300), 300) + 300] if valid and _is_gap(text[at]) else np.nan, at
+        is_valid &= at > first
+        exponent += exponent_sign * power
+
+    if not (is_valid and _is_gap(text[at])):
+        return np.nan, at
+    exponent = min(max(exponent, -_MAX_EXPONENT), _MAX_EXPONENT)
+    return sign * value * _POWERS[exponent + _MAX_EXPONENT], at
 
 
 @kernel

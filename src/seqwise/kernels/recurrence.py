@@ -31,10 +31,10 @@ class Tape(NamedTuple):
 
     gates: np.ndarray
     previous: np.ndarray
-    kept: np.ndarray
+    saved: np.ndarray
 
 
-class Sweep(NamedTuple):
+class PassArrays(NamedTuple):
     """What one pass reads and writes. In the backward pass, all but `weights` are gradients."""
 
     weights: np.ndarray  # (directions, H, gates * H)
@@ -52,12 +52,12 @@ class _Scratch(NamedTuple):
     rows: np.ndarray  # (parts, 3, sequences, gates * H + LANES)
 
 
-_CUBE = float32[:, :, ::1]
+_ARRAY_3D = float32[:, :, ::1]
 _ARGUMENTS = (
     intp,
     types.NamedUniTuple(intp[::1], 4, Plan),
-    types.NamedUniTuple(_CUBE, 3, Tape),
-    types.NamedUniTuple(_CUBE, 5, Sweep),
+    types.NamedUniTuple(_ARRAY_3D, 3, Tape),
+    types.NamedUniTuple(_ARRAY_3D, 5, PassArrays),
     types.NamedUniTuple(float32[:, :, :, ::1], 3, _Scratch),
     boolean,
     boolean,
@@ -65,13 +65,14 @@ _ARGUMENTS = (
 
 
 def make_plan(lengths: np.ndarray, groups: int, padded_length: int | None) -> tuple[Plan, np.ndarray]:
-    """Deal sequences into groups of about equal work. Also returns the order in which they were dealt."""
+    """Split sequences into groups of about equal work. Return the plan, and the order in which it takes them."""
     longest_first = np.argsort(-lengths, kind="stable")
-    dealt = [longest_first[group::groups] for group in range(groups)]
-    order = np.concatenate(dealt)
+    members = [longest_first[group::groups] for group in range(groups)]
+    order = np.concatenate(members)
     starts = (np.cumsum(lengths) - lengths)[order]
-    bounds = np.cumsum([0, *map(len, dealt)])
-    return Plan(bounds, lengths[order], starts, starts if padded_length is None else order * padded_length), order
+    output_starts = starts if padded_length is None else order * padded_length
+    bounds = np.cumsum([0, *map(len, members)])
+    return Plan(bounds, lengths[order], starts, output_starts), order
 
 
 @inlined
@@ -81,9 +82,10 @@ def _position(plan: Plan, sequence: int, step: int, direction: int) -> int:
 
 @routine(*_ARGUMENTS, intp)
 def _run_part(
-    cell: int, plan: Plan, tape: Tape, sweep: Sweep, scratch: _Scratch, half: bool, backward: bool, part: int
+    cell: int, plan: Plan, tape: Tape, arrays: PassArrays, scratch: _Scratch, half: bool, backward: bool, part: int
 ) -> None:
-    directions, size, width = sweep.weights.shape
+    """Run one direction of one group through time. The full GRU takes two stages a step, with a product between."""
+    directions, size, width = arrays.weights.shape
     group = part // directions
     direction = part % directions
     first = plan.bounds[group]
@@ -91,17 +93,18 @@ def _run_part(
     split = 2 * size if cell == cells.GRU else width
     joint = scratch.joint[part]
     late = scratch.late[part]
-    weights = sweep.weights[direction]
+    weights = arrays.weights[direction]
     pack(weights[:, :split].T if backward else weights[:, :split], joint, half)
     if cell == cells.GRU:
         pack(weights[:, split:].T if backward else weights[:, split:], late, half)
-    bias = sweep.bias[group if backward else 0, direction]
-    hidden = sweep.hidden[direction, first:end]
-    memory = sweep.memory[direction, first:end]
+    bias = arrays.bias[group if backward else 0, direction]
+    hidden = arrays.hidden[direction, first:end]
+    memory = arrays.memory[direction, first:end]
     mixed = scratch.rows[part, 0]
     resets = scratch.rows[part, 1]
     words = scratch.rows[part, 2]
 
+    stages = 2 if cell == cells.GRU else 1
     steps = plan.lengths[first]
     for tick in range(steps):
         step = steps - 1 - tick if backward else tick
@@ -111,7 +114,7 @@ def _run_part(
 
         if not backward:
             multiply(hidden[:live], joint, mixed[:live, :split], words, half, False)
-        for stage in range(2 if cell == cells.GRU else 1):
+        for stage in range(stages):
             if stage == 1 and backward:
                 multiply(mixed[:live, split:width], late, resets[:live, :size], words, half, False)
             elif stage == 1:
@@ -120,9 +123,9 @@ def _run_part(
                 position = _position(plan, first + b, step, direction)
                 token = plan.starts[first + b] + position
                 gates = tape.gates[token, direction]
-                kept = tape.kept[token, direction]
+                saved = tape.saved[token, direction]
                 previous = tape.previous[token, direction]
-                output = sweep.outputs[plan.output_starts[first + b] + position, direction]
+                output = arrays.outputs[plan.output_starts[first + b] + position, direction]
                 state = hidden[b]
                 carry = memory[b]
                 mix = mixed[b]
@@ -130,35 +133,37 @@ def _run_part(
                 for j in range(0, size, LANES):
                     if backward and stage == 0:
                         d_state = load(state, j) + load(output, j)
-                        store(state, j, cells.cell_backward(cell, gates, mix, bias, previous, carry, kept, j, d_state))
+                        store(state, j, cells.cell_backward(cell, gates, mix, bias, previous, carry, saved, j, d_state))
                     elif backward:
-                        cells.unreset(gates, mix, bias, previous, state, reset, j)
+                        cells.reset_backward(gates, mix, bias, previous, state, reset, j)
                     elif cell == cells.GRU and stage == 0:
-                        cells.reset(gates, mix, bias, state, kept, j)
-                        store(reset, j, load(kept, j))
+                        cells.reset_forward(gates, mix, bias, state, saved, j)
+                        store(reset, j, load(saved, j))
                     else:
                         store(previous, j, load(state, j))
-                        store(state, j, cells.cell_forward(cell, gates, mix, bias, state, carry, kept, j))
+                        store(state, j, cells.cell_forward(cell, gates, mix, bias, state, carry, saved, j))
                         store(output, j, load(state, j))
         if backward:
             multiply(mixed[:live, :split], joint, hidden[:live], words, half, True)
 
 
 @parallel_kernel(*_ARGUMENTS)
-def _run(cell: int, plan: Plan, tape: Tape, sweep: Sweep, scratch: _Scratch, half: bool, backward: bool) -> None:
+def _run(cell: int, plan: Plan, tape: Tape, arrays: PassArrays, scratch: _Scratch, half: bool, backward: bool) -> None:
     for part in prange(len(scratch.rows)):
-        _run_part(cell, plan, tape, sweep, scratch, half, backward, part)
+        _run_part(cell, plan, tape, arrays, scratch, half, backward, part)
 
 
-def run(cell: int, plan: Plan, tape: Tape, sweep: Sweep, *, half: bool, backward: bool, threads: int) -> None:
+def run(cell: int, plan: Plan, tape: Tape, arrays: PassArrays, *, half: bool, backward: bool, threads: int) -> None:
     """Run the time loop. H must be a multiple of LANES, and `tape.gates` must hold the inputs' products."""
-    directions, size, width = sweep.weights.shape
+    directions, size, width = arrays.weights.shape
     parts = directions * (len(plan.bounds) - 1)
 
-    def sections(columns: int) -> np.ndarray:
+    def packed_weights(columns: int) -> np.ndarray:
         depth, across = (columns, size) if backward else (size, columns)
         return borrow(parts, panels_in(across), words_in(depth, half), PANEL_WIDTH)
 
     late = size if cell == cells.GRU else 0
-    scratch = _Scratch(sections(width - late), sections(late), borrow(parts, 3, int(plan.bounds[1]), width + LANES))
-    _run(cell, plan, tape, sweep, scratch, half, backward, threads=threads)
+    largest_group = int(plan.bounds[1])
+    rows = borrow(parts, 3, largest_group, width + LANES)  # the state's share of the gates, `r * a`, and packed words
+    scratch = _Scratch(packed_weights(width - late), packed_weights(late), rows)
+    _run(cell, plan, tape, arrays, scratch, half, backward, threads=threads)

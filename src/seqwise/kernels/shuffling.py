@@ -4,14 +4,16 @@ import numpy as np
 
 from seqwise.kernels.compile import inlined, kernel
 
+_SHORTEST = 4  # The ends stay in place, so a shorter sequence has no other order.
+
 
 def shuffle_keeping_pairs(codes: np.ndarray, lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Each sequence is a walk that uses every edge of its graph of pairs once. This draws another, uniformly."""
+    """Return a uniform shuffle of each sequence, as another walk that uses every edge of its graph of pairs once."""
     symbols = int(codes.max(initial=0)) + 1
     shuffled = codes.copy()
     edges = np.empty((symbols, lengths.max(initial=0)), codes.dtype)
-    marks = np.empty((3, symbols), np.int64)
-    _shuffle_all(shuffled, np.cumsum(lengths), edges, marks, random.integers(2**32))
+    scratch = np.empty((3, symbols), np.int64)
+    _shuffle_all(shuffled, np.cumsum(lengths), edges, scratch, random.integers(2**32))
     return shuffled
 
 
@@ -19,7 +21,7 @@ def shuffle_keeping_pairs(codes: np.ndarray, lengths: np.ndarray, random: np.ran
 def _choose_last_exits(
     last: int, edges: np.ndarray, counts: np.ndarray, exits: np.ndarray, in_tree: np.ndarray
 ) -> None:
-    """A random tree of edges that lead to the last symbol, by Wilson's loop-erased walks."""
+    """Draw a random tree of edges that lead to the last symbol, by Wilson's loop-erased walks."""
     in_tree[:] = 0
     in_tree[last] = 1
     for start in range(len(counts)):
@@ -34,14 +36,15 @@ def _choose_last_exits(
 
 
 @kernel
-def _shuffle_all(codes: np.ndarray, ends: np.ndarray, edges: np.ndarray, marks: np.ndarray, seed: int) -> None:
+def _shuffle_all(codes: np.ndarray, ends: np.ndarray, edges: np.ndarray, scratch: np.ndarray, seed: int) -> None:
     np.random.seed(seed)
-    counts = marks[0]
-    exits = marks[1]
-    in_tree = marks[2]
+    counts = scratch[0]
+    exits = scratch[1]
+    in_tree = scratch[2]
     for index in range(len(ends)):
-        walk = codes[ends[index - 1] if index else 0 : ends[index]]
-        if len(walk) < 4:
+        start = ends[index - 1] if index else 0
+        walk = codes[start : ends[index]]
+        if len(walk) < _SHORTEST:
             continue
         counts[:] = 0
         for at in range(len(walk) - 1):
@@ -54,7 +57,10 @@ def _shuffle_all(codes: np.ndarray, ends: np.ndarray, edges: np.ndarray, marks: 
                 edges[symbol, 0], edges[symbol, exits[symbol]] = edges[symbol, exits[symbol]], edges[symbol, 0]
         for at in range(1, len(walk)):
             symbol = walk[at - 1]
-            left = counts[symbol] = counts[symbol] - 1
-            chosen = np.random.randint(min(left, symbol != last), left + 1)
+            counts[symbol] -= 1
+            left = counts[symbol]
+            keeps_last_exit = symbol != last and left > 0
+            lowest = 1 if keeps_last_exit else 0
+            chosen = np.random.randint(lowest, left + 1)
             walk[at] = edges[symbol, chosen]
             edges[symbol, chosen] = edges[symbol, left]

@@ -12,14 +12,34 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_REQUESTED = numba.config.CPU_FEATURES
-FEATURES = frozenset((get_host_cpu_features() if _REQUESTED is None else _REQUESTED).split(","))
-LANES = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
-REGISTERS = 32 if LANES == 16 or platform.machine().lower() in ("arm64", "aarch64") else 16
+
+def _cpu_features() -> frozenset[str]:
+    features = numba.config.CPU_FEATURES
+    if features is None:
+        features = get_host_cpu_features()
+    return frozenset(features.split(","))
+
+
+def _lane_count(features: frozenset[str]) -> int:
+    if "+avx512f" in features:
+        return 16
+    if "+avx" in features:
+        return 8
+    return 4
+
+
+FEATURES = _cpu_features()
+LANES = _lane_count(FEATURES)
+_IS_ARM = platform.machine().lower() in ("arm64", "aarch64")
+REGISTERS = 32 if LANES == 16 or _IS_ARM else 16
 HAS_BFLOAT16 = "+avx512bf16" in FEATURES and LANES == 16
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 WORDS = ir.VectorType(ir.IntType(32), LANES)
+
+_MANTISSA_BITS = 23
+_EXPONENT_BIAS = 127
+_CACHE_LINE = 16  # floats
 
 Vector = Any  # What Python's type checkers see of a vector inside a kernel.
 
@@ -80,7 +100,7 @@ def emit_address(context: Any, builder: Any, array_type: Any, array: Any, *indic
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> list[Any]:
-    """Numbers stand for vectors filled with them."""
+    """Return the arguments as vectors. A number stands for a vector filled with it."""
     return [
         value if kind == vector else emit_splat(builder, context.cast(builder, value, kind, types.float32))
         for kind, value in zip(signature.args, values, strict=True)
@@ -108,12 +128,17 @@ _define_operator(operator.truediv, "fdiv")
 
 @intrinsic
 def splat(typing: Any, number: Any) -> Any:
-    return vector(number), lambda *call: _operands(*call)[0]
+    """Return a vector filled with `number`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _operands(context, builder, signature, values)[0]
+
+    return vector(number), generate
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """`array[index : index + LANES]`, whose elements must be adjacent in memory."""
+    """Return `array[index : index + LANES]`, whose elements must be adjacent in memory."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit_load(builder, emit_address(context, builder, array, *values))
@@ -153,13 +178,13 @@ def lane_sum(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def split_exponent(typing: Any, value: Any) -> Any:
-    """The `m` from 1 to 2 and the whole `e` for which a positive `value` is `m * 2^e`."""
+    """Return the `m` from 1 to 2 and the whole `e` for which a positive `value` is `m * 2^e`."""
     pair = types.UniTuple(vector, 2)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(values[0], WORDS)
-        exponent = builder.sub(builder.lshr(bits, WORDS(23)), WORDS(127))
-        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, WORDS(23))), FLOATS)
+        exponent = builder.sub(builder.lshr(bits, WORDS(_MANTISSA_BITS)), WORDS(_EXPONENT_BIAS))
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, WORDS(_MANTISSA_BITS))), FLOATS)
         return context.make_tuple(builder, pair, [mantissa, builder.sitofp(exponent, FLOATS)])
 
     return pair(vector), generate
@@ -171,7 +196,7 @@ def prefetch_row(typing: Any, matrix: Any, row: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
-        with cgutils.for_range_slice(builder, width.type(0), width, width.type(16)) as (column, _):
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(_CACHE_LINE)) as (column, _):
             emit_prefetch(builder, emit_address(context, builder, matrix, *values, column))
 
     return types.void(matrix, types.intp), generate

@@ -1,46 +1,76 @@
-"""Linear support-vector machines over bags of features, one for each label, by dual coordinate descent."""
+"""One pass of dual coordinate descent (Hsieh and others, 2008), for the solver in `seqwise.linear.svm`."""
 
 import numpy as np
 
-from seqwise.kernels.compile import kernel
+from seqwise.kernels.compile import inlined, kernel
+
+
+@inlined
+def _value(values: np.ndarray | None, entry: int) -> np.float32:
+    if values is None:  # Numba settles this when it compiles.
+        return np.float32(1)
+    return values[entry]
 
 
 @kernel
 def descend(
-    rows: np.ndarray,
-    ends: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray | None,
+    bounds: np.ndarray,
     signs: np.ndarray,
     order: np.ndarray,
-    feature_scale: np.ndarray,
-    inverse_c: float,
+    prior_variance: np.ndarray,
+    l2: np.ndarray,
     duals: np.ndarray,
     weights: np.ndarray,
     scratch: np.ndarray,
-) -> None:
-    """One pass towards the least `Σ w² / freedom + Σ max(0, 1 - sign * w·x)² / slack`, over the bags in `order`.
+) -> float:
+    """Minimise along each example's dual variables, in `order`, and return the largest projected gradient met.
 
-    A bag's features are `rows` up to its place in `ends`, and each has the value 1 / √size. The last row of `weights`
-    and `feature_scale` (V + 1, K) is the bias. `signs` and `duals` are (B, K), and `scratch` is (2, K).
+    The objective is `Σ w² / prior_variance + Σ max(0, 1 - sign * w·x)² / l2`, for each of K labels.
+
+    `features`, `values` and `bounds` (B + 1,) are a CSR matrix. Without `values`, each of an example's n features is
+    1 / √n. The last row of `weights` and `prior_variance` (V + 1, K) is the bias. `l2` is (B,), `signs` and `duals`
+    are (B, K), and `scratch` is (3, K).
     """
     sums = scratch[0]
     norms = scratch[1]
-    for bag in order:
-        features = rows[ends[bag - 1] if bag else 0 : ends[bag]]
-        value = np.float32(max(len(features), 1) ** -0.5)
+    steps = scratch[2]
+    labels = len(sums)
+    largest_gradient = 0.0
+    for example in order:
+        start = bounds[example]
+        end = bounds[example + 1]
+        scale = np.float32(max(end - start, 1) ** -0.5 if values is None else 1)
         scratch[:] = 0
-        for row in features:
-            for label in range(len(sums)):
-                sums[label] += weights[row, label]
-                norms[label] += feature_scale[row, label]
-        for label in range(len(sums)):
-            sign = signs[bag, label]
-            dual = duals[bag, label]
-            gradient = sign * (value * sums[label] + weights[-1, label]) - 1 + inverse_c * dual
-            curvature = value * value * norms[label] + feature_scale[-1, label] + inverse_c
-            duals[bag, label] = max(dual - gradient / curvature, 0)
-            change = sign * (duals[bag, label] - dual)
-            weights[-1, label] += change * feature_scale[-1, label]
-            sums[label] = change * value
-        for row in features:
-            for label in range(len(sums)):
-                weights[row, label] += sums[label] * feature_scale[row, label]
+        for entry, feature in enumerate(features[start:end], start):
+            value = _value(values, entry)
+            row = np.uint64(feature)  # An unsigned index needs no check for a negative value.
+            for label in range(labels):
+                sums[label] += value * weights[row, label]
+                norms[label] += value * value * prior_variance[row, label]
+
+        example_l2 = l2[example]
+        example_gradient = 0.0
+        for label in range(labels):
+            sign = signs[example, label]
+            dual = duals[example, label]
+            margin = sign * (scale * sums[label] + weights[-1, label])
+            gradient = margin - 1 + example_l2 * dual
+            curvature = scale * scale * norms[label] + prior_variance[-1, label] + example_l2
+            duals[example, label] = max(dual - gradient / curvature, 0)
+            change = sign * (duals[example, label] - dual)
+            weights[-1, label] += change * prior_variance[-1, label]
+            steps[label] = change * scale
+            projected_gradient = abs(gradient) if change else 0.0
+            example_gradient = max(example_gradient, projected_gradient)
+        if example_gradient == 0:  # No weight changes.
+            continue
+        largest_gradient = max(largest_gradient, example_gradient)
+
+        for entry, feature in enumerate(features[start:end], start):
+            value = _value(values, entry)
+            row = np.uint64(feature)
+            for label in range(labels):
+                weights[row, label] += value * steps[label] * prior_variance[row, label]
+    return largest_gradient

@@ -34,6 +34,7 @@ TILE_VECTORS = REGISTERS // 8
 PANEL_WIDTH = TILE_VECTORS * LANES
 
 _ZERO = ir.Constant(FLOATS, None)
+_LEFT, _PANEL, _OUT, _HALF, _ACCUMULATE = range(5)  # the arguments of `multiply_tile`
 
 
 class _BFloat16(ir.Type):
@@ -58,6 +59,7 @@ def _add_product(builder: Any, total: Any, left: Any, right: Any, half: bool) ->
 
 
 def _zip_lanes(first: int, count: int) -> list[int]:
+    """Return the shuffle that interleaves `count` lanes of two vectors, from the lane `first` on."""
     return [first + lane + side for lane in range(count) for side in (0, LANES)]
 
 
@@ -86,7 +88,7 @@ def pair_halves(typing: Any, even: Any, odd: Any) -> Any:
 
 @intrinsic
 def transposed_block(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """The rows of a square block of a matrix that is stored column by column."""
+    """Return the rows of a square block of a matrix that is stored column by column."""
     block = types.UniTuple(vector, LANES)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -107,7 +109,7 @@ def transposed_block(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def multiply_tile(typing: Any, left: Any, panel: Any, out: Any, half: Any, accumulate: Any) -> Any:
-    """`out (+)= left @ panel`, for up to TILE_ROWS rows of `left` and up to PANEL_WIDTH columns of `out`."""
+    """Compute `out (+)= left @ panel`, for up to TILE_ROWS rows of `left` and up to PANEL_WIDTH columns of `out`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         def extent(operand: int, axis: int) -> Any:
@@ -121,27 +123,30 @@ def multiply_tile(typing: Any, left: Any, panel: Any, out: Any, half: Any, accum
             columns = range(0, PANEL_WIDTH, LANES)
             sums = {(row, at): cgutils.alloca_once_value(builder, _ZERO) for row in range(rows) for at in columns}
             for row, at in sums:
-                emit_prefetch(builder, address(2, row, at))
-            with cgutils.for_range(builder, extent(0, 1)) as depth:
-                right = {at: emit_load(builder, address(1, depth.index, at)) for at in columns}
+                emit_prefetch(builder, address(_OUT, row, at))
+            with cgutils.for_range(builder, extent(_LEFT, 1)) as depth:
+                right = {at: emit_load(builder, address(_PANEL, depth.index, at)) for at in columns}
                 for row in range(rows):
-                    word = emit_splat(builder, builder.load(address(0, row, depth.index)))
+                    word = emit_splat(builder, builder.load(address(_LEFT, row, depth.index)))
                     for at in columns:
                         total = builder.load(sums[row, at])
                         builder.store(_add_product(builder, total, word, right[at], halves), sums[row, at])
             for at in columns:
-                with builder.if_then(builder.icmp_signed(">", extent(2, 1), cgutils.intp_t(at))):
-                    with builder.if_then(values[4]):
+                is_inside = builder.icmp_signed(">", extent(_OUT, 1), cgutils.intp_t(at))
+                with builder.if_then(is_inside):
+                    with builder.if_then(values[_ACCUMULATE]):
                         for row in range(rows):
-                            total = builder.fadd(builder.load(sums[row, at]), emit_load(builder, address(2, row, at)))
-                            builder.store(total, sums[row, at])
+                            total = builder.load(sums[row, at])
+                            earlier = emit_load(builder, address(_OUT, row, at))
+                            builder.store(builder.fadd(total, earlier), sums[row, at])
                     for row in range(rows):
-                        emit_store(builder, address(2, row, at), builder.load(sums[row, at]))
+                        emit_store(builder, address(_OUT, row, at), builder.load(sums[row, at]))
 
-        for halves in (False, True) if HAS_BFLOAT16 else (False,):
+        precisions = (False, True) if HAS_BFLOAT16 else (False,)
+        for halves in precisions:
             for rows in range(1, TILE_ROWS + 1):
-                same_rows = builder.icmp_signed("==", extent(0, 0), cgutils.intp_t(rows))
-                same_precision = builder.icmp_unsigned("==", values[3], ir.IntType(1)(halves))
+                same_rows = builder.icmp_signed("==", extent(_LEFT, 0), cgutils.intp_t(rows))
+                same_precision = builder.icmp_unsigned("==", values[_HALF], ir.IntType(1)(halves))
                 with builder.if_then(builder.and_(same_rows, same_precision)):
                     tile(rows, halves)
 

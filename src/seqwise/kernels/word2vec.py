@@ -44,8 +44,10 @@ class Tables(NamedTuple):
 
     inputs: np.ndarray  # (V, D)
     outputs: np.ndarray  # (V, D)
-    keep: np.ndarray  # (V + 1,) the chance, out of 2³², that a word survives subsampling; the last is for line ends
-    aliases: np.ndarray  # (V, 2) Walker's alias table: the chance to stay, out of 2³², and the word to go to
+    keep: (
+        np.ndarray
+    )  # (V + 1,) the probability, out of 2³², that a word survives subsampling; the last is for line ends
+    aliases: np.ndarray  # (V, 2) Walker's alias table: the probability to stay, out of 2³², and the word to go to
     path_starts: np.ndarray  # (V + 1,)
     paths: np.ndarray  # each step is 2 * node + branch
 
@@ -75,16 +77,20 @@ class Scratch(NamedTuple):
 def scratch_for(tables: Tables, config: Word2VecConfig) -> Scratch:
     words = len(tables.aliases)
     size = tables.outputs.shape[1]
-    targets = words if config.layer == SOFTMAX else 1 + config.negative
-    if config.layer == HIERARCHICAL:  # The rarest word's path is the longest.
+    if config.layer == SOFTMAX:
+        targets = words
+    elif config.layer == HIERARCHICAL:  # The rarest word's path is the longest.
         targets = tables.path_starts[-1] - tables.path_starts[-2]
-    groups = -(-targets // GROUP)
+    else:
+        targets = 1 + config.negative
+    groups = (targets + GROUP - 1) // GROUP
+    sources = 2 if config.averages else 2 * config.window  # One vector may span two sources.
     scratch = Scratch(
         context=aligned_empty(2 * config.window, dtype=np.uint32),
         ring=aligned_empty(1 << (_LAG * config.negative).bit_length(), dtype=np.int64),
         targets=aligned_empty(groups * GROUP, dtype=np.int64),
         signs=aligned_empty(groups, SIGN_STRIDE),
-        scores=aligned_empty(groups, 2 * (1 if config.averages else config.window) * GROUP_STRIDE),
+        scores=aligned_empty(groups, sources * GROUP_STRIDE),
         average=aligned_empty(2, 1, size),
         only_row=np.zeros(1, np.uint32),
     )
@@ -94,24 +100,30 @@ def scratch_for(tables: Tables, config: Word2VecConfig) -> Scratch:
 
 
 @inlined
-def _advance(state: np.uint64) -> np.uint64:
-    """Knuth's linear congruential generator. Its high bits are the good ones."""
+def _next_random(state: np.uint64) -> np.uint64:
+    """Advance Knuth's linear congruential generator. Its high bits are the good ones."""
     return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
 
 
 @inlined
-def _below(state: np.uint64, limit: int) -> np.int64:
-    return np.int64((state >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
+def _high_bits(state: np.uint64) -> np.uint64:
+    return state >> np.uint64(32)
+
+
+@inlined
+def _random_below(state: np.uint64, limit: int) -> np.int64:
+    return np.int64((_high_bits(state) * np.uint64(limit)) >> np.uint64(32))
 
 
 @inlined
 def _draw_negatives(tables: Tables, scratch: Scratch, drawn: int, count: int, state: np.uint64) -> np.uint64:
     for index in range(drawn, drawn + count):
-        word = _below(_advance(state), len(tables.aliases))
-        state = _advance(_advance(state))
+        word = _random_below(_next_random(state), len(tables.aliases))
+        state = _next_random(_next_random(state))
         stay = tables.aliases[word, 0]
         other = tables.aliases[word, 1]
-        scratch.ring[index & len(scratch.ring) - 1] = word = word if state >> np.uint64(32) < stay else np.int64(other)
+        word = word if _high_bits(state) < stay else np.int64(other)
+        scratch.ring[index & (len(scratch.ring) - 1)] = word
         prefetch_row(tables.outputs, word)
     return state
 
@@ -124,27 +136,36 @@ def _row_of(step: int, config: Word2VecConfig) -> int:
 
 @inlined
 def _choose_targets(tables: Tables, config: Word2VecConfig, scratch: Scratch, centre: int, drawn: int) -> int:
-    """Returns the number of groups. The last is filled up with targets that have no sign, and so no effect."""
+    """List the targets and return their number of groups. The last is padded with targets whose sign is 0."""
     if config.layer == SOFTMAX:  # The scratch starts with every word listed.
         return len(scratch.signs)
     is_tree = config.layer == HIERARCHICAL
-    word = np.uint64(centre)
-    path = tables.paths[tables.path_starts[word] : tables.path_starts[word + np.uint64(1)]] if is_tree else tables.paths
-    count = len(path) if is_tree else 1 + config.negative
+    path = tables.paths
+    count = 1 + config.negative
+    if is_tree:
+        word = np.uint64(centre)  # An unsigned index needs no check for a negative value.
+        path = tables.paths[tables.path_starts[word] : tables.path_starts[word + np.uint64(1)]]
+        count = len(path)
     groups = (count + GROUP - 1) // GROUP
     for group in range(groups):
         for member in range(GROUP):
-            index = min(group * GROUP + member, count - 1)
+            slot = group * GROUP + member
+            index = min(slot, count - 1)
             if is_tree:
                 step = path[np.uint64(index)]
                 target = _row_of(step, config)
                 sign = 1 - 2 * (step & 1)
+            elif index == 0:
+                target = centre
+                sign = 1
             else:
-                other = scratch.ring[np.uint64(drawn - _LAG * index & len(scratch.ring) - 1)]
-                target, sign = (centre, 1) if index == 0 else (other, 0 if other == centre else -1)
-            scratch.targets[group * GROUP + member] = target
-            sign *= group * GROUP + member < count
-            scratch.signs[group, member] = scratch.signs[group, member + GROUP_STRIDE] = sign
+                target = scratch.ring[np.uint64((drawn - _LAG * index) & (len(scratch.ring) - 1))]
+                sign = 0 if target == centre else -1
+            if slot >= count:
+                sign = 0
+            scratch.targets[slot] = target
+            scratch.signs[group, member] = sign
+            scratch.signs[group, member + GROUP_STRIDE] = sign
     return groups
 
 
@@ -161,7 +182,7 @@ def _score(sources: np.ndarray, rows: np.ndarray, outputs: np.ndarray, scratch: 
 
 @inlined
 def _binary_errors(scratch: Scratch, groups: int, sources: int, rate: float) -> float:
-    """Each target is a yes or no: loss = -log σ(sign * score). Returns the summed loss."""
+    """Turn scores into errors, and return the sum of `-log σ(sign * score)`. Each target is a yes or a no."""
     loss = splat(0)
     for group in range(groups):
         scores = scratch.scores[group]
@@ -178,7 +199,7 @@ def _binary_errors(scratch: Scratch, groups: int, sources: int, rate: float) -> 
 
 @inlined
 def _softmax_errors(scratch: Scratch, words: int, sources: int, centre: int, rate: float) -> float:
-    """loss = -log softmax(scores)[centre]. Returns the summed loss."""
+    """Turn scores into errors, and return the sum of `-log softmax(scores)[centre]`."""
     scores = scratch.scores
     loss = 0.0
     for first in range(0, sources * GROUP_STRIDE, GROUP_STRIDE):
@@ -251,17 +272,35 @@ def _learn_window(
     return loss
 
 
+@inlined
+def _subsample(text: np.ndarray, keep: np.ndarray, state: np.uint64) -> tuple[int, np.uint64]:
+    """Move the words that survive to the front of `text`. Return their number, and the random state."""
+    length = 0
+    for word in text:
+        state = _next_random(state)
+        text[length] = word
+        length += int(_high_bits(state) < keep[word])  # A branch here would be unpredictable.
+    return length, state
+
+
+@inlined
+def _prefetch_targets(tables: Tables, config: Word2VecConfig, centre: int) -> None:
+    if config.layer == HIERARCHICAL:
+        start = tables.path_starts[centre]
+        end = max(0, tables.path_starts[centre + 1] - _WARM_STEPS)
+        for step in tables.paths[start:end]:
+            prefetch_row(tables.outputs, step >> 1)
+    else:
+        prefetch_row(tables.outputs, centre)
+
+
 @kernel
 def learn_text(
     text: np.ndarray, tables: Tables, config: Word2VecConfig, scratch: Scratch, rate: float, seed: int
 ) -> tuple[float, int]:
     """Learn from word numbers, with -1 between lines. Overwrites `text`. Returns the loss and its predictions."""
-    state = _advance(np.uint64(seed))
-    length = 0
-    for word in text:
-        state = _advance(state)
-        text[length] = word
-        length += state >> np.uint64(32) < tables.keep[word]
+    state = _next_random(np.uint64(seed))
+    length, state = _subsample(text, tables.keep, state)
 
     loss = 0.0
     predictions = 0
@@ -272,12 +311,12 @@ def learn_text(
         prefetch_row(tables.inputs, text[min(position + config.window + 1, length - 1)])
         if text[position] < 0:
             continue
-        state = _advance(state)
-        # So near words count more often than far ones.
-        length_limit = 1 + _below(state, config.window)
+        state = _next_random(state)
+        # The window's reach is random, so that near words count more often than far ones.
+        reach = 1 + _random_below(state, config.window)
         count = 0
         for direction in (-1, 1):
-            for neighbour in range(position + direction, position + direction * (length_limit + 1), direction):
+            for neighbour in range(position + direction, position + direction * (reach + 1), direction):
                 if not 0 <= neighbour < length or text[neighbour] < 0:
                     break
                 scratch.context[count] = text[neighbour]
@@ -286,15 +325,9 @@ def learn_text(
             continue
         groups = _choose_targets(tables, config, scratch, text[position], drawn)
         state = _draw_negatives(tables, scratch, drawn, fresh, state)
-        drawn = drawn + fresh
+        drawn += fresh
         following = max(text[min(position + 1, length - 1)], 0)
-        if config.layer == HIERARCHICAL:
-            for step in tables.paths[
-                tables.path_starts[following] : max(0, tables.path_starts[following + 1] - _WARM_STEPS)
-            ]:
-                prefetch_row(tables.outputs, step >> 1)
-        else:
-            prefetch_row(tables.outputs, following)
+        _prefetch_targets(tables, config, following)
         loss += _learn_window(tables, config, scratch, scratch.context[:count], text[position], groups, rate)
         predictions += 1 if config.averages else count
     return loss, predictions

@@ -23,7 +23,7 @@ class WordTable(NamedTuple):
 @inlined
 def _slot_of(table: WordTable, code: np.uint64) -> np.int64:
     mask = len(table.slots) - 1
-    slot = np.int64(code * _PRIME >> np.uint64(32)) & mask
+    slot = np.int64((code * _PRIME) >> np.uint64(32)) & mask
     while table.slots[slot] >= 0 and table.hashes[table.slots[slot]] != code:
         slot = (slot + 1) & mask
     return slot
@@ -49,15 +49,18 @@ def scan_words(
     while at < len(text) and known < len(table.hashes):
         kind = kinds[text[at]]
         if kind == SEPARATOR or kind == NEWLINE:  # noqa: SIM109
-            numbers[written] = LINE_END
-            written += kind == NEWLINE and (written == 0 or numbers[written - 1] != LINE_END)
+            if kind == NEWLINE:
+                is_repeat = written > 0 and numbers[written - 1] == LINE_END
+                if not is_repeat:
+                    numbers[written] = LINE_END
+                    written += 1
             at += 1
             continue
         code = (_PRIME ^ np.uint64(text[at])) * _PRIME
         end = at + 1
         if kind == LETTER:
             while end < len(text) and kinds[text[end]] == LETTER:
-                code = (code ^ code >> np.uint64(32) ^ np.uint64(text[end])) * _PRIME
+                code = (code ^ (code >> np.uint64(32)) ^ np.uint64(text[end])) * _PRIME
                 end += 1
             if end == len(text):
                 break
@@ -72,6 +75,6 @@ def scan_words(
             spelled += end - at + 1
         numbers[written] = table.slots[slot]
         table.counts[numbers[written]] += 1
-        written = written + 1
+        written += 1
         at = end
     return at, written, known, spelled

@@ -4,55 +4,65 @@ from typing import NamedTuple
 
 import numpy as np
 
-_L2 = 2.0
+_L2 = 2.0  # the penalty on moving away from the identity
+_MAX_NEWTON_STEPS = 25
+_LEAST_DECREASE = 1e-6  # Newton's method ends when a step promises less.
+_ROUNDING = 1e-9
+_LEAST_PROBABILITY = 1e-7
 
 
 class Calibration(NamedTuple):
-    """Platt scaling."""
+    """Platt scaling: a slope and a shift, applied to the log-odds of a confidence."""
 
     slope: float = 1.0
     shift: float = 0.0
 
     @classmethod
     def fit(cls, confidences: np.ndarray, correct: np.ndarray) -> "Calibration":
-        """Logistic regression on the log-odds."""
-        member_logits = np.zeros((len(confidences), 2, 2))
-        member_logits[:, 0] = np.stack([_log_odds(confidences), np.ones(len(confidences))], 1)
-        weights = fit_softmax(member_logits, np.stack([correct, 1 - correct], 1), np.array(cls()), _L2)
-        return cls(*weights.tolist()) if weights[0] > 0 else cls()
+        """Fit by logistic regression on the log-odds. A fit that would reverse the ranking gives the identity."""
+        identity = cls()
+        features = np.zeros((len(confidences), 2, 2))  # (B, right or wrong, slope or shift)
+        features[:, 0, 0] = _log_odds(confidences)
+        features[:, 0, 1] = 1
+        targets = np.stack([correct, 1 - correct], 1)
+        slope, shift = fit_softmax(features, targets, np.array(identity), _L2).tolist()
+        return cls(slope, shift) if slope > 0 else identity
 
     def apply(self, confidences: np.ndarray) -> np.ndarray:
         return _sigmoid(self.slope * _log_odds(confidences) + self.shift)
 
 
-def fit_softmax(member_logits: np.ndarray, targets: np.ndarray, usual: np.ndarray, l2: float) -> np.ndarray:
-    """The weights (F,) with which `softmax(views @ weights)` best predicts `targets`, by Newton's method.
+def fit_softmax(features: np.ndarray, targets: np.ndarray, prior_mean: np.ndarray, l2: float) -> np.ndarray:
+    """Return the weights (F,) with which `softmax(features @ weights)` best predicts `targets`, by Newton's method.
 
-    `member_logits` are (B, K, F), and each row of `targets` (B, K) marks the right option, if there is one. `l2`
-    pulls the weights towards the `usual` ones, which decides when there are few examples or no mistakes.
+    `features` are (B, K, F), and each row of `targets` (B, K) marks the right option, if there is one. The penalty
+    `l2 / 2 * |weights - prior_mean|²` decides when there are few examples or no mistakes.
     """
     is_answered = targets.any(1)
-    member_logits = member_logits[is_answered]
+    features = features[is_answered]
     targets = targets[is_answered] / targets[is_answered].sum(1, keepdims=True)
-    rows = member_logits.reshape(-1, len(usual))
+    rows = features.reshape(-1, len(prior_mean))
 
     def cost(weights: np.ndarray) -> float:
-        return -(log_softmax(member_logits @ weights) * targets).sum() + l2 / 2 * np.square(weights - usual).sum()
+        cross_entropy = -(log_softmax(features @ weights) * targets).sum()
+        return cross_entropy + l2 / 2 * np.square(weights - prior_mean).sum()
 
-    weights = usual.astype(float)
-    least = cost(usual)
-    for _ in range(25):
-        predicted = np.exp(log_softmax(member_logits @ weights))
-        means = np.einsum("bk,bkf->bf", predicted, member_logits)
-        gradient = (predicted - targets).ravel() @ rows + l2 * (weights - usual)
-        curvature = (rows.T * predicted.ravel()) @ rows - means.T @ means + l2 * np.eye(len(usual))
-        step = np.linalg.solve(curvature, gradient)
-        if not gradient @ step > 1e-6:
+    weights = prior_mean.astype(float)
+    cost_now = cost(prior_mean)
+    for _ in range(_MAX_NEWTON_STEPS):
+        predicted = np.exp(log_softmax(features @ weights))
+        means = np.einsum("bk,bkf->bf", predicted, features)
+        gradient = (predicted - targets).ravel() @ rows + l2 * (weights - prior_mean)
+        hessian = (rows.T * predicted.ravel()) @ rows - means.T @ means + l2 * np.eye(len(prior_mean))
+        step = np.linalg.solve(hessian, gradient)
+        if not gradient @ step > _LEAST_DECREASE:  # A NaN ends it too.
             break
-        while (reached := cost(weights - step)) > least + 1e-9:  # Far from the least cost, a full step overshoots.
+        cost_after = cost(weights - step)
+        while cost_after > cost_now + _ROUNDING:  # Far from the least cost, a full step overshoots.
             step /= 2
+            cost_after = cost(weights - step)
         weights = weights - step
-        least = reached
+        cost_now = cost_after
     return weights
 
 
@@ -62,7 +72,7 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    clipped = np.clip(probabilities, 1e-7, 1 - 1e-7)
+    clipped = np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     return np.log(clipped / (1 - clipped))
 
 

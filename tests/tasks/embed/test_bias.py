@@ -18,8 +18,12 @@ TEST = [NEUTRAL[:5], NEUTRAL[5:10], [a for a, _ in PAIRS], [b for _, b in PAIRS]
 def vectors():
     """The first dimension is age. The second marks words that are about age."""
     random = np.random.default_rng(0)
-    neutral, shared = random.normal(size=(300, 20)), random.normal(size=(12, 20))
-    neutral[:5, 0], neutral[5:10, 0], neutral[:, 1], shared[:, :2] = 2, -2, 0, (0, 7)
+    neutral = random.normal(size=(300, 20))
+    shared = random.normal(size=(12, 20))
+    neutral[:5, 0] = 2
+    neutral[5:10, 0] = -2
+    neutral[:, 1] = 0
+    shared[:, :2] = (0, 7)
     offset = 3 * np.eye(20)[0]
     matrix = np.concatenate([neutral, shared + offset, shared - offset])
     return WordVectors.from_arrays(NEUTRAL + TEST[2] + TEST[3], matrix + random.normal(0, 0.02, matrix.shape))

@@ -7,12 +7,19 @@ from typing import Any
 import numpy as np
 
 from seqwise.errors import InputError
+from seqwise.linear.svm import SparseRows, fit_svm
 from seqwise.tasks.embed.axis import Association, Axis, Pair
 from seqwise.tasks.embed.space import Space, unit
 
 FREQUENT = 20_000  # Only words this frequent are listed as skewed, or serve as the classifier's neutral examples.
 
 _LISTED = 10
+_LEAST_LISTED = 1e-4  # A smaller projection would be printed as zero.
+_ROUNDING = 1e-6
+
+_SVM_L2 = 0.5  # C = 1
+_SVM_TOLERANCE = 1e-3
+_SVM_MAX_PASSES = 5000  # Most are over a few hundred support vectors.
 
 
 class Bias:
@@ -35,37 +42,38 @@ class Bias:
         self.is_definitional[seeds] = True
 
     def measure(self, matrix: np.ndarray | None = None) -> dict[str, Any]:
-        """The bias of the space, or of another `matrix` for the same words."""
+        """Return the bias of the space, or of another `matrix` for the same words."""
         axis = self.axis
         words = self.space.words
         directions = self.space.directions if matrix is None else unit(matrix)
-        leanings = directions @ self.direction
+        projections = directions @ self.direction
         frequent = np.flatnonzero(~self.is_definitional[:FREQUENT])
         neutral = np.unique(self._rows(axis.neutral)) if axis.neutral else frequent
         if not len(neutral):
             raise InputError("None of the words to measure has a vector. Give others with --words.")
-        order = neutral[np.argsort(-leanings[neutral], kind="stable")]
+        order = neutral[np.argsort(-projections[neutral], kind="stable")]
         first, second = (words[row] for row in self._equalised[0])
+
+        def most_skewed(rows: np.ndarray, sign: int) -> dict[str, float]:
+            skewed = [row for row in rows[:_LISTED] if sign * projections[row] > _LEAST_LISTED]
+            return {words[row]: round(float(projections[row]), 4) for row in skewed}
+
         listed = chain(*axis.pairs, axis.neutral, *chain(*axis.associations.values()))
         return {
-            "direct_bias": float(np.abs(leanings[neutral]).mean(dtype=float)),
+            "direct_bias": float(np.abs(projections[neutral]).mean(dtype=float)),
             "words_measured": len(neutral),
             "weat": {name: self._effect_size(directions, test) for name, test in axis.associations.items()},
-            "most_skewed": {
-                pole: {
-                    words[row]: round(float(leanings[row]), 4) for row in rows[:_LISTED] if sign * leanings[row] > 1e-4
-                }
-                for pole, rows, sign in ((first, order, 1), (second, order[::-1], -1))
-            },
+            "most_skewed": {first: most_skewed(order, 1), second: most_skewed(order[::-1], -1)},
             "missing": sorted({word for word in listed if self.space.find(word) is None}),
         }
 
     def removed(self) -> np.ndarray:
-        """The vectors after neutralising and equalising. Each keeps its length; a pair shares its mean length."""
+        """Return the vectors, neutralised and equalised. Each keeps its length; a pair shares its mean length."""
         vectors = self.space.directions
         g = self.direction
         lengths = np.linalg.norm(self.space.matrix, axis=1, keepdims=True)
-        result = np.where(self.is_definitional[:, None], vectors, unit(vectors - np.outer(vectors @ g, g)))
+        neutralised = unit(vectors - np.outer(vectors @ g, g))
+        result = np.where(self.is_definitional[:, None], vectors, neutralised)
         done: set[int] = set()
         for pair in self._equalised.tolist():
             if done.isdisjoint(pair):  # A word can mirror only one other.
@@ -79,46 +87,52 @@ class Bias:
         return result * lengths
 
     def _effect_size(self, directions: np.ndarray, test: Association) -> float | None:
-        """WEAT: how differently the two sets of targets lean between the attributes, in standard deviations."""
+        """Return WEAT's effect size: how the two sets of targets differ in association, in standard deviations."""
         x, y, a, b = (directions[self._rows(words)].astype(float) for words in test)
         if not (len(x) and len(y) and len(a) and len(b)):
             return None
-        leanings = np.concatenate([x, y]) @ (a.mean(0) - b.mean(0))
-        spread = leanings.std(ddof=1)
+        associations = np.concatenate([x, y]) @ (a.mean(0) - b.mean(0))
+        difference = associations[: len(x)].mean() - associations[len(x) :].mean()
+        spread = associations.std(ddof=1)
         # After debiasing, only rounding may be left, and that is no effect.
-        return float((leanings[: len(x)].mean() - leanings[len(x) :].mean()) / spread) if spread > 1e-6 else 0.0
+        return float(difference / spread) if spread > _ROUNDING else 0.0
 
     def _rows(self, words: Iterable[str]) -> np.ndarray:
         return np.array([row for row in map(self.space.find, words) if row is not None], np.int64)
 
     def _pair_rows(self, pairs: Sequence[Pair]) -> np.ndarray:
-        """(pairs, 2). Where the vectors keep case, She/He and SHE/HE are pairs too."""
-        rows = self.space.rows
-        matrix = self.space.matrix
-        found = dict.fromkeys(tuple(map(self.space.find, pair)) for pair in pairs)
-        for pair in pairs:
-            found.update(dict.fromkeys(tuple(rows.get(case(w)) for w in pair) for case in (str.title, str.upper)))
-        return np.array([p for p in found if None not in p and (matrix[p[0]] != matrix[p[1]]).any()], np.int64)
+        """Return the rows (pairs, 2) of the pairs that have two different vectors."""
+        space = self.space
+        candidates = [(space.find(first), space.find(second)) for first, second in pairs]
+        for first, second in pairs:  # Where the vectors keep case, She/He and SHE/HE are pairs too.
+            for recase in (str.title, str.upper):
+                candidates.append((space.rows.get(recase(first)), space.rows.get(recase(second))))
+        found = []
+        for first_row, second_row in dict.fromkeys(candidates):
+            if first_row is None or second_row is None:
+                continue
+            if (space.matrix[first_row] != space.matrix[second_row]).any():
+                found.append((first_row, second_row))
+        return np.array(found, np.int64)
 
 
 def _principal_direction(differences: np.ndarray) -> np.ndarray:
-    """The first principal component of the pairs, each centred on its own middle. It points to the first words."""
-    direction = np.linalg.svd(differences, full_matrices=False)[2][0]
+    """Return the first principal component of the pairs, each centred on its middle. It points to the first words."""
+    direction = np.linalg.svd(differences, full_matrices=False).Vh[0]
     return direction if differences.sum(0) @ direction >= 0 else -direction
 
 
 def _classify(vectors: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """The words that a linear support-vector machine takes to be like the seeds.
-
-    It learns the seeds against frequent words, by Newton's method on the squared hinge loss. Few seeds get more
-    weight each, or they would be drowned.
-    """
+    """Mark the words that a linear support-vector machine, trained on seeds against frequent words, takes for seeds."""
     rows = np.union1d(seeds, np.arange(min(len(vectors), FREQUENT)))
-    inputs = np.pad(vectors[rows].astype(float), ((0, 0), (0, 1)), constant_values=1)
-    signs = np.where(np.isin(rows, seeds), 1.0, -1.0)
-    importance = np.where(signs > 0, max(1, len(rows) / len(seeds) ** 2 / 2), 1)
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(20):
-        weighted = inputs.T * importance * (signs * (inputs @ weights) < 1)
-        weights = np.linalg.solve(weighted @ inputs + 0.5 * np.eye(len(weights)), weighted @ signs)
-    return vectors @ weights[:-1].astype(np.float32) + weights[-1] > 0
+    is_seed = np.isin(rows, seeds)
+    seed_weight = max(1, len(rows) / len(seeds) ** 2 / 2)  # Without it, a few seeds would count for nothing.
+    weights = fit_svm(
+        SparseRows.from_dense(vectors[rows]),
+        is_seed[:, None],
+        l2=_SVM_L2,
+        max_passes=_SVM_MAX_PASSES,
+        tolerance=_SVM_TOLERANCE,
+        sample_weight=np.where(is_seed, seed_weight, 1),
+    )[:, 0]
+    return vectors @ weights[:-1] + weights[-1] > 0
