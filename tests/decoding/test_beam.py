@@ -8,14 +8,17 @@ from hypothesis import strategies as st
 from seqwise.decoding.beam import Search, beam_search
 
 END = 1
-SEEDS, ALPHAS = st.integers(0, 10_000), st.sampled_from([0, 0.6, 1])
+SEEDS = st.integers(0, 10_000)
+ALPHAS = st.sampled_from([0, 0.6, 1])
 
 
 class RandomModel:
     """Each input and prefix has a distribution of its own. A state lists those pairs."""
 
     def __init__(self, size, sharpness=2.0):
-        self.size, self.sharpness, self.rows_stepped = size, sharpness, 0
+        self.size = size
+        self.sharpness = sharpness
+        self.rows_stepped = 0
 
     def scores(self, key):
         logits = np.random.default_rng([*key, 7]).normal(size=self.size)
@@ -40,7 +43,8 @@ class RandomModel:
 
 def plain_beam(model, seed, longest, width):
     """Sorts every extension of every prefix."""
-    live, done = [([], 0.0)], []
+    live = [([], 0.0)]
+    done = []
     while live:
         options = [
             ([*ids, token], total + float(score))
@@ -49,13 +53,15 @@ def plain_beam(model, seed, longest, width):
             if (token == END and ids) or (token > END and len(ids) < longest)
         ]
         kept = sorted(options, key=lambda option: -option[1])[: width - len(done)]
-        live, done = [o for o in kept if o[0][-1] != END], done + [o for o in kept if o[0][-1] == END]
+        live = [o for o in kept if o[0][-1] != END]
+        done = done + [o for o in kept if o[0][-1] == END]
     return [ids[:-1] for ids, total in sorted(done, key=lambda option: -option[1] / len(option[0]))]
 
 
 @given(SEEDS, ALPHAS)
 def test_a_wide_beam_equals_exhaustive_search(seed, alpha):
-    model, every = RandomModel(5), [list(ids) for size in (1, 2, 3) for ids in product([2, 3, 4], repeat=size)]
+    model = RandomModel(5)
+    every = [list(ids) for size in (1, 2, 3) for ids in product([2, 3, 4], repeat=size)]
     expected = sorted(((model.total(seed, ids) / (len(ids) + 1) ** alpha, ids) for ids in every), reverse=True)
     (found,) = model.search([seed], [3], beam=3000, alpha=alpha, alternatives=39)
     assert [ids for ids, _ in found] == [ids for _, ids in expected]
@@ -71,13 +77,16 @@ def test_any_width_equals_a_plain_search_and_one_is_greedy(seed, width, size):
 
 @given(st.lists(SEEDS, min_size=1, max_size=4), st.integers(1, 6), ALPHAS)
 def test_neither_stopping_early_nor_batching_changes_the_result(seeds, width, alpha):
-    model, longest, options = RandomModel(7), [1 + seed % 9 for seed in seeds], {"beam": width, "alpha": alpha}
+    model = RandomModel(7)
+    longest = [1 + seed % 9 for seed in seeds]
+    options = {"beam": width, "alpha": alpha}
     alone = [model.search([seed], [most], False, **options)[0][0] for seed, most in zip(seeds, longest, strict=True)]
     assert [found[0] for found in model.search(seeds, longest, **options)] == alone
 
 
 def test_stopping_early_saves_steps():
-    early, late = RandomModel(7), RandomModel(7)
+    early = RandomModel(7)
+    late = RandomModel(7)
     early.search(range(20), [30] * 20, alpha=0)
     late.search(range(20), [30] * 20, False, alpha=0)
     assert early.rows_stepped < 0.7 * late.rows_stepped

@@ -26,15 +26,20 @@ def every_path(emissions, transitions):
 @pytest.mark.parametrize("seed", range(10))
 def test_paths_probabilities_loss_and_gradients(seed):
     torch.manual_seed(seed)
-    crf, emissions = CRF(ALLOWED), (torch.randn(14, 5) * (1 + seed)).requires_grad_()
+    crf = CRF(ALLOWED)
+    emissions = (torch.randn(14, 5) * (1 + seed)).requires_grad_()
     torch.nn.init.normal_(crf.transitions)
     arrays = emissions.detach().numpy(), LENGTHS, np.where(ALLOWED, crf.transitions.detach(), -np.inf)
-    found, posterior = best_paths(*arrays), Posterior(*arrays)
+    found = best_paths(*arrays)
+    posterior = Posterior(*arrays)
 
-    start, expected_loss, truth = 0, 0, []
+    start = 0
+    expected_loss = 0
+    truth = []
     for length in LENGTHS:
         paths, scores = every_path(emissions[start : start + length], crf.transitions)
-        best, chances = paths[scores.argmax()], scores.softmax(0).detach()
+        best = paths[scores.argmax()]
+        chances = scores.softmax(0).detach()
         assert found[start : start + length].tolist() == best.tolist()
         for first in range(length):
             for end in range(first + 1, length + 1):
@@ -60,7 +65,8 @@ def test_extreme_scores_on_a_long_sequence_stay_finite():
 def test_calibration_undoes_overconfidence():
     random = np.random.default_rng(0)
     odds = random.normal(1, 2, 20_000)
-    correct, claimed = random.random(len(odds)) < 1 / (1 + np.exp(-odds)), 1 / (1 + np.exp(-2 * odds - 1))
+    correct = random.random(len(odds)) < 1 / (1 + np.exp(-odds))
+    claimed = 1 / (1 + np.exp(-2 * odds - 1))
     fitted = Calibration.fit(claimed, correct)
     assert fitted == pytest.approx((0.5, -0.5), abs=0.05)
     assert calibration_error(fitted.apply(claimed), correct) < 0.02 < calibration_error(claimed, correct)

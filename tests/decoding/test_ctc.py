@@ -34,7 +34,8 @@ class PairModel:
     """Scores each symbol, and the end, by the symbol before it."""
 
     def __init__(self, seed):
-        self.table, self.lasts = np.random.default_rng(seed).normal(size=(3, 3)), [0]
+        self.table = np.random.default_rng(seed).normal(size=(3, 3))
+        self.lasts = [0]
 
     def extend(self, parents, symbols):
         self.lasts += symbols
@@ -60,7 +61,8 @@ def test_a_wide_search_equals_enumeration(seed, count):
 
 @given(*CASES)
 def test_a_fused_search_equals_enumeration(seed, count):
-    model, scores = PairModel(seed), frames(seed, count)
+    model = PairModel(seed)
+    scores = frames(seed, count)
     best, text = max(
         (np.log(total) + model.table[[0, *text], [*text, 0]].sum(), text) for text, total in totals(scores).items()
     )
@@ -69,9 +71,11 @@ def test_a_fused_search_equals_enumeration(seed, count):
 
 @given(CASES[0], st.integers(1, 5))
 def test_a_narrow_search_equals_the_textbooks(seed, width):
-    scores, beam = frames(seed, 25, 4), {(): (1.0, 0.0)}
+    scores = frames(seed, 25, 4)
+    beam = {(): (1.0, 0.0)}
     for frame in np.exp(scores).astype(float):
-        by_blank, by_symbol = Counter(), Counter()
+        by_blank = Counter()
+        by_symbol = Counter()
         for text, (blank, other) in beam.items():
             by_blank[text] += (blank + other) * frame[0]
             by_symbol[text] += other * frame[text[-1]] if text else 0

@@ -27,7 +27,8 @@ def random_case(cell, seed):
     layer = Recurrent(cell, pick(1, 7, 32), pick(3, 16, 50, 80), pick(1, 2), pick(False, True))
     for bias in layer.biases:
         nn.init.normal_(bias, std=0.5)
-    batch, steps = pick(1, 2, 7, 15), pick(1, 4, 9)
+    batch = pick(1, 2, 7, 15)
+    steps = pick(1, 4, 9)
     lengths = torch.randint(0, steps + 1, (batch,))
     lengths[-1] = pick(1, steps)
     state = torch.randn(2, layer.layers * layer.directions, batch, layer.hidden_size)
@@ -35,7 +36,8 @@ def random_case(cell, seed):
 
 
 def results_and_gradients(layer, inputs, lengths, state):
-    inputs, state = inputs.clone().requires_grad_(), state.clone().requires_grad_()
+    inputs = inputs.clone().requires_grad_()
+    state = state.clone().requires_grad_()
     outputs, last = layer(inputs, lengths, tuple(state) if layer.cell == "lstm" else state[0])
     results = [outputs, *parts(last)]
     loss = sum((result * torch.arange(result.numel()).view(result.shape).sin()).sum() for result in results)
@@ -93,7 +95,8 @@ def test_products_may_be_handed_to_pytorch(monkeypatch):
 def test_loaded_weights_give_pytorchs_results(module, bias):
     torch.manual_seed(0)
     theirs = module(5, 20, num_layers=2, bidirectional=True, bias=bias)
-    inputs, lengths = torch.randn(4, 6, 5), torch.tensor([3, 6, 1, 4])
+    inputs = torch.randn(4, 6, 5)
+    lengths = torch.tensor([3, 6, 1, 4])
     packed, their_state = theirs(pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False))
     outputs, state = Recurrent.from_torch(theirs)(inputs, lengths)
     torch.testing.assert_close(outputs, pad_packed_sequence(packed, batch_first=True)[0])
@@ -103,7 +106,9 @@ def test_loaded_weights_give_pytorchs_results(module, bias):
 @pytest.mark.parametrize("cell", ["gru", "gru-simple"])
 def test_the_courses_gru_equations(cell):
     torch.manual_seed(0)
-    layer, x, c = Recurrent(cell, 3, 4), torch.randn(3), torch.randn(4)
+    layer = Recurrent(cell, 3, 4)
+    x = torch.randn(3)
+    c = torch.randn(4)
     weights = torch.cat([layer.hidden_weights[0][0], layer.input_weights[0][:, 0]]).split(4, 1)
     u = torch.sigmoid(torch.cat([c, x]) @ weights[0])
     r = torch.sigmoid(torch.cat([c, x]) @ weights[1]) if cell == "gru" else 1
@@ -120,7 +125,8 @@ def test_the_cudnn_path_matches_the_plain_equations(cell, device, monkeypatch):
     torch.manual_seed(0)
     layer = Recurrent(cell, 5, 6, bidirectional=True).to(device)
     nn.init.normal_(layer.biases[0])
-    inputs, state = torch.randn(3, 4, 5, device=device), torch.randn(2, 2, 3, 6, device=device)
+    inputs = torch.randn(3, 4, 5, device=device)
+    state = torch.randn(2, 2, 3, 6, device=device)
     answers = []
     for run in (conversion.run_torch, run_plain):
         results = run(CELLS[cell], layer.weights(0), inputs, torch.tensor([2, 0, 4]), *state)
@@ -131,7 +137,8 @@ def test_the_cudnn_path_matches_the_plain_equations(cell, device, monkeypatch):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_a_sequence_gives_the_same_alone_padded_and_ragged(dtype):
     torch.manual_seed(0)
-    layer, lengths = Recurrent("lstm", 4, 8, bidirectional=True).to(dtype), [2, 0, 5]
+    layer = Recurrent("lstm", 4, 8, bidirectional=True).to(dtype)
+    lengths = [2, 0, 5]
     inputs = torch.randn(3, 5, 4, dtype=dtype)
     inputs[0, 2:] = torch.nan
     padded = layer(inputs, lengths)[0]
@@ -142,7 +149,8 @@ def test_a_sequence_gives_the_same_alone_padded_and_ragged(dtype):
 
 
 def test_state_carries_a_stream_across_calls():
-    layer, inputs = Recurrent("gru", 4, 8, layers=2), torch.randn(3, 6, 4)
+    layer = Recurrent("gru", 4, 8, layers=2)
+    inputs = torch.randn(3, 6, 4)
     first, state = layer(inputs[:, :2])
     nothing, state = layer(inputs[:, :0], state=state)
     second, _ = layer(inputs[:, 2:], state=state)
@@ -158,7 +166,8 @@ def test_a_retained_graph_gives_the_same_gradient_again():
 
 @pytest.mark.parametrize("option", ["dropout", "weight_dropout"])
 def test_dropout_acts_in_training_only(option):
-    layer, inputs = Recurrent("lstm", 4, 16, layers=2, **{option: 0.5}), torch.randn(2, 5, 4)
+    layer = Recurrent("lstm", 4, 16, layers=2, **{option: 0.5})
+    inputs = torch.randn(2, 5, 4)
     assert not torch.equal(layer(inputs)[0], layer(inputs)[0])
     layer.eval()
     assert torch.equal(layer(inputs)[0], layer(inputs)[0])
@@ -188,7 +197,9 @@ def test_gates_keep_a_word_across_a_gap_that_a_plain_rnn_loses():
 
     def accuracy(cell):
         torch.manual_seed(0)
-        words, layer, answer = nn.Embedding(10, 16), Recurrent(cell, 16, 16), nn.Linear(16, 2)
+        words = nn.Embedding(10, 16)
+        layer = Recurrent(cell, 16, 16)
+        answer = nn.Linear(16, 2)
         if cell != "rnn":
             nn.init.constant_(layer.biases[0][:, :16], -4)  # The update gate starts nearly shut.
         optimizer = torch.optim.Adam(nn.ModuleList([words, layer, answer]).parameters(), 0.01)
@@ -215,6 +226,7 @@ assert torch.get_num_threads() == 1
 
 
 def test_pytorchs_compiler_and_exporter_keep_the_result():
-    layer, inputs = Recurrent("gru", 4, 8).eval(), torch.randn(2, 3, 4)
+    layer = Recurrent("gru", 4, 8).eval()
+    inputs = torch.randn(2, 3, 4)
     torch.testing.assert_close(torch.compile(layer, backend="eager")(inputs), layer(inputs))
     torch.testing.assert_close(torch.export.export(layer, (inputs,)).module()(inputs), layer(inputs))

@@ -1,4 +1,4 @@
-"""The loop alone, driving a learner that only counts, on a clock that only it advances."""
+"""The loop alone, driving a trainer that only counts, on a clock that only it advances."""
 
 import math
 
@@ -26,7 +26,11 @@ class Counter(Trainer):
     plan = TrainingPlan("items", steps_per_epoch=100, default_epochs=3, validation_steps=1, fingerprint="")
 
     def __init__(self, cost=lambda index: 0.01, score=None, loss=1.0):
-        self.clock, self.cost, self.score, self.loss, self.rates = StepClock(), cost, score, loss, []
+        self.clock = StepClock()
+        self.cost = cost
+        self.score = score
+        self.loss = loss
+        self.rates = []
 
     def step(self, index, progress):
         self.rates.append(rate_factor(progress))
@@ -59,7 +63,8 @@ def test_the_best_weights_are_kept():
 
 
 def test_steps_replay_a_timed_run():
-    timed, replay = Counter(), Counter()
+    timed = Counter()
+    replay = Counter()
     replay.train(steps=timed.train(minutes=1).history["steps"])
     assert replay.rates == timed.rates
     assert 57 < timed.clock() < 60

@@ -15,7 +15,8 @@ def test_steps_match_pytorchs_adamw_and_clipping(norm, value):
     theirs = nn.Sequential(nn.Embedding(4, 3), nn.Linear(3, 2))
     ours = copy.deepcopy(theirs)
     ours[0].sparse = True
-    unused, ids = ours[0].weight[3].clone(), torch.tensor([2, 0, 1, 2])
+    unused = ours[0].weight[3].clone()
+    ids = torch.tensor([2, 0, 1, 2])
     optimizer = Optimizer(ours, OptimizerConfig(), norm, value)
     reference = torch.optim.AdamW(theirs.parameters(), 0.1, BETAS, weight_decay=0.05)
     for _ in range(4):
@@ -46,7 +47,8 @@ def test_dropout_keeps_the_mean():
 
 @pytest.mark.parametrize("shape", [(1, 3, 5), (37, 32, 17), (40, 16, 64)])
 def test_product_and_its_gradients(shape):
-    x, weight = torch.randn(shape[:2], requires_grad=True), torch.randn(shape[1:], requires_grad=True)
+    x = torch.randn(shape[:2], requires_grad=True)
+    weight = torch.randn(shape[1:], requires_grad=True)
     results = [(y, *torch.autograd.grad(y.sin().sum(), [x, weight])) for y in (product(x, weight), x @ weight)]
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 

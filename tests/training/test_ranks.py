@@ -32,7 +32,8 @@ class Tiny(TrainingModule):
 
     def __init__(self, batches):
         self.network = nn.ModuleList([nn.Embedding(9, 16), Recurrent("lstm", 16, 16), Dense(16, 1)])
-        self.all, self.plan = batches, TrainingPlan("items", len(batches), 1, 1, "")
+        self.all = batches
+        self.plan = TrainingPlan("items", len(batches), 1, 1, "")
 
     def batches(self, random):
         return self.all
@@ -58,7 +59,8 @@ def gradients(batches):
 
 def each_rank(folder):
     """What the ranks of the first test do, in one start."""
-    rank, toys = os.environ["RANK"], {}
+    rank = os.environ["RANK"]
+    toys = {}
     for name in TOYS:
         (folder / f"{name}-{rank}").mkdir()
         toys[name] = prepared(name, folder / f"{name}-{rank}")
@@ -104,15 +106,16 @@ def start_ranks(*arguments):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_after_a_rank_is_killed_resume_finishes(tmp_path):
-    data, model = prepared("tag", tmp_path)[0], tmp_path / "m.seqwise"
+    data = prepared("tag", tmp_path)[0]
+    model = tmp_path / "m.seqwise"
     arguments = "tag", data, "-o", model, "--steps", 500, "--hidden", 32
-    leader, follower = start_ranks(*arguments)
+    main_rank, other_rank = start_ranks(*arguments)
     while not model.with_name("m.seqwise.checkpoint").exists():
-        assert leader.poll() is None, leader.stderr.read()
+        assert main_rank.poll() is None, main_rank.stderr.read()
         time.sleep(0.02)
-    follower.send_signal(signal.SIGKILL)
-    assert "Another rank has stopped" in leader.communicate()[1]
-    assert follower.communicate()[1] == ""
+    other_rank.send_signal(signal.SIGKILL)
+    assert "Another rank has stopped" in main_rank.communicate()[1]
+    assert other_rank.communicate()[1] == ""
     ranks = start_ranks(*arguments, "--resume")
     assert ["Resuming" in rank.communicate()[1] for rank in ranks] == [True, False]
     assert [rank.returncode for rank in ranks] == [0, 0]

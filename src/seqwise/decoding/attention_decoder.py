@@ -20,48 +20,53 @@ class DecoderState(NamedTuple):
 
 class DecoderGraphs:
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
-        """`threads` work together on each call."""
+        """Each call to a graph is shared among `threads`."""
         self._session = cache(partial(Session, bundle, threads=threads))
-        self._zeros = zero_state(bundle, 1 if bundle.settings["stepwise"] else 2)
+        layers = 1 if bundle.settings["stepwise"] else 2
+        self._zeros = zero_state(bundle, layers)
 
     def start(self, sources: Ragged) -> DecoderState:
-        """With one output for each source."""
-        return self.attending(Ragged(self._session("encode")(*sources)[0], sources.lengths))
+        """Encode the sources, and return the first state of one output for each."""
+        memory = self._session("encode")(*sources)[0]
+        return self.attending(Ragged(memory, sources.lengths))
 
     def attending(self, memory: Ragged) -> DecoderState:
+        """Return the first state of one output for each sequence of the encoder's outputs."""
         grid = Grid.of(memory.lengths)
         count = len(memory.lengths)
         return DecoderState(self._zeros.repeat(count, 0), np.arange(count), memory.values[grid.rows], grid.is_filled)
 
     def step(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, DecoderState]:
-        scores, _, state = self._advance(ids, state)
+        scores, _, state = self._step_with_attention(ids, state)
         return scores, state
 
     def select(self, state: DecoderState, rows: np.ndarray) -> DecoderState:
         inputs, segment_ids = np.unique(state.segment_ids[rows], return_inverse=True)
-        kept = inputs if len(inputs) < len(state.memory) else slice(None)
+        kept = inputs if len(inputs) < len(state.memory) else slice(None)  # A slice copies nothing.
         return DecoderState(state.recurrent[rows], segment_ids, state.memory[kept], state.mask[kept])
 
     def score_targets(self, state: DecoderState, outputs: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        """Force each row through its output. Gives the tokens' log probabilities (N,), and where each looked (N, S)."""
+        """Feed each row its output, and return the tokens' log probabilities (N,) and attention weights (N, S)."""
         grid = Grid.of(outputs.lengths)
         rows = np.arange(len(outputs.lengths))
-        found = np.empty(len(outputs.values))
-        looks = np.empty((len(outputs.values), state.mask.shape[1]), np.float32)
+        log_probabilities = np.empty(len(outputs.values))
+        attention = np.empty((len(outputs.values), state.mask.shape[1]), np.float32)
         ids = np.full(len(rows), END)
-        for time, places in enumerate(grid.rows.T):
-            if len(going := np.flatnonzero(outputs.lengths[rows] > time)) < len(rows):
-                rows = rows[going]
-                ids = ids[going]
-                state = self.select(state, going)
-            scores, looks[places[rows]], state = self._advance(ids, state)
-            ids = outputs.values[places[rows]]
-            found[places[rows]] = scores[np.arange(len(rows)), ids]
-        return found, looks
+        for time, all_positions in enumerate(grid.rows.T):
+            live = np.flatnonzero(outputs.lengths[rows] > time)
+            if len(live) < len(rows):
+                rows = rows[live]
+                ids = ids[live]
+                state = self.select(state, live)
+            positions = all_positions[rows]
+            scores, attention[positions], state = self._step_with_attention(ids, state)
+            ids = outputs.values[positions]
+            log_probabilities[positions] = scores[np.arange(len(rows)), ids]
+        return log_probabilities, attention
 
-    def _advance(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, np.ndarray, DecoderState]:
+    def _step_with_attention(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, np.ndarray, DecoderState]:
         grid = Grid.of(np.bincount(state.segment_ids))
-        scores, looks, recurrent = self._session("step")(
+        scores, attention, recurrent = self._session("step")(
             ids, state.recurrent, state.memory, state.mask, grid.rows, grid.cells
         )
-        return scores, looks, state._replace(recurrent=recurrent)
+        return scores, attention, state._replace(recurrent=recurrent)

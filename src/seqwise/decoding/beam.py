@@ -13,11 +13,15 @@ from seqwise.features.text.vocabulary import END, UNKNOWN
 
 WIDEST = 3000
 
-_LANES = 16
+_BLOCKS = 16  # A long row of scores is summarised by the best of each of this many blocks.
+_ROUNDING = 1e-3  # Scores are float32, and totals float64.
+_LOWEST_FINITE = -1e30
 
 
 @dataclass(frozen=True)
 class Search:
+    """The options of a beam search. `alpha` is the exponent of the length normalisation."""
+
     beam: int = 5
     alpha: float = 1.0
     alternatives: int = 0
@@ -33,7 +37,7 @@ class Search:
             )
 
     def normalised(self, total: np.ndarray, length: np.ndarray | int) -> np.ndarray:
-        """What outputs are ranked by. The length counts the END."""
+        """Return the length-normalised score by which outputs are ranked. The length counts the END."""
         return total / np.power(length, self.alpha)
 
 
@@ -45,7 +49,7 @@ class Hypothesis(NamedTuple):
 def beam_search(
     model: Stepper[State], state: State, longest: np.ndarray, search: Search, *, stops_early: bool = True
 ) -> list[list[Hypothesis]]:
-    """Each input's finished outputs, best first. `longest` (B,) is the most tokens that each may have before its END.
+    """Return each input's finished outputs, best first. Each may have `longest` (B,) tokens before its END.
 
     Every output that finishes narrows its input's beam by one, so a beam of 1 is greedy. A prefix can only lose
     probability, so an input leaves the batch once no prefix could overtake its best, even at the greatest length.
@@ -54,31 +58,36 @@ def beam_search(
     finished: list[list[Hypothesis]] = [[] for _ in longest]
     widths = np.full(len(longest), search.beam)
     best = np.full(len(longest), -np.inf)
-    # of each live prefix, grouped by input
+    # These three have a row for each live prefix, grouped by input.
     segment_ids = np.arange(len(longest))
     totals = np.zeros(len(longest))
     prefixes = np.full((len(longest), 1), END)
     for length in range(1, longest.max(initial=-1) + 2):
         scores, state = model.step(np.ascontiguousarray(prefixes[:, -1]), state)
-        scores[:, UNKNOWN if length > 1 else [UNKNOWN, END]] = -np.inf
-        scores[length > longest[segment_ids], END + 1 :] = -np.inf
+        scores[:, UNKNOWN] = -np.inf
+        if length == 1:  # No output is empty.
+            scores[:, END] = -np.inf
+        must_end = length > longest[segment_ids]
+        scores[must_end, END + 1 :] = -np.inf
         rows, ids = _best_extensions(scores, totals, segment_ids, widths)
         segment_ids = segment_ids[rows]
         totals = totals[rows] + scores[rows, ids]
 
         ended = np.flatnonzero(ids == END)
-        ranks = search.normalised(totals[ended], length)
-        for owner, prefix, rank in zip(
-            segment_ids[ended], prefixes[rows[ended], 1:].tolist(), ranks.tolist(), strict=True
-        ):
-            finished[owner].append(Hypothesis(prefix, rank))
-        np.subtract.at(widths, segment_ids[ended], 1)
-        np.maximum.at(best, segment_ids[ended], ranks)
+        ended_inputs = segment_ids[ended]
+        ended_ids = prefixes[rows[ended], 1:].tolist()
+        ended_scores = search.normalised(totals[ended], length)
+        for index, output_ids, score in zip(ended_inputs, ended_ids, ended_scores.tolist(), strict=True):
+            finished[index].append(Hypothesis(output_ids, score))
+        np.subtract.at(widths, ended_inputs, 1)
+        np.maximum.at(best, ended_inputs, ended_scores)
 
         is_live = ids != END
         if stops_early and not search.alternatives:
-            could_win = is_live & (search.normalised(totals, longest[segment_ids] + 1) > best[segment_ids])
-            is_live &= np.bincount(segment_ids[could_win], minlength=len(longest))[segment_ids] > 0
+            upper_bounds = search.normalised(totals, longest[segment_ids] + 1)
+            could_win = is_live & (upper_bounds > best[segment_ids])
+            is_undecided = np.bincount(segment_ids[could_win], minlength=len(longest)) > 0
+            is_live &= is_undecided[segment_ids]
         if not is_live.any():
             break
         rows = rows[is_live]
@@ -92,19 +101,33 @@ def beam_search(
 def _best_extensions(
     scores: np.ndarray, totals: np.ndarray, segment_ids: np.ndarray, widths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of each input's `widths` best sums, in order. A tie goes to the earlier row and column."""
-    # The k-th best of some scores is a floor for the k-th best of all, and few others are above a good floor.
-    usable = scores.shape[1] // _LANES * _LANES
-    peaks = scores[:, :usable].reshape(len(scores), _LANES, -1).max(2) if usable > 4 * _LANES else scores
-    inputs, groups, counts = np.unique(segment_ids, return_inverse=True, return_counts=True)
-    table = np.full((len(inputs), max(counts.max(), widths.max() // peaks.shape[1] + 1), peaks.shape[1]), -np.inf)
-    table[groups, positions_in(counts)] = peaks + totals[:, None]
-    floors = np.sort(table.reshape(len(inputs), -1))[np.arange(len(inputs)), -widths[inputs]]
-    margins = np.maximum(floors[groups] - totals - 1e-3, -1e30).astype(scores.dtype)
-    rows, ids = np.divmod(np.flatnonzero(scores >= margins[:, None]), scores.shape[1])
+    """Return the rows and columns of each input's `widths` best sums, in order. A tie goes to the earlier one."""
+    floors = _score_floors(scores, totals, segment_ids, widths)
+    rows, ids = np.divmod(np.flatnonzero(scores >= floors[:, None]), scores.shape[1])
 
-    order = np.lexsort((-(totals[rows] + scores[rows, ids]), segment_ids[rows]))
+    sums = totals[rows] + scores[rows, ids]
+    order = np.lexsort((-sums, segment_ids[rows]))
     rows = rows[order]
     ids = ids[order]
-    is_kept = np.arange(len(rows)) - segment_ids[rows].searchsorted(segment_ids[rows]) < widths[segment_ids[rows]]
+    inputs = segment_ids[rows]
+    ranks = np.arange(len(rows)) - inputs.searchsorted(inputs)
+    is_kept = ranks < widths[inputs]
     return rows[is_kept], ids[is_kept]
+
+
+def _score_floors(scores: np.ndarray, totals: np.ndarray, segment_ids: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Return the score, for each row, below which no token can enter the beam.
+
+    The k-th best of some sums is a floor for the k-th best of all, and few others are above a good floor.
+    """
+    peaks = scores
+    block_size = scores.shape[1] // _BLOCKS
+    if block_size > 4:  # With smaller blocks there is little to save.
+        peaks = scores[:, : block_size * _BLOCKS].reshape(len(scores), _BLOCKS, block_size).max(2)
+    inputs, groups, counts = np.unique(segment_ids, return_inverse=True, return_counts=True)
+    rows_per_input = max(counts.max(), widths.max() // peaks.shape[1] + 1)  # so that each has a k-th best
+    sums = np.full((len(inputs), rows_per_input, peaks.shape[1]), -np.inf)
+    sums[groups, positions_in(counts)] = peaks + totals[:, None]
+    ordered = np.sort(sums.reshape(len(inputs), -1))
+    kth_best = ordered[np.arange(len(inputs)), -widths[inputs]]
+    return np.maximum(kth_best[groups] - totals - _ROUNDING, _LOWEST_FINITE).astype(scores.dtype)

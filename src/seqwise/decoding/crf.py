@@ -14,6 +14,7 @@ import numpy as np
 from seqwise.data.batches import starts_of
 
 _FLOOR = -100.0  # Emissions this far below the best are raised to it, so that some allowed path stays above zero.
+_LEAST_PROBABILITY = 1e-300
 
 
 class _TimeOrder:
@@ -29,7 +30,7 @@ class _TimeOrder:
 
 
 def best_paths(emissions: np.ndarray, lengths: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """The Viterbi state of every token. Ties go to the lower state."""
+    """Return the Viterbi state of every token. Ties go to the lower state."""
     time = _TimeOrder(lengths)
     best = np.ascontiguousarray(emissions[time.forward].T)  # (K, N): the best score of a path ending here
     best[:, : len(lengths)] += transitions[-1, :-1, None]
@@ -42,7 +43,8 @@ def best_paths(emissions: np.ndarray, lengths: np.ndarray, transitions: np.ndarr
     following = np.full(len(lengths), -1)
     for start, end in reversed(time.steps):
         chosen = (best[:, start:end] + transitions[:-1, following[: end - start]]).argmax(0)
-        states[start:end] = following[: end - start] = chosen
+        states[start:end] = chosen
+        following[: end - start] = chosen
     states[time.forward] = states.copy()
     return states
 
@@ -55,7 +57,8 @@ class Posterior:
         self._last = np.cumsum(lengths) - 1
         self._peaks = emissions.max(1, keepdims=True)
         self._evidence = np.exp(np.maximum(emissions - self._peaks, _FLOOR), dtype=np.float64)
-        self._moves = moves = np.exp(transitions, dtype=np.float64)
+        moves = np.exp(transitions, dtype=np.float64)
+        self._moves = moves
 
         # The backward pass is the forward pass over the reversed sequence, so both run in one loop.
         time = _TimeOrder(lengths)
@@ -63,24 +66,27 @@ class Posterior:
         both_moves = np.stack([moves[:-1, :-1], moves[:-1, :-1].T])
         incoming = np.empty_like(evidence)
         incoming[:, : len(lengths)] = np.stack([moves[-1, :-1], moves[:-1, -1]])[:, None]
-        ones = np.ones((len(moves) - 1, 1))
+        ones = np.ones((len(moves) - 1, 1))  # A product with these sums short rows faster than `sum` does.
         for (before, _), (start, end) in pairwise(time.steps):
             running = slice(before, before + end - start)
             belief = incoming[:, running] * evidence[:, running]
             np.matmul(belief / (belief @ ones), both_moves, out=incoming[:, start:end])
 
-        self._from_left, self._from_right = np.empty_like(incoming)
-        self._from_left[time.forward], self._from_right[time.backward] = incoming
+        self._from_left = np.empty_like(incoming[0])
+        self._from_left[time.forward] = incoming[0]
+        self._from_right = np.empty_like(incoming[1])
+        self._from_right[time.backward] = incoming[1]
         joint = self._from_left * self._evidence * self._from_right
         self._totals = joint @ ones
         self.marginals = joint / self._totals  # (N, K)
 
     def log_partition_and_transition_counts(self) -> tuple[float, np.ndarray]:
-        """The batch's summed log Z, and its gradient: the expected number of uses of each transition."""
+        """Return the batch's summed log Z, and its gradient: the expected number of uses of each transition."""
         belief = self._from_left * self._evidence
         scales = belief.sum(1, keepdims=True)
         belief /= scales
-        log_z = (np.log(scales) + self._peaks).sum() + np.log(belief[self._last] @ self._moves[:-1, -1]).sum()
+        endings = belief[self._last] @ self._moves[:-1, -1]
+        log_z = (np.log(scales) + self._peaks).sum() + np.log(endings).sum()
         ahead = self._evidence * self._from_right / self._totals
         ahead[self._first] = 0
         counts = np.zeros_like(self._moves)
@@ -90,11 +96,12 @@ class Posterior:
         return float(log_z), counts
 
     def span_probabilities(self, states: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """For each span, the probability that its tokens have exactly these `states`, whatever the others have."""
+        """Return the probability that each span's tokens have exactly these `states`, whatever the others have."""
         tokens = np.arange(len(states))
         ahead = self._evidence * self._from_right
         onward = self._moves[states[:-1], states[1:]] * (ahead[tokens, states] / ahead.sum(1))[1:]
-        onward[self._last[:-1]] = self._from_right[self._last[:-1], states[self._last[:-1]]]
+        joins = self._last[:-1]  # where one sequence ends and the next begins; these become 1
+        onward[joins] = self._from_right[joins, states[joins]]
         onward /= self._from_right[tokens, states][:-1]  # P(the next state, given this one)
-        logs = np.concatenate([[0], np.cumsum(np.log(np.maximum(onward, 1e-300)))])
+        logs = np.concatenate([[0], np.cumsum(np.log(np.maximum(onward, _LEAST_PROBABILITY)))])
         return self.marginals[starts, states[starts]] * np.exp(logs[ends - 1] - logs[starts])

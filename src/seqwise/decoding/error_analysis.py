@@ -1,4 +1,4 @@
-"""Whose fault a wrong output is: the search's if the model scores a reference higher, or else the model's."""
+"""Sort wrong outputs into search errors, where the model scores a reference higher, and model errors."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +12,8 @@ from seqwise.decoding.generator import Generator, Output
 from seqwise.metrics.bleu import References, is_match
 
 _TOLERANCE = 1e-4  # Scores found in different batches agree this well.
+_MANY_SEARCH_ERRORS = 0.2  # as a share of all mistakes
+_MEANINGS = {"search": "prefers the reference, but the beam lost it", "model": "prefers its own output"}
 
 
 def find_mistakes(
@@ -23,13 +25,12 @@ def find_mistakes(
     search: Search,
     lower_case: bool = False,
 ) -> list[dict[str, Any]]:
-    """A record of each wrong output. `names` say what the inputs were."""
+    """Return a record of each wrong output. `names` say what the inputs were."""
     wrong = [index for index, output in enumerate(outputs) if not is_match(output.text, references[index], lower_case)]
     counts = np.array([len(references[index]) for index in wrong], int)
     texts = [reference for index in wrong for reference in references[index]]
-    scores = [
-        score for score, _ in generator.score_targets(sources.take(np.repeat(wrong, counts).astype(int)), texts, search)
-    ]
+    repeated_sources = sources.take(np.repeat(wrong, counts).astype(int))
+    scores = [score for score, _ in generator.score_targets(repeated_sources, texts, search)]
     mistakes = []
     for index, start, count in zip(wrong, starts_of(counts), counts, strict=True):
         best = start + int(np.argmax(scores[start : start + count]))
@@ -49,11 +50,13 @@ def find_mistakes(
 
 
 def verdict(mistakes: list[dict[str, Any]], search: Search) -> dict[str, Any]:
+    """Count the errors of each kind, and advise what to try next."""
     by_search = sum(mistake["fault"] == "search" for mistake in mistakes)
-    advice = "Every output is right. Try harder inputs."
-    if by_search > 0.2 * len(mistakes) and search.beam < WIDEST:
+    if not mistakes:
+        advice = "Every output is right. Try harder inputs."
+    elif by_search > _MANY_SEARCH_ERRORS * len(mistakes) and search.beam < WIDEST:
         advice = f"The search often misses what the model prefers. Try --beam {min(4 * search.beam, WIDEST)}."
-    elif mistakes:
+    else:
         advice = "Most faults are the model's, so a wider beam will not help. Try more data or more --minutes."
     return {
         "search_errors": by_search,
@@ -64,18 +67,16 @@ def verdict(mistakes: list[dict[str, Any]], search: Search) -> dict[str, Any]:
 
 
 def fault_sections(mistakes: list[dict[str, Any]]) -> list[Cases]:
-    """The clearest cases of each kind."""
+    """Return a report section for each kind of error, with its clearest cases."""
 
     def gap(mistake: dict[str, Any]) -> float:
         scores = mistake["output_score"], mistake["reference_score"]
         return 0 if None in scores else abs(scores[0] - scores[1])
 
     sections = []
-    for fault, meaning in (
-        ("search", "prefers the reference, but the beam lost it"),
-        ("model", "prefers its own output"),
-    ):
-        own = sorted((mistake for mistake in mistakes if mistake["fault"] == fault), key=gap, reverse=True)
-        rows = [{name: cell for name, cell in mistake.items() if name != "fault"} for mistake in own[: MOST_CASES // 2]]
+    for fault, meaning in _MEANINGS.items():
+        own = [mistake for mistake in mistakes if mistake["fault"] == fault]
+        clearest = sorted(own, key=gap, reverse=True)[: MOST_CASES // 2]
+        rows = [{name: cell for name, cell in mistake.items() if name != "fault"} for mistake in clearest]
         sections.append(Cases(f"{fault.title()} errors", f"{len(rows)} of {len(own):,}. The model {meaning}.", rows))
     return sections

@@ -1,4 +1,4 @@
-"""Run a language model's graphs: score whole sequences, or take one step at a time."""
+"""Run a language model's graphs: score score_batch sequences, or take one step at a time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,18 +16,24 @@ _OUTPUT_WEIGHTS = ("projection.weight", "projection.bias", "tokens.bias")
 _FACTORS = (0.8, 0.9, 1.0)
 _WINDOW = 1024  # tokens read at once
 _SCORES = 2_500_000  # the most that are held at once, so that they stay in the cache
+_LEAST_BLOCK = 16  # tokens scored at once
+_BATCH_SIZE = 128  # sequences
 
 
 def tempered(bundle: Bundle, sample: Ragged, threads: int | None) -> Bundle:
-    """The model with its scores scaled to suit a held-out `sample`. Reading a corpus often makes a model too sure."""
+    """Return the model with its temperature fitted to a held-out `sample`. Many epochs make a model too sure."""
 
     def scaled(factor: float) -> Bundle:
         output = {name: bundle.weights[name] * np.float32(factor) for name in _OUTPUT_WEIGHTS}
         return replace(bundle, weights=bundle.weights | output)
 
     totals = [LanguageGraphs(scaled(factor), threads).log_probabilities(sample).sum() for factor in _FACTORS]
-    curve, slope, _ = np.polyfit(_FACTORS, totals, 2)
-    return scaled(float(np.clip(-slope / (2 * curve), _FACTORS[0], _FACTORS[-1])) if curve < 0 else 1)
+    curvature, slope, _ = np.polyfit(_FACTORS, totals, 2)
+    best_factor = 1.0
+    if curvature < 0:
+        peak = -slope / (2 * curvature)
+        best_factor = float(np.clip(peak, _FACTORS[0], _FACTORS[-1]))
+    return scaled(best_factor)
 
 
 class LanguageGraphs:
@@ -37,60 +43,64 @@ class LanguageGraphs:
         self.bundle = bundle
         self.threads = threads
         self._session = cache(partial(Session, bundle))
-        self._together = threads_together(threads)
+        self._shared_threads = threads_together(threads)
 
     def start(self, count: int, opening: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The first inputs and state of `count` sequences that go on from `opening`."""
+        """Return the first inputs and state of `count` sequences that go on from `opening`."""
         ids = np.append(END, [] if opening is None else opening).astype(np.int64)
         state = self._zeros(1)
         for first in range(0, len(ids) - 1, _WINDOW):
             window = ids[:-1][first : first + _WINDOW]
-            _, state = self._session("read", self._together)(window, np.array([len(window)]), state)
+            _, state = self._session("read", self._shared_threads)(window, np.array([len(window)]), state)
         return ids[-1:].repeat(count), state.repeat(count, 0)
 
     def step(self, ids: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        log_probabilities, state = self._session("step", self._together)(ids, state)
+        log_probabilities, state = self._session("step", self._shared_threads)(ids, state)
         return log_probabilities, state
 
     def select(self, state: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return state[rows]
 
     def log_probabilities(self, sequences: Ragged) -> np.ndarray:
-        """(N,) of each token, given those before it in its sequence."""
+        """Return the log probability (N,) of each token, given those before it in its sequence."""
         targets = sequences.values.astype(np.int64)
         starts = starts_of(sequences.lengths)
         lengths = sequences.lengths
         inputs = np.roll(targets, 1)
-        found = np.empty(len(targets))
+        result = np.empty(len(targets))
         inputs[starts[lengths > 0]] = END
         is_small = len(targets) <= _WINDOW
-        read, score = (self._session(name, self._together if is_small else 1) for name in ("read", "score"))
-        block = max(16, _SCORES // len(self.bundle.weights["tokens.bias"]))
+        threads_per_call = self._shared_threads if is_small else 1
+        read = self._session("read", threads_per_call)
+        score = self._session("score", threads_per_call)
+        vocabulary = len(self.bundle.weights["tokens.bias"])
+        block = max(_LEAST_BLOCK, _SCORES // vocabulary)
 
-        def finish(rows: np.ndarray, expected: np.ndarray) -> None:
+        def score_rows(rows: np.ndarray, outputs: np.ndarray) -> None:
             for first in range(0, len(rows), block):
                 part = slice(first, first + block)
-                (found[rows[part]],) = score(expected[part], targets[rows[part]])
+                (result[rows[part]],) = score(outputs[part], targets[rows[part]])
 
-        def whole(batch: np.ndarray) -> None:
+        def score_batch(batch: np.ndarray) -> None:
             rows = ranges(starts[batch], lengths[batch])
-            finish(rows, read(inputs[rows], lengths[batch], self._zeros(len(batch)))[0])
+            outputs, _ = read(inputs[rows], lengths[batch], self._zeros(len(batch)))
+            score_rows(rows, outputs)
 
         def jobs() -> Iterator[Job]:
-            for batch in sorted_batches(lengths, _WINDOW, 128):
+            for batch in sorted_batches(lengths, _WINDOW, _BATCH_SIZE):
                 if lengths[batch[0]] <= _WINDOW:
-                    yield partial(whole, batch)
+                    yield partial(score_batch, batch)
                     continue
                 # A long sequence must be read in order, but other cores can score what has been read.
                 state = self._zeros(1)
                 start = starts[batch[0]]
                 for first in range(0, lengths[batch[0]], _WINDOW):
                     rows = start + np.arange(first, min(first + _WINDOW, lengths[batch[0]]))
-                    expected, state = read(inputs[rows], np.array([len(rows)]), state)
-                    yield partial(finish, rows, expected)
+                    outputs, state = read(inputs[rows], np.array([len(rows)]), state)
+                    yield partial(score_rows, rows, outputs)
 
         run_all(jobs(), 1 if is_small else self.threads)
-        return found
+        return result
 
     def _zeros(self, count: int) -> np.ndarray:
         return zero_state(self.bundle, self.bundle.settings["layers"], count)

@@ -18,14 +18,19 @@ MOST_SAMPLES = 10_000_000
 LONGEST_SAMPLE = 10_000_000
 
 _BLOCK = 128
+_MIN_TEMPERATURE = 1e-20  # Dividing by a temperature within these bounds stays in float32's range.
+_MAX_TEMPERATURE = 1e20
+_JUST_UNDER_ONE = 1 - 1e-12
 
 
 class Stepper(Protocol[State]):
+    """What sampling and beam search need from a model."""
+
     def step(self, ids: np.ndarray, state: State) -> tuple[np.ndarray, State]:
         """Read a token (B,) of each sequence, and give the log probabilities (B, V) of the next, to keep or change."""
 
     def select(self, state: State, rows: np.ndarray) -> State:
-        """The state of these sequences, which may repeat."""
+        """Return the state of these sequences, which may repeat."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,38 +47,41 @@ class Sampling:
     """The most that a sample adds: tokens of text, or steps of music."""
 
     def __post_init__(self) -> None:
-        for flag, value, is_fit, wanted in (
+        for flag, value, is_valid, wanted in (
             ("--temperature", self.temperature, 0 <= self.temperature < math.inf, "a number of at least 0"),
             ("--top-p", self.top_p, 0 < self.top_p <= 1, "a number above 0, up to 1"),
             ("--top-k", self.top_k, _is_whole(self.top_k, 1, math.inf), "a whole number of at least 1"),
             ("--seed", self.seed, _is_whole(self.seed, 0, math.inf), "a whole number of at least 0"),
             ("--length", self.length, _is_whole(self.length, 1, LONGEST_SAMPLE), f"from 1 to {LONGEST_SAMPLE:,}"),
         ):
-            if not is_fit:
+            if not is_valid:
                 raise InputError(f"{flag} is {value}. Give {wanted}.")
 
     def generators(self, samples: int) -> Iterator[np.random.Generator]:
-        """One for each sample, so that a sample does not depend on how many others are drawn."""
+        """Return a generator for each sample, so that a sample does not depend on how many others are drawn."""
         if not _is_whole(samples, 1, MOST_SAMPLES):
             raise InputError(f"-n is {samples}. Give a whole number from 1 to {MOST_SAMPLES:,}.")
         seed = np.random.SeedSequence(self.seed).entropy
         return (np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[index])) for index in range(samples))
 
     def weights(self, scores: np.ndarray) -> np.ndarray:
-        """Turn log probabilities (B, V) into chances that need not add up to 1, in place."""
+        """Turn log probabilities (B, V) into weights that need not add up to 1. This overwrites `scores`."""
         scores -= scores.max(1, keepdims=True)
         if not self.temperature:
-            return (np.arange(scores.shape[1]) == scores.argmax(1)[:, None]).astype(scores.dtype)
+            is_best = np.arange(scores.shape[1]) == scores.argmax(1)[:, None]
+            return is_best.astype(scores.dtype)
         if self.top_k and self.top_k < scores.shape[1]:
-            scores[scores < np.partition(scores, -self.top_k)[:, -self.top_k, None]] = -np.inf
+            kth_best = np.partition(scores, -self.top_k)[:, -self.top_k, None]
+            scores[scores < kth_best] = -np.inf
         if self.temperature != 1:
-            scores /= min(max(self.temperature, 1e-20), 1e20)
+            scores /= min(max(self.temperature, _MIN_TEMPERATURE), _MAX_TEMPERATURE)
         weights = np.exp(scores, out=scores)
         if self.top_p < 1:
             ordered = np.sort(weights)[:, ::-1][:, : self.top_k]
             totals = ordered.cumsum(1)
             last = (totals < self.top_p * totals[:, -1:]).sum(1, keepdims=True)
-            weights *= weights >= np.take_along_axis(ordered, last, 1)
+            is_in_nucleus = weights >= np.take_along_axis(ordered, last, 1)
+            weights = np.where(is_in_nucleus, weights, 0)
         return weights
 
 
@@ -87,27 +95,28 @@ def sample(
     stops: bool = True,
     shortest: int = 0,
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """At each step, the sequences that were still going and their new tokens. If it `stops`, END ends a sequence."""
-    going = np.arange(len(ids))
+    """Yield, at each step, the sequences still running and their new tokens. If it `stops`, END ends a sequence."""
+    live = np.arange(len(ids))
     for length in count():
         scores, state = model.step(ids, state)
         scores[:, UNKNOWN] = -np.inf
         if length < shortest:
             scores[:, END] = -np.inf
-        rows = going.tolist()
-        ids = draw(sampling.weights(scores), np.array([generators[row].random() for row in rows]))
+        rows = live.tolist()
+        fractions = np.array([generators[row].random() for row in rows])
+        ids = draw(sampling.weights(scores), fractions)
         yield rows, ids.tolist()
         if stops and END in ids:
             kept = np.flatnonzero(ids != END)
             if not len(kept):
                 return
-            going = going[kept]
+            live = live[kept]
             ids = ids[kept]
             state = model.select(state, kept)
 
 
 def draw(weights: np.ndarray, fractions: np.ndarray) -> np.ndarray:
-    """The column at which each row's running total passes that fraction of its sum.
+    """Return the column at which each row's running total passes that fraction of its sum.
 
     A running total is slow to compute, so in a long row it is taken over blocks, and then within one of them.
     """
@@ -118,10 +127,14 @@ def draw(weights: np.ndarray, fractions: np.ndarray) -> np.ndarray:
         return (totals <= fractions[:, None] * totals[:, -1:]).sum(1)
     sums = np.add.reduceat(weights, np.arange(0, width, _BLOCK), 1)
     totals = sums.cumsum(1, float)
-    blocks = (totals <= (marks := fractions * totals[:, -1])[:, None]).sum(1)
-    within = (1 - (totals[rows, blocks] - marks) / sums[rows, blocks]).clip(0, 1 - 1e-12)
+    thresholds = fractions * totals[:, -1]
+    blocks = (totals <= thresholds[:, None]).sum(1)
+    overshoot = (totals[rows, blocks] - thresholds) / sums[rows, blocks]
+    fractions_within = (1 - overshoot).clip(0, _JUST_UNDER_ONE)
     columns = blocks[:, None] * _BLOCK + np.arange(_BLOCK)
-    return blocks * _BLOCK + draw(weights[rows[:, None], np.minimum(columns, width - 1)] * (columns < width), within)
+    block_weights = weights[rows[:, None], np.minimum(columns, width - 1)]
+    block_weights[columns >= width] = 0  # The last block may be short.
+    return blocks * _BLOCK + draw(block_weights, fractions_within)
 
 
 def _is_whole(value: int | None, low: int, high: float) -> bool:

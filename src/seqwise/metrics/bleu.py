@@ -11,14 +11,17 @@ References = Sequence[Sequence[str]]  # for each output
 
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 _KANA = re.compile("[\u3040-\u30ff]")
+_SAMPLE = 2000  # references from which the script is judged
+_CHINESE_PER_KANA = 10  # With more Chinese characters than this for each kana, a text is not Japanese.
 
 
 def tokenizer_for(references: References) -> str:
-    """sacreBLEU's name for it. Japanese goes by character, which needs no dictionary, and so does Thai."""
-    sample = " ".join(own[0] for own in references[:2000])
+    """Return the name of sacreBLEU's tokenizer. Japanese and Thai go by character, which needs no dictionary."""
+    sample = " ".join(own[0] for own in references[:_SAMPLE])
     if not is_unspaced(sample):
         return "13a"
-    return "zh" if len(_CHINESE.findall(sample)) > 10 * len(_KANA.findall(sample)) else "char"
+    is_chinese = len(_CHINESE.findall(sample)) > _CHINESE_PER_KANA * len(_KANA.findall(sample))
+    return "zh" if is_chinese else "char"
 
 
 def bleu(outputs: Sequence[str], references: References, tokenizer: str, lower_case: bool = False) -> float:
@@ -42,4 +45,6 @@ def text_scores(outputs: Sequence[str], references: References, lower_case: bool
 
 
 def is_match(output: str, references: Sequence[str], lower_case: bool = False) -> bool:
-    return output.strip() in references or (lower_case and output.strip().lower() in map(str.lower, references))
+    if lower_case:
+        return output.strip().lower() in map(str.lower, references)
+    return output.strip() in references

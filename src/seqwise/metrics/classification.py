@@ -4,9 +4,11 @@ import numpy as np
 
 
 def area_under_curve(positives: np.ndarray, negatives: np.ndarray) -> float:
-    """The chance that a positive outscores a negative, with half for a tie."""
+    """Return the ROC AUC: the probability that a positive outscores a negative, with half for a tie."""
     ordered = np.sort(negatives)
-    return float((ordered.searchsorted(positives) + ordered.searchsorted(positives, "right")).mean() / 2 / len(ordered))
+    below = ordered.searchsorted(positives)
+    below_or_tied = ordered.searchsorted(positives, "right")
+    return float((below + below_or_tied).mean() / 2 / len(ordered))
 
 
 def rates(correct: int, guesses: int, support: int) -> dict[str, float]:
@@ -18,6 +20,7 @@ def rates(correct: int, guesses: int, support: int) -> dict[str, float]:
 
 
 def calibration_error(confidences: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:
-    """The expected calibration error: the mean gap between confidence and accuracy, over bins of equal width."""
-    gaps = np.bincount(np.minimum(confidences * bins, bins - 1).astype(int), confidences - correct)
+    """Return the expected calibration error: the mean gap between confidence and accuracy, in equally wide bins."""
+    bin_ids = np.minimum(confidences * bins, bins - 1).astype(int)
+    gaps = np.bincount(bin_ids, confidences - correct)
     return float(np.abs(gaps).sum() / max(len(confidences), 1))

@@ -14,20 +14,28 @@ _NEEDLESS_SPACE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
 
 def words_of(text: str) -> list[str]:
-    """A Chinese character is a word."""
+    """Split a text into words. Each character of an unspaced script, such as Chinese, counts as one."""
     return _WORD.findall(text)
 
 
 def error_rates(references: Sequence[str], outputs: Sequence[str]) -> dict[str, float]:
     import jiwer
 
-    said, heard = (list(map(as_spoken, side)) for side in (references, outputs))
-    said_words, heard_words = ([" ".join(words_of(text)) for text in side] for side in (said, heard))
-    words = jiwer.process_words(said_words, heard_words)
+    references = [as_spoken(text) for text in references]
+    outputs = [as_spoken(text) for text in outputs]
+    reference_words = [" ".join(words_of(text)) for text in references]
+    output_words = [" ".join(words_of(text)) for text in outputs]
+    words = jiwer.process_words(reference_words, output_words)
     counts = {name: getattr(words, name) for name in ("substitutions", "deletions", "insertions")}
-    return {"wer": float(words.wer), "cer": float(jiwer.cer(said, heard)), **counts}
+    return {"wer": float(words.wer), "cer": float(jiwer.cer(references, outputs)), **counts}
 
 
 def as_spoken(text: str) -> str:
-    text = _MARK.sub(lambda mark: " " if unicodedata.category(mark[0])[0] == "P" else mark[0], plain(text).casefold())
+    """Return the text without what cannot be heard: letter case, punctuation and needless spaces."""
+    text = _MARK.sub(_space_if_punctuation, plain(text).casefold())
     return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
+
+
+def _space_if_punctuation(mark: re.Match[str]) -> str:
+    is_punctuation = unicodedata.category(mark[0]).startswith("P")
+    return " " if is_punctuation else mark[0]

@@ -14,7 +14,7 @@ HAS_MATRIX_UNIT = "+amx-bf16" in FEATURES or sys.platform == "darwin"
 
 
 def thread_count() -> int:
-    """Kernels use as many threads as PyTorch does."""
+    """Return the number of threads that kernels use, which is PyTorch's."""
     threads = torch.get_num_threads()
     start_threads()
     if torch.get_num_threads() != threads:  # Numba's start resets the OpenMP setting that they share.
@@ -27,7 +27,7 @@ def wants_bfloat16() -> bool:
 
 
 def matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray, half: bool) -> None:
-    """`out = left @ right`, under the conditions that `seqwise.kernels.matmul` states."""
+    """Compute `out = left @ right`, under the conditions that `seqwise.kernels.matmul` states."""
     if HAS_MATRIX_UNIT and (half or sys.platform == "darwin"):
         dtype = torch.bfloat16 if half else torch.float32
         with torch.autocast("cpu", enabled=False):

@@ -27,7 +27,10 @@ class Budget:
             assert self.steps is not None
             return step / self.steps
         by_clock = (now - self.start) / max(self.deadline - self.start, 1e-9)
-        return max(self._timed(step, by_clock), step / (self.most_steps or math.inf))
+        progress = self._timed(step, by_clock)
+        if self.most_steps:
+            progress = max(progress, step / self.most_steps)
+        return progress
 
     def _timed(self, step: int, by_clock: float) -> float:
         if self.steps is None:

@@ -14,6 +14,7 @@ from seqwise.errors import InputError
 from seqwise.io.files import remove_partials
 from seqwise.io.text import Source
 
+# Keys in a checkpoint file.
 _TRAINER = "learner/"
 _VOICE = "voice/"
 _RUN = "run"
@@ -28,9 +29,13 @@ class Checkpoint:
         self.best_path = output.with_name(f"{output.name.removesuffix('.seqwise')}.best-so-far.seqwise")
 
     def check(self, inputs: Iterable[Source], force: bool) -> None:
+        """Refuse a run whose checkpoint would replace one of its inputs, or a file that is not a model."""
         own = {self.path.resolve(), self.best_path.resolve()}
-        if clash := next((source for source in inputs if Path(source).resolve() in own), None):
-            raise InputError(f"{clash}: this run would overwrite it, then remove it. Use --resume, or rename the file.")
+        for source in inputs:
+            if Path(source).resolve() in own:
+                raise InputError(
+                    f"{source}: this run would overwrite it, then remove it. Use --resume, or rename the file."
+                )
         check_output(self.path, force=force, is_model=True)
         check_output(self.best_path, force=force, is_model=True)
 
@@ -58,13 +63,14 @@ class Checkpoint:
         dataclasses.replace(best, weights=weights, voice={}, history=best.history | {_RUN: run}).save(self.path)
 
     def load(self) -> tuple[Bundle, dict[str, Any], dict[str, np.ndarray]]:
+        """Return the best model, the run's counters and the trainer's state."""
         if not self.path.exists():
             raise InputError(f"{self.path}: there is no checkpoint to resume. Leave out --resume to start afresh.")
         best = Bundle.load(self.path)
         if _RUN not in best.history:
             raise InputError(f"{self.path}: this is a model, not a checkpoint. Start from it with --from.")
-        best.voice |= _popped(best.weights, _VOICE)
-        return best, best.history.pop(_RUN), _popped(best.weights, _TRAINER)
+        best.voice |= _pop_prefixed(best.weights, _VOICE)
+        return best, best.history.pop(_RUN), _pop_prefixed(best.weights, _TRAINER)
 
     def remove(self) -> None:
         for path in (self.path, self.best_path, voice_path(self.best_path)):
@@ -73,6 +79,6 @@ class Checkpoint:
             remove_partials(path)
 
 
-def _popped(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+def _pop_prefixed(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     names = [name for name in arrays if name.startswith(prefix)]
     return {name.removeprefix(prefix): arrays.pop(name) for name in names}

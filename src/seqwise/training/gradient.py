@@ -27,11 +27,14 @@ from seqwise.training.trainer import Loss, TrainingPlan
 
 WARM_UP_STEPS = 50
 
+_WARM_UP_EPOCHS = 2  # if that is fewer steps
+_SEED_STRIDE = 0x9E3779B1  # This keeps the steps of different seeds far apart.
+
 log = logging.getLogger(__name__)
 
 
 class TrainingModule(ABC):
-    """What a task gives to be learned."""
+    """A task's network, batches and loss."""
 
     network: nn.Module
     plan: TrainingPlan
@@ -40,15 +43,15 @@ class TrainingModule(ABC):
 
     @abstractmethod
     def batches(self, random: np.random.Generator) -> Sequence[Any]:
-        """One epoch's batches, `workload.steps_per_epoch` of them."""
+        """Return one epoch's batches, `plan.steps_per_epoch` of them."""
 
     @abstractmethod
     def loss(self, batch: Any, device: torch.device) -> tuple[Tensor, int]:
-        """The loss summed over the batch's items, and their number."""
+        """Return the loss summed over the batch's items, and their number."""
 
     @abstractmethod
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
-        """The model with these weights, scored on the dev split."""
+        """Return the model with these weights, scored on the dev split."""
 
     def review(self, model: Bundle) -> None:  # noqa: B027
         """Say whatever is worth knowing about the finished model."""
@@ -74,14 +77,15 @@ class GradientTrainer:
         self._sync = DistributedSync(self.network) if self._ranks > 1 else None
         if self._sync:
             hidden = {name: self.optimizer.parameters[name] for name in self.optimizer.hidden}
-            self.optimizer.left_to_others = self._sync.divide(hidden)
+            self.optimizer.updated_elsewhere = self._sync.assign_matrices(hidden)
         self.network.zero_grad()
 
     def step(self, index: int, progress: float) -> Loss:
         assert self.settings.learning_rate is not None
         loss = self._backpropagate(index)
-        warmth = min(1, (index + 1) / min(WARM_UP_STEPS, 2 * self.plan.steps_per_epoch))
-        rate = self.settings.learning_rate * warmth * rate_factor(progress)
+        warm_up_steps = min(WARM_UP_STEPS, _WARM_UP_EPOCHS * self.plan.steps_per_epoch)
+        warm_up = min(1, (index + 1) / warm_up_steps)
+        rate = self.settings.learning_rate * warm_up * rate_factor(progress)
         if math.isfinite(loss.total) and self.optimizer.step(rate):
             if self._sync:
                 self._sync.share_updates()
@@ -93,7 +97,8 @@ class GradientTrainer:
         return self._sync.agree(progress, stops) if self._sync else (progress, stops)
 
     def snapshot(self) -> Bundle:
-        return self.module.bundle({name: array.copy() for name, array in _arrays(self.network.state_dict()).items()})
+        weights = _arrays(self.network.state_dict())
+        return self.module.bundle({name: array.copy() for name, array in weights.items()})
 
     def review(self, model: Bundle) -> None:
         self.module.review(model)
@@ -117,20 +122,22 @@ class GradientTrainer:
         return Loss(total.item(), items)
 
     def _loss(self, index: int) -> tuple[Tensor, int]:
-        epoch, place = divmod(index, self.plan.steps_per_epoch)
+        epoch, position = divmod(index, self.plan.steps_per_epoch)
         if epoch != self._epoch:
             self._epoch = epoch
             self._batches = self.module.batches(np.random.default_rng([self.settings.seed, epoch]))
-        # PyTorch's CPU generator reads only the low 32 bits of a seed.
-        seed = index * self._ranks + self._rank + 1 + self.settings.seed * 0x9E3779B1
-        _seed(seed & 0xFFFFFFFF, self.device)
+        seed = index * self._ranks + self._rank + 1 + self.settings.seed * _SEED_STRIDE
+        _seed(seed & 0xFFFFFFFF, self.device)  # PyTorch's CPU generator reads only the low 32 bits of a seed.
         with torch.autocast("cpu", enabled=HAS_BFLOAT16):
-            place = (place + self._rank * self.plan.steps_per_epoch) % len(self._batches)
-            return self.module.loss(self._batches[place], self.device)
+            position = (position + self._rank * self.plan.steps_per_epoch) % len(self._batches)
+            return self.module.loss(self._batches[position], self.device)
 
 
 def choose_device(name: str) -> torch.device:
-    """A GPU is chosen only once it has computed something, since PyTorch also counts those it cannot drive."""
+    """Return the device that `--device` names.
+
+    A GPU is chosen only once it has computed something, since PyTorch also counts those that it cannot drive.
+    """
     if name == "cpu":
         return torch.device("cpu")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -143,7 +150,8 @@ def choose_device(name: str) -> torch.device:
         with warnings.catch_warnings(action="ignore"):  # The error says the same.
             return _tried_gpu(name, gpus)
     except Exception as error:  # Not all of CUDA's start-up errors are RuntimeErrors.
-        reason = str(error).strip().partition("\n")[0].partition(". ")[0]
+        first_line = str(error).strip().partition("\n")[0]
+        reason = first_line.partition(". ")[0]
     if name != "auto" or rank_count() > 1:  # One rank cannot move to the CPU without the others.
         raise InputError(
             f"--device is {name!r}, but the GPU cannot be used ({reason}). Check its driver, or give --device cpu."
@@ -162,7 +170,7 @@ def _tried_gpu(name: str, gpus: list[str]) -> torch.device:
 
 
 def _seed(seed: int, device: torch.device) -> None:
-    """`torch.manual_seed` would also seed every other device."""
+    """Seed the CPU and this device only. `torch.manual_seed` would also seed every other device."""
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.default_generators[device.index].manual_seed(seed)
@@ -187,10 +195,10 @@ def _training_state(settings: NetworkSettings, device: torch.device) -> Iterator
 def gradient_trainer(
     module: Callable[[], TrainingModule], settings: NetworkSettings, clock: Clock
 ) -> Iterator[GradientTrainer]:
-    """The lesson is made here, so that its first weights follow from the seed."""
+    """Yield a trainer. The module is built here, so that its first weights follow from the seed."""
     device = choose_device(settings.device)
-    together = process_group(device) if rank_count() > 1 else contextlib.nullcontext()
-    with _training_state(settings, device), together:
+    group = process_group(device) if rank_count() > 1 else contextlib.nullcontext()
+    with _training_state(settings, device), group:
         yield GradientTrainer(module(), settings, clock, device)
 
 
@@ -198,7 +206,8 @@ def inherit_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> No
     """Copy an earlier model's weights. Where a vocabulary has grown, its new rows or columns come last."""
     for name, tensor in network.state_dict().items():
         if name in weights:
-            tensor[tuple(map(slice, weights[name].shape))] = torch.tensor(weights[name])
+            old_part = tuple(slice(size) for size in weights[name].shape)
+            tensor[old_part] = torch.tensor(weights[name])
 
 
 def _arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:

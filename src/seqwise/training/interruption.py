@@ -8,27 +8,32 @@ from collections.abc import Iterator
 
 # Ctrl-C; `kill`, a scheduler or a shutdown; and a terminal that closes. Windows lacks the last.
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_DEFAULT_HANDLERS = (signal.SIG_DFL, signal.default_int_handler)
+_SIGNAL_EXIT_BASE = 128  # A shell reports death by a signal as this plus its number.
 
 log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Gives the signals that have come. The caller then saves, and raises KeyboardInterrupt with a message.
+    """Yield a list of the signals that have come. The caller then saves, and raises KeyboardInterrupt.
 
     After any signal but Ctrl-C, the program still ends. A program's own handlers are left as they are.
     """
     received: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers = {number: signal.getsignal(number) for number in _SIGNALS if is_main}
-    usual = {number: one for number, one in handlers.items() if one in (signal.SIG_DFL, signal.default_int_handler)}
+    replaced = {}
+    if threading.current_thread() is threading.main_thread():  # Only that thread may set handlers.
+        for number in _SIGNALS:
+            handler = signal.getsignal(number)
+            if handler in _DEFAULT_HANDLERS:
+                replaced[number] = handler
 
     def note(number: int, _: object) -> None:
         received.append(number)
         if number == signal.SIGINT:  # A second Ctrl-C does not wait.
-            signal.signal(number, usual[number])
+            signal.signal(number, replaced[number])
 
-    for number in usual:
+    for number in replaced:
         signal.signal(number, note)
     try:
         yield received
@@ -37,7 +42,8 @@ def deferred_signals() -> Iterator[list[int]]:
             raise
         log.warning("%s", interrupt)
     finally:
-        for number, handler in usual.items():
+        for number, handler in replaced.items():
             signal.signal(number, handler)
-    if fatal := [number for number in received if number != signal.SIGINT]:
-        raise SystemExit(128 + fatal[0])
+    fatal = [number for number in received if number != signal.SIGINT]
+    if fatal:
+        raise SystemExit(_SIGNAL_EXIT_BASE + fatal[0])

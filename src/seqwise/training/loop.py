@@ -22,17 +22,26 @@ from seqwise.training.trainer import Loss, Trainer, diverged
 VALIDATIONS = 10  # at most, evenly spaced
 MOST_FAILED_STEPS = 20  # in a row
 
-_CHECKPOINT_SECONDS = 30.0  # Between validations. At one, a checkpoint is written whenever that is cheap enough:
-_CHECKPOINT_SHARE = 0.03  # when it costs at most this share of the time since the last.
+_VALIDATION_SHARE = 0.1  # Validating costs at most this share of the steps.
+
+# A checkpoint is due at each milestone, and this often between them. It is skipped if it would cost more than a
+# small share of the time since the last.
+_CHECKPOINT_SECONDS = 30.0
+_CHECKPOINT_SHARE = 0.03
 _STATE_BYTES_PER_SECOND = 1.5e8  # A guess at that cost, until one has been timed.
+
 _MOST_ANNOUNCED = 100  # epochs
 _EXIT_SECONDS = 0.7  # Starting and ending the interpreter are on the user's clock too.
+_PREPARATION_MARGIN = 1.1
+_LEAST_TRAINING_SECONDS = 0.2
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How a run stands after a step."""
+
     fraction: float
     step: int
     epoch: float
@@ -46,7 +55,7 @@ class Progress:
 
 @dataclass
 class _Run:
-    """What a checkpoint remembers besides the learner's state."""
+    """What a checkpoint remembers besides the trainer's state."""
 
     fingerprint: str
     budget: Budget
@@ -65,6 +74,8 @@ class _Run:
 
 
 class Loop:
+    """Steps a trainer until its budget is spent, and keeps the weights that score best on the dev split."""
+
     def __init__(self, trainer: Trainer, settings: Settings, checkpoint: Checkpoint | None, clock: Clock) -> None:
         self.trainer = trainer
         self.plan = trainer.plan
@@ -75,7 +86,7 @@ class Loop:
         if checkpoint and settings.resume:
             self.run = self._resume(checkpoint)
         else:
-            self.run = _Run(self.plan.fingerprint, self._plan(settings))
+            self.run = _Run(self.plan.fingerprint, self._new_budget(settings))
             if checkpoint and checkpoint.path.exists():
                 log.warning("Starting afresh. To go on from %s instead, stop and add --resume.", checkpoint.path)
         self.is_main_process = rank() == 0
@@ -95,13 +106,14 @@ class Loop:
                 fraction = min(1.0, max(before, run.budget.progress(run.step, self.clock())))
                 run.fraction, stops = self.trainer.agree(fraction, bool(signals))
                 failures = 0 if math.isfinite(result.total) else failures + 1
-                if failures >= MOST_FAILED_STEPS or (run.fraction == 1 and failures == run.step):
+                has_only_failed = run.fraction == 1 and failures == run.step
+                if failures >= MOST_FAILED_STEPS or has_only_failed:
                     raise diverged(run.step)
-                self._count(result)
+                self._record_loss(result)
                 is_milestone = self.is_main_process and int(run.fraction * VALIDATIONS) > int(before * VALIDATIONS)
                 loss = run.recent_loss / max(run.recent_items, 1)
                 if is_milestone:
-                    self._add_point(loss)
+                    self._add_curve_point(loss)
                 if run.fraction < 1 and stops:
                     raise KeyboardInterrupt(self._stop())
                 report(self._progress(loss, is_milestone))
@@ -109,17 +121,22 @@ class Loop:
                     self._save_checkpoint()
             return self._finish(save)
 
-    def _plan(self, settings: Settings) -> Budget:
+    def _new_budget(self, settings: Settings) -> Budget:
         now = self.clock()
         if settings.minutes is None:
             epochs = settings.epochs or self.plan.default_epochs
-            return Budget(settings.steps or epochs * self.plan.steps_per_epoch, now)
-        if (needed := 1.1 * now + _EXIT_SECONDS + 0.2) > 60 * settings.minutes:
+            steps = settings.steps or epochs * self.plan.steps_per_epoch
+            return Budget(steps, now)
+        needed_seconds = _PREPARATION_MARGIN * now + _EXIT_SECONDS + _LEAST_TRAINING_SECONDS
+        if needed_seconds > 60 * settings.minutes:
+            advised_minutes = math.ceil(100 * 2 * needed_seconds / 60) / 100  # twice the least, rounded up
             raise InputError(
                 f"Preparing took {now:.1f} s, which leaves nothing of --minutes {settings.minutes:g} for training. "
-                f"Give at least --minutes {math.ceil(needed / 0.3) / 100:g}."
+                f"Give at least --minutes {advised_minutes:g}."
             )
-        most_steps = self.plan.most_epochs and self.plan.most_epochs * self.plan.steps_per_epoch
+        most_steps = None
+        if self.plan.most_epochs:
+            most_steps = self.plan.most_epochs * self.plan.steps_per_epoch
         return Budget(None, now, 60 * settings.minutes - _EXIT_SECONDS, most_steps)
 
     def _resume(self, checkpoint: Checkpoint) -> _Run:
@@ -130,21 +147,22 @@ class Loop:
                 f"{checkpoint.path}: the data has changed since this checkpoint. Give the same files, --dev, "
                 "--vectors and --from as before, or leave out --resume to start afresh."
             )
-        self.best = best if run.validations and not rank() else None
+        if run.validations and rank() == 0:
+            self.best = best
         self.trainer.restore(state)
         self.clock.set(run.seconds)
         log.info("Resuming at step %d, %.0f%% of the way.", run.step, 100 * run.fraction)
         return run
 
-    def _count(self, result: Loss) -> None:
+    def _record_loss(self, result: Loss) -> None:
         run = self.run
         run.items += result.items if result.read is None else result.read
         if math.isfinite(result.total) and result.items:
             run.learned = True
-            run.recent_loss = run.recent_loss + result.total
-            run.recent_items = run.recent_items + result.items
-            run.epoch_loss = run.epoch_loss + result.total
-            run.epoch_items = run.epoch_items + result.items
+            run.recent_loss += result.total
+            run.recent_items += result.items
+            run.epoch_loss += result.total
+            run.epoch_items += result.items
         if run.step % self.plan.steps_per_epoch == 0 or run.fraction == 1:
             run.epoch_losses.append(run.epoch_loss / max(run.epoch_items, 1))
             run.epoch_loss = 0.0
@@ -152,22 +170,24 @@ class Loop:
             if self.plan.announces_epochs and len(run.epoch_losses) <= _MOST_ANNOUNCED:
                 log.info("Epoch %d: loss %.5f", len(run.epoch_losses), run.epoch_losses[-1])
 
-    def _add_point(self, loss: float) -> None:
+    def _add_curve_point(self, loss: float) -> None:
         run = self.run
         point = {"step": run.step, "epoch": self._epoch(), "seconds": round(self.clock(), 2), "loss": loss}
         # Counting in steps, not seconds, keeps an untimed run repeatable.
-        if run.fraction == 1 or (run.validations + 1) * self.plan.validation_steps <= 0.1 * run.step:
+        validation_cost = (run.validations + 1) * self.plan.validation_steps
+        if run.fraction == 1 or validation_cost <= _VALIDATION_SHARE * run.step:
             before = self.clock()
             model = self.trainer.snapshot()
             model.history["best_step"] = run.step
             if self.best is None or self.plan.is_no_worse(model.scores, self.best.scores):
                 self.best = model
             self.scores = model.scores
-            run.validations = run.validations + 1
+            run.validations += 1
             point |= model.scores
             self._reserve(self.clock() - before)
         elif not run.validations:
-            self._reserve(self.plan.validation_steps * (self.clock() - run.budget.start) / run.step)
+            seconds_per_step = (self.clock() - run.budget.start) / run.step
+            self._reserve(self.plan.validation_steps * seconds_per_step)
         run.curve.append(point)
         run.recent_loss = 0.0
         run.recent_items = 0
@@ -196,7 +216,8 @@ class Loop:
 
     def _is_checkpoint_due(self, is_milestone: bool) -> bool:
         since = self.clock() - self._saved_at
-        return (is_milestone or since > _CHECKPOINT_SECONDS) and self._saving_took <= _CHECKPOINT_SHARE * since
+        is_cheap = self._saving_took <= _CHECKPOINT_SHARE * since
+        return is_cheap and (is_milestone or since > _CHECKPOINT_SECONDS)
 
     def _save_checkpoint(self) -> None:
         if self.checkpoint:
@@ -207,6 +228,7 @@ class Loop:
             self._saving_took = self.clock() - self.run.seconds
 
     def _stop(self) -> str:
+        """Save a checkpoint, and return the message that tells the user of it."""
         if self.checkpoint is None:
             return "Interrupted."
         self._save_checkpoint()

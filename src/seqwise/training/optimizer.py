@@ -8,12 +8,14 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from seqwise.core.settings import NetworkSettings
-from seqwise.training.muon import hidden_matrices, muon, remember
+from seqwise.training.muon import hidden_matrices, muon, update_momentum
 
 BETAS = (0.9, 0.98)
 
 _LARGE_VOCABULARY = 1500
 _DECAY_EVERY = 4  # steps, for a whole table
+_MIN_DECAY = 0.03
+_MAX_DECAY = 0.5
 
 
 class OptimizerConfig(NamedTuple):
@@ -26,13 +28,14 @@ class OptimizerConfig(NamedTuple):
     def forgetting_in(
         cls, steps: float, settings: NetworkSettings, vocabulary: int, boldness: float
     ) -> "OptimizerConfig":
-        """Muon, with a decay under which weights fade in about this many steps.
+        """Return a config for Muon, with a decay under which weights fade in about this many steps.
 
         In a large vocabulary most rows are seldom used. They would keep what they memorised, so they decay all the
         time, and learn `boldness` times as fast to make up for it.
         """
         assert settings.learning_rate is not None
-        decay = min(max(1 / (settings.learning_rate * steps), 0.03), 0.5)
+        decay = 1 / (settings.learning_rate * steps)
+        decay = min(max(decay, _MIN_DECAY), _MAX_DECAY)
         if vocabulary < _LARGE_VOCABULARY:
             return cls(1, decay, muon=True)
         return cls(boldness, decay, muon=True, table_decay=2 * decay)
@@ -41,15 +44,13 @@ class OptimizerConfig(NamedTuple):
 class Optimizer:
     """A table with a sparse gradient has its own learning rate, and changes only in the rows that the batch used."""
 
-    def __init__(
-        self, network: nn.Module, optimizer_config: OptimizerConfig, clip_norm: float, clip_value: float
-    ) -> None:
+    def __init__(self, network: nn.Module, config: OptimizerConfig, clip_norm: float, clip_value: float) -> None:
         self.parameters: dict[str, Tensor] = dict(network.named_parameters())
-        self.optimizer_config = optimizer_config
+        self.config = config
         self.clip_norm = clip_norm
         self.clip_value = clip_value
-        self.hidden = hidden_matrices(network) if optimizer_config.muon else set()
-        self.left_to_others: set[str] = set()  # hidden matrices that another rank updates
+        self.hidden = hidden_matrices(network) if config.muon else set()
+        self.updated_elsewhere: set[str] = set()  # hidden matrices that another rank updates
         self.state: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
             self.state[f"{name}/mean"] = torch.zeros_like(parameter)
@@ -76,34 +77,44 @@ class Optimizer:
         return True
 
     def _update(self, name: str, gradient: Tensor, rows: Tensor | None, rate: float) -> None:
-        decay = self.optimizer_config.weight_decay
-        if name in self.left_to_others:
-            remember(self.state[f"{name}/mean"], gradient)  # for the checkpoint
-            return
-        if name in self.hidden:
-            muon(self.parameters[name], self.state[f"{name}/mean"], gradient, rate, decay)
-            return
-        whole = self.parameters[name], self.state[f"{name}/mean"], self.state[f"{name}/square"]
-        if rows is None:
-            _adamw(*whole, gradient, self.state[f"{name}/steps"], rate, decay * (gradient.ndim > 1 or not self.hidden))
-            return
-        if self.optimizer_config.table_decay:
-            decay = 0
-            if self.state[f"{name}/steps"] % _DECAY_EVERY == 0:
-                whole[0].mul_((1 - rate * self.optimizer_config.table_decay) ** _DECAY_EVERY)
-        weight, mean, square = (table.index_select(0, rows) for table in whole)
-        _adamw(
-            weight, mean, square, gradient, self.state[f"{name}/steps"], rate * self.optimizer_config.table_rate, decay
-        )
-        for table, part in zip(whole, (weight, mean, square), strict=True):
-            table.index_copy_(0, rows, part)
+        weight = self.parameters[name]
+        mean = self.state[f"{name}/mean"]
+        decay = self.config.weight_decay
+        if name in self.updated_elsewhere:
+            update_momentum(mean, gradient)  # for the checkpoint
+        elif name in self.hidden:
+            muon(weight, mean, gradient, rate, decay)
+        elif rows is not None:
+            self._update_rows(name, gradient, rows, rate)
+        else:
+            if self.hidden and gradient.ndim <= 1:  # Beside Muon, biases and gains do not decay.
+                decay = 0.0
+            _adamw(weight, mean, self.state[f"{name}/square"], gradient, self.state[f"{name}/steps"], rate, decay)
+
+    def _update_rows(self, name: str, gradient: Tensor, rows: Tensor, rate: float) -> None:
+        """Take an AdamW step on some rows of a table."""
+        table = self.parameters[name]
+        steps = self.state[f"{name}/steps"]
+        decay = self.config.weight_decay
+        if self.config.table_decay:
+            decay = 0.0
+            if steps % _DECAY_EVERY == 0:
+                table.mul_((1 - rate * self.config.table_decay) ** _DECAY_EVERY)
+        wholes = (table, self.state[f"{name}/mean"], self.state[f"{name}/square"])
+        weight, mean, square = (whole.index_select(0, rows) for whole in wholes)
+        _adamw(weight, mean, square, gradient, steps, rate * self.config.table_rate, decay)
+        for whole, part in zip(wholes, (weight, mean, square), strict=True):
+            whole.index_copy_(0, rows, part)
 
     def _clip(self, gradients: list[Tensor]) -> bool:
+        """Clip the gradients in place, and say whether they are finite."""
         norm = _norm(gradients)
         if not math.isfinite(norm):
             return False
         if self.clip_value:
-            norm = _norm([gradient.clamp_(-self.clip_value, self.clip_value) for gradient in gradients])
+            for gradient in gradients:
+                gradient.clamp_(-self.clip_value, self.clip_value)
+            norm = _norm(gradients)
         if 0 < self.clip_norm < norm:
             for gradient in gradients:
                 gradient.mul_(self.clip_norm / norm)
@@ -132,7 +143,9 @@ def _adamw(
 
 
 def _distinct_rows(gradient: Tensor) -> tuple[Tensor, Tensor]:
-    if (gradient._indices()[0].diff() <= 0).any():
+    """Return a sparse gradient's rows, each once, and their values."""
+    may_repeat = (gradient._indices()[0].diff() <= 0).any()
+    if may_repeat:
         gradient = gradient.coalesce()
     return gradient._indices()[0], gradient._values().contiguous()
 

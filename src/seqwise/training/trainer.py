@@ -10,17 +10,19 @@ from seqwise.core.bundle import Bundle
 from seqwise.errors import TrainingError
 
 LOSSES = ("log_loss", "perplexity", "nll_per_step", "wer", "cer", "miss_rate")  # scores that are better when lower
-KEEP_LAST = "(none)"  # as what the weights are chosen by
+KEEP_LAST = "(none)"  # as `chosen_by`, this keeps the last weights
 
 
 class Loss(NamedTuple):
     total: float
     items: int
-    read: int | None = None  # how many of the workload's units were used, if that is not `items`
+    read: int | None = None  # how many of the plan's units were used, if that is not `items`
 
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """What the loop must know about a task's data to budget a run and choose its best weights."""
+
     unit: str  # what speed is measured in, such as "tokens"
     steps_per_epoch: int
     default_epochs: int
@@ -32,7 +34,10 @@ class TrainingPlan:
 
     def is_no_worse(self, scores: dict[str, float], than: dict[str, float]) -> bool:
         name = self.chosen_by or next(iter(scores), "")
-        return name not in scores or not (scores[name] > than[name] if name in LOSSES else scores[name] < than[name])
+        if name not in scores:
+            return True
+        is_worse = scores[name] > than[name] if name in LOSSES else scores[name] < than[name]
+        return not is_worse
 
 
 class Trainer(Protocol):
@@ -45,11 +50,11 @@ class Trainer(Protocol):
         """
 
     def agree(self, progress: float, stops: bool) -> tuple[float, bool]:
-        """Under `torchrun`, the leader's progress, and whether any rank stops."""
+        """Under `torchrun`, return the main process's progress, and whether any rank stops."""
         return progress, stops
 
     def snapshot(self) -> Bundle:
-        """The model as it is now, with its dev scores if there is a dev split."""
+        """Return the model as it is now, with its dev scores if there is a dev split."""
 
     def review(self, model: Bundle) -> None:
         """Say whatever is worth knowing about the finished model."""
@@ -65,7 +70,11 @@ def diverged(step: int) -> TrainingError:
 
 
 def fingerprint(*parts: np.ndarray | str) -> str:
+    """Return a hash of the data, by which `--resume` notices that it has changed."""
     digest = hashlib.sha256()
     for part in parts:
-        digest.update(ascii(part).encode() if isinstance(part, str) else np.ascontiguousarray(part).data)
+        if isinstance(part, str):
+            digest.update(ascii(part).encode())
+        else:
+            digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()

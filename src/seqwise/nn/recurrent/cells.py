@@ -25,8 +25,10 @@ class Cell:
 
     @property
     def biases(self) -> int:
-        """cuDNN's GRU has one bias more than it has gates: the one inside the reset."""
-        return len(self.gates) + (self.kernel == kernel.GRU_CUDNN)
+        """The number of biases for each unit."""
+        if self.kernel == kernel.GRU_CUDNN:  # It has a second bias for the candidate, inside the reset.
+            return len(self.gates) + 1
+        return len(self.gates)
 
 
 CELLS = {
@@ -55,13 +57,16 @@ def reorder(weights: Tensor, source: str, target: str, absent: float = 0.0) -> T
     def block(gate: str) -> Tensor:
         if gate in blocks:
             return blocks[gate]
-        return torch.full_like(blocks["c"], absent) if gate == "r" else -blocks["u" if gate == "z" else "z"]
+        if gate == "r":
+            return torch.full_like(blocks["c"], absent)
+        opposite = "u" if gate == "z" else "z"
+        return -blocks[opposite]
 
     return torch.cat([block(gate) for gate in target], -1)
 
 
 def split_bias(cell: Cell, bias: Tensor, order: str, absent: float = 0.0) -> tuple[Tensor, Tensor]:
-    """The input's bias and the state's bias, as PyTorch and ONNX keep them, with the candidate last in a GRU."""
+    """Return the input's bias and the state's, as PyTorch and ONNX keep them, with the candidate last in a GRU."""
     size = bias.shape[-1] // cell.biases
     outer = reorder(bias[..., : len(cell.gates) * size], cell.gates, order, absent)
     if cell.kernel != kernel.GRU_CUDNN:
@@ -70,7 +75,7 @@ def split_bias(cell: Cell, bias: Tensor, order: str, absent: float = 0.0) -> tup
 
 
 def step(cell: Cell, x: Tensor, a: Tensor, c: Tensor, weights: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-    """The next `a` and `c`, each (B, H), given the input's share `x` (B, G) of the gates."""
+    """Return the next `a` and `c`, each (B, H), given the input's share `x` (B, G) of the gates."""
     size = a.shape[-1]
     x = x + bias[: x.shape[-1]]
     gates = torch.sigmoid(x[:, :-size] + a @ weights[:, :-size]).split(size, -1)
@@ -95,18 +100,22 @@ def step(cell: Cell, x: Tensor, a: Tensor, c: Tensor, weights: Tensor, bias: Ten
 def run_plain(
     cell: Cell, weights: Weights, inputs: Tensor, lengths: Tensor, hidden: Tensor, memory: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """One layer over padded inputs (B, T, D), on any device and in any precision."""
+    """Run one layer over padded inputs (B, T, D), on any device and in any precision."""
     live = (torch.arange(inputs.shape[1]) < lengths[:, None]).to(inputs.device)[..., None]  # (B, T, 1)
     inputs = torch.where(live, inputs, 0)
-    results = []
+    all_outputs = []
+    hiddens = []
+    memories = []
+    times = range(inputs.shape[1])
     for direction, (a, c) in enumerate(zip(hidden, memory, strict=True)):
         shares = (inputs @ weights.input[:, direction]).unbind(1)
         outputs = {}
-        for t in reversed(range(len(shares))) if direction else range(len(shares)):
+        for t in reversed(times) if direction else times:
             next_a, next_c = step(cell, shares[t], a, c, weights.hidden[direction], weights.bias[direction])
             a = torch.where(live[:, t], next_a, a)
             c = torch.where(live[:, t], next_c, c)
             outputs[t] = a
-        results.append((torch.stack([outputs[t] for t in range(len(shares))], 1) * live, a, c))
-    all_outputs, hiddens, memories = zip(*results, strict=True)
+        all_outputs.append(torch.stack([outputs[t] for t in times], 1) * live)
+        hiddens.append(a)
+        memories.append(c)
     return torch.cat(all_outputs, -1), torch.stack(hiddens), torch.stack(memories)

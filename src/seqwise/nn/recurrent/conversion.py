@@ -12,10 +12,13 @@ _SUFFIXES = ("", "_reverse")
 
 
 def weights_from_torch(cell: Cell, module: torch.nn.RNNBase, layer: int) -> Weights:
+    """Return one layer of a PyTorch module's weights, in our layout."""
+    suffixes = _SUFFIXES if module.bidirectional else _SUFFIXES[:1]
+
     def read(name: str) -> Tensor:
         if name.startswith("bias") and not module.bias:
             return torch.zeros_like(read("weight_ih")[..., 0, :])
-        parts = [getattr(module, f"{name}_l{layer}{suffix}").t() for suffix in _SUFFIXES[: 1 + module.bidirectional]]
+        parts = [getattr(module, f"{name}_l{layer}{suffix}").t() for suffix in suffixes]
         return reorder(torch.stack(parts), cell.torch_gates, cell.gates)
 
     outer = read("bias_ih")
@@ -30,7 +33,7 @@ def weights_from_torch(cell: Cell, module: torch.nn.RNNBase, layer: int) -> Weig
 def run_torch(
     cell: Cell, weights: Weights, inputs: Tensor, lengths: Tensor, hidden: Tensor, memory: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """PyTorch's own layer over padded inputs (B, T, D), with our weights. On CUDA that is cuDNN."""
+    """Run PyTorch's own layer over padded inputs (B, T, D), with our weights. On CUDA that is cuDNN."""
     assert cell.torch_module is not None
     directions, _, size = hidden.shape
     parameters = {}
@@ -46,7 +49,8 @@ def run_torch(
     inputs = torch.where(filled[..., None], inputs, 0)
     packed = pack_padded_sequence(inputs, lengths.clamp(min=1), batch_first=True, enforce_sorted=False)
     has_memory = cell.kernel == kernel.LSTM
-    packed, last = torch.func.functional_call(module, parameters, (packed, (hidden, memory) if has_memory else hidden))
+    state = (hidden, memory) if has_memory else hidden
+    packed, last = torch.func.functional_call(module, parameters, (packed, state))
     last_hidden, last_memory = last if has_memory else (last, memory)
     outputs, _ = pad_packed_sequence(packed, batch_first=True, total_length=inputs.shape[1])
     return outputs * filled[..., None], last_hidden.where(filled, hidden), last_memory.where(filled, memory)
@@ -55,8 +59,8 @@ def run_torch(
 def run_onnx(
     cell: Cell, weights: Weights, inputs: Tensor, lengths: Tensor, hidden: Tensor, memory: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """ONNX's own operator over padded inputs (B, T, D). It computes nothing until the graph is exported."""
-    (directions, size, _) = weights.hidden.shape
+    """Apply ONNX's own operator to padded inputs (B, T, D). It computes nothing until the graph is exported."""
+    directions, size, _ = weights.hidden.shape
     batch = hidden.shape[1]
     states = (hidden, memory) if cell.kernel == kernel.LSTM else (hidden,)
     attributes = {"hidden_size": size, "direction": "bidirectional" if directions == 2 else "forward"}
@@ -78,4 +82,5 @@ def run_onnx(
     )
     filled = (lengths > 0)[:, None]  # ONNX Runtime would end an empty sequence in zeros.
     last = [after.where(filled, before) for after, before in zip(last, states, strict=True)]
-    return outputs.permute(2, 0, 1, 3).flatten(2), last[0], last[1] if len(last) > 1 else memory
+    last_memory = last[1] if cell.kernel == kernel.LSTM else memory
+    return outputs.permute(2, 0, 1, 3).flatten(2), last[0], last_memory

@@ -45,7 +45,8 @@ class Recurrent(nn.Module):
         self.input_size = input_size
         self.hidden_size = hidden_size
         self.layers = layers
-        self.directions = directions = 2 if bidirectional else 1
+        directions = 2 if bidirectional else 1
+        self.directions = directions
         self.dropout = dropout
         self.weight_dropout = weight_dropout
 
@@ -64,7 +65,7 @@ class Recurrent(nn.Module):
 
     @classmethod
     def from_torch(cls, module: nn.RNNBase) -> Self:
-        """A layer with the weights of an `nn.LSTM`, `nn.GRU` or `nn.RNN`. Inputs here are always batch first."""
+        """Return a layer with the weights of an `nn.LSTM`, `nn.GRU` or `nn.RNN`. Its inputs are always batch first."""
         cell = {"LSTM": "lstm", "GRU": "gru-cudnn", "RNN_TANH": "rnn"}.get(module.mode)
         if cell is None or module.proj_size:
             raise ValueError("Projections and ReLU cells have no counterpart here.")
@@ -87,7 +88,7 @@ class Recurrent(nn.Module):
         self, inputs: Tensor, lengths: Tensor | Sequence[int] | None = None, state: State | None = None
     ) -> tuple[Tensor, State]:
         """Read `inputs` (B, T, D). Outputs (B, T, directions * H) are zero past each length."""
-        self._check_inputs(inputs, "batch, time")
+        self._check_inputs(inputs, "batch", "time")
         batch, steps, _ = inputs.shape
         lengths = torch.full((batch,), steps) if lengths is None else _as_lengths(lengths)
         if not torch.compiler.is_exporting() and (len(lengths) != batch or (lengths > steps).any()):
@@ -123,17 +124,24 @@ class Recurrent(nn.Module):
         return outputs[:, 0], self.pack(state)
 
     def zero_state(self, batch: int) -> Tensor:
-        """A packed state: (B, parts, H), with the LSTM's memory after its hidden state."""
-        return torch.zeros(batch, self.layers * self.directions * (1 + (self.cell == "lstm")), self.hidden_size)
+        """Return a packed state of zeros: (B, parts, H), with the LSTM's memory after its hidden state."""
+        return torch.zeros(batch, self._state_tensors * self.layers * self.directions, self.hidden_size)
 
     def pack(self, state: State) -> Tensor:
-        return (state if isinstance(state, Tensor) else torch.cat(state)).transpose(0, 1)
+        """Turn a state into one tensor, with a row for each sequence."""
+        joined = state if isinstance(state, Tensor) else torch.cat(state)
+        return joined.transpose(0, 1)
 
     def unpack(self, packed: Tensor) -> State:
         count = self.layers * self.directions
-        has_memory = self.cell == "lstm"
-        state = packed.reshape(packed.shape[0], count * (1 + has_memory), self.hidden_size).transpose(0, 1)
-        return (state[:count], state[count:]) if has_memory else state
+        state = packed.reshape(packed.shape[0], self._state_tensors * count, self.hidden_size).transpose(0, 1)
+        if self.cell == "lstm":
+            return state[:count], state[count:]
+        return state
+
+    @property
+    def _state_tensors(self) -> int:
+        return 2 if self.cell == "lstm" else 1
 
     def _stack(
         self, x: Tensor, lengths: Tensor, state: State | None, padded: int | None = None
@@ -145,7 +153,8 @@ class Recurrent(nn.Module):
         for depth in range(self.layers):
             weights = self.weights(depth)
             weights = weights._replace(hidden=dropout(weights.hidden, self.weight_dropout, self.training))
-            x = dropout(x, self.dropout, self.training) if depth else x
+            if depth > 0:
+                x = dropout(x, self.dropout, self.training)
             rows = slice(depth * self.directions, (depth + 1) * self.directions)
             arguments = (cell, weights, x, lengths, hidden[rows], memory[rows])
             if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
@@ -154,14 +163,17 @@ class Recurrent(nn.Module):
                 x = x.new_zeros(*x.shape[:2], self.directions * self.hidden_size)
                 ends = [hidden[rows], memory[rows]]
             elif x.ndim == 2:
-                x, *ends = run_fused(*arguments, padded if depth == self.layers - 1 else None)
+                is_top = depth == self.layers - 1
+                x, *ends = run_fused(*arguments, padded if is_top else None)
             elif x.is_cuda and cell.torch_module:
                 x, *ends = conversion.run_torch(*arguments)
             else:
                 x, *ends = run_plain(*arguments)
             last.append(ends)
         hidden, memory = (torch.cat(parts) for parts in zip(*last, strict=True))
-        return x, (hidden, memory) if self.cell == "lstm" else hidden
+        if self.cell == "lstm":
+            return x, (hidden, memory)
+        return x, hidden
 
     def _first_state(self, state: State | None, batch: int) -> tuple[Tensor, Tensor]:
         shape = (self.layers * self.directions, batch, self.hidden_size)
@@ -169,19 +181,21 @@ class Recurrent(nn.Module):
         if state is None:
             return zeros, zeros
         parts = (state,) if isinstance(state, Tensor) else tuple(state)
-        if len(parts) != (2 if self.cell == "lstm" else 1) or any(part.shape != shape for part in parts):
+        if len(parts) != self._state_tensors or any(part.shape != shape for part in parts):
             wanted = "a pair of tensors" if self.cell == "lstm" else "a tensor"
             raise ValueError(f"The state must be {wanted} of shape {shape}, not {[tuple(p.shape) for p in parts]}.")
-        return parts[0], parts[1] if self.cell == "lstm" else zeros
+        memory = parts[1] if self.cell == "lstm" else zeros
+        return parts[0], memory
 
     def _is_fused(self, inputs: Tensor, lengths: Tensor) -> bool:
         if torch.compiler.is_exporting() or not inputs.is_cpu or inputs.dtype == torch.float64:
             return False
         return self.biases[0].dtype == torch.float32 and bool(lengths.any())
 
-    def _check_inputs(self, inputs: Tensor, axes: str) -> None:
-        if inputs.ndim != axes.count(",") + 2 or inputs.shape[-1] != self.input_size:
-            raise ValueError(f"Inputs must have the shape ({axes}, {self.input_size}), not {tuple(inputs.shape)}.")
+    def _check_inputs(self, inputs: Tensor, *axes: str) -> None:
+        if inputs.ndim != len(axes) + 1 or inputs.shape[-1] != self.input_size:
+            wanted = f"({', '.join(axes)}, {self.input_size})"
+            raise ValueError(f"Inputs must have the shape {wanted}, not {tuple(inputs.shape)}.")
 
     def extra_repr(self) -> str:
         return f"{self.cell!r}, {self.input_size}, {self.hidden_size}, {self.layers}, {self.directions == 2}"
@@ -191,11 +205,13 @@ def _as_lengths(lengths: Tensor | Sequence[int]) -> Tensor:
     if isinstance(lengths, tuple) and any(isinstance(part, Tensor) and part.ndim for part in lengths):
         raise ValueError("The second argument is the lengths. Give a state as `state=`.")
     lengths = torch.as_tensor(lengths).cpu()
-    if not torch.compiler.is_exporting() and (lengths.ndim != 1 or ((lengths < 0) | (lengths % 1 != 0)).any()):
-        raise ValueError("Lengths must be a list of whole numbers, none negative. Give a state as `state=`.")
+    if not torch.compiler.is_exporting():
+        is_invalid = (lengths < 0) | (lengths % 1 != 0)
+        if lengths.ndim != 1 or is_invalid.any():
+            raise ValueError("Lengths must be a list of whole numbers, none negative. Give a state as `state=`.")
     return lengths.long()
 
 
 def _token_rows(lengths: Tensor, steps: float) -> Tensor:
-    """Where the real tokens are, in a padded batch whose first two axes are flattened."""
+    """Return the rows of the real tokens, in a padded batch whose first two axes are flattened."""
     return (torch.arange(steps) < lengths[:, None]).flatten().nonzero()[:, 0]

@@ -34,7 +34,7 @@ GENDER = Axis(gender.DEFINING, gender.EQUALISED, gender.DEFINITIONAL, gender.PRO
 
 
 def read_words(path: Source, encoding: str | None = None) -> list[str]:
-    """Every word in the file. A phrase is written with underscores."""
+    """Return every word in the file. A phrase is written with underscores."""
     return [word for _, row in _read_rows(path, encoding) for word in row]
 
 
@@ -49,29 +49,41 @@ def as_pair(words: Sequence[str], place: str) -> Pair:
 
 
 def read_associations(path: Source, encoding: str | None = None) -> dict[str, Association]:
+    """Return the WEAT tests in a JSON file, by name. The file holds one test, or an array of them."""
     tests = parse_json(read_text(path, encoding), path)
+    if not isinstance(tests, list):
+        tests = [tests]
     found: dict[str, Association] = {}
-    for number, test in enumerate(tests if isinstance(tests, list) else [tests], 1):
+    for number, test in enumerate(tests, 1):
         parts: list[Any] = [test.get(key) for key in _SETS] if isinstance(test, dict) else [None]
         sets: list[Any] = [part.get("words") if isinstance(part, dict) else part for part in parts]
-        if not all(isinstance(words, list) and all(isinstance(word, str) for word in words) for words in sets):
+        if not all(map(_is_word_list, sets)):
             raise InputError(f"{path}: test {number} needs a list of words for each of {', '.join(_SETS)}.")
         names = [str(part["name"]) for part in parts if isinstance(part, dict) and "name" in part]
-        found[f"{number}. {', '.join(names[:2])} / {', '.join(names[2:])}" if len(names) == 4 else str(number)] = sets
+        title = str(number)
+        if len(names) == len(_SETS):
+            title = f"{number}. {', '.join(names[:2])} / {', '.join(names[2:])}"
+        found[title] = sets
     return found
 
 
+def _is_word_list(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(word, str) for word in value)
+
+
 def _read_rows(path: Source, encoding: str | None) -> list[tuple[str, list[str]]]:
-    """A JSON array of words or of arrays, or else a line of words each. Numbers in the arrays are ignored."""
-    if (text := read_text(path, encoding)).lstrip().startswith("["):
-        items = (item if isinstance(item, list) else [item] for item in parse_json(text, path))
-        rows = [(f"{path}: item {n}", [w for w in item if isinstance(w, str)]) for n, item in enumerate(items, 1)]
+    """Return the place and words of each line, or of each item of a JSON array. Numbers in an array are ignored."""
+    text = read_text(path, encoding)
+    rows = []
+    if text.lstrip().startswith("["):
+        for number, item in enumerate(parse_json(text, path), 1):
+            values = item if isinstance(item, list) else [item]
+            rows.append((f"{path}: item {number}", [value for value in values if isinstance(value, str)]))
     else:
-        rows = [
-            (f"{path}:{n}", split_fields(line))
-            for n, line in enumerate(text.split("\n"), 1)
-            if not line.startswith("#")
-        ]
-    if not (rows := [(place, row) for place, row in rows if row]):
+        for number, line in enumerate(text.split("\n"), 1):
+            if not line.startswith("#"):
+                rows.append((f"{path}:{number}", split_fields(line)))
+    rows = [(place, words) for place, words in rows if words]
+    if not rows:
         raise InputError(f"{path}: there are no words here. Give a word or a pair on each line, or a JSON array.")
     return rows

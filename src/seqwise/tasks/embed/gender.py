@@ -2,7 +2,8 @@
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:
-    return [(first, second) for first, _, second in (pair.partition("/") for pair in text.split())]
+    pairs = [pair.split("/") for pair in text.split()]
+    return [(first, second) for first, second in pairs]
 
 
 DEFINING = _pairs(
@@ -40,8 +41,10 @@ PROFESSIONS = """accountant architect artist astronomer athlete attorney auditor
     poet professor programmer psychologist receptionist sailor scientist secretary singer soldier stylist
     surgeon tailor teacher technician therapist translator veterinarian writer""".split()  # noqa: SIM905
 
+_FEMALE = [female for female, _ in DEFINING]
+_MALE = [male for _, male in DEFINING]
+
 # Each test: two sets of targets, then two sets of attributes. A positive effect ties the first of each together.
-_FEMALE, _MALE = ([pair[side] for pair in DEFINING] for side in (0, 1))
 ASSOCIATIONS = {
     "home, work / female, male": (
         ["household", "kitchen", "childcare", "laundry", "baby", "cooking", "family", "parenting"],

@@ -11,6 +11,9 @@ import numpy as np
 
 from seqwise.errors import InputError
 
+_SUGGESTIONS = 5
+_SUGGESTED_FROM = 200_000  # the most frequent words, since difflib is slow
+
 
 class Neighbour(NamedTuple):
     word: str
@@ -23,6 +26,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class Space:
+    """Words, most frequent first, and their vectors."""
+
     def __init__(self, words: list[str], matrix: np.ndarray) -> None:
         if matrix.ndim != 2 or len(matrix) != len(words):
             raise ValueError(f"there are {len(words)} words, but vectors of shape {matrix.shape}")
@@ -35,18 +40,19 @@ class Space:
 
     @cached_property
     def rows_in_any_case(self) -> dict[str, int]:
-        """By upper-case spelling. Of several forms, the first, which is the most frequent, counts."""
+        """The row of each upper-case spelling. Of several forms, the first, which is the most frequent, counts."""
         return dict(zip(map(str.upper, reversed(self.words)), reversed(range(len(self.words))), strict=True))
 
     @cached_property
     def _other_forms(self) -> dict[int, list[int]]:
         others = defaultdict(list)
-        for row in sorted(set(range(len(self.words))).difference(self.rows_in_any_case.values())):
+        later_forms = set(range(len(self.words))).difference(self.rows_in_any_case.values())
+        for row in sorted(later_forms):
             others[self.rows_in_any_case[self.words[row].upper()]].append(row)
         return others
 
     def forms(self, row: int) -> list[int]:
-        """The rows of a word in every letter case."""
+        """Return the rows of a word in every letter case."""
         first = self.rows_in_any_case[self.words[row].upper()]
         return [first, *self._other_forms.get(first, ())]
 
@@ -55,31 +61,39 @@ class Space:
         return unit(self.matrix)
 
     def find(self, word: str) -> int | None:
-        """The row of the word as spelled, or else in another case or Unicode form, or with underscores for spaces."""
-        row = self.rows.get(word)
-        if row is None:
-            loose = unicodedata.normalize("NFKC", word).upper()
-            spellings = (word.upper(), loose, loose.replace(" ", "_"))
-            row = next((self.rows_in_any_case[s] for s in spellings if s in self.rows_in_any_case), None)
-        return row
+        """Return the word's row as spelled, or else in another case or Unicode form, or with underscores for spaces."""
+        if word in self.rows:
+            return self.rows[word]
+        normalised = unicodedata.normalize("NFKC", word).upper()
+        for spelling in (word.upper(), normalised, normalised.replace(" ", "_")):
+            if spelling in self.rows_in_any_case:
+                return self.rows_in_any_case[spelling]
+        return None
 
     def row(self, word: str) -> int:
-        if (row := self.find(word)) is None:
-            near = difflib.get_close_matches(word.lower(), self.words[:200_000], 5, 0.7 if len(word) > 3 else 0.5)
+        """Return the row that `find` gives, or raise an error that suggests near spellings."""
+        row = self.find(word)
+        if row is None:
+            cutoff = 0.7 if len(word) > 3 else 0.5  # One wrong letter is much of a short word.
+            near = difflib.get_close_matches(word.lower(), self.words[:_SUGGESTED_FROM], _SUGGESTIONS, cutoff)
             remedy = f"Near spellings: {', '.join(near)}." if near else "No word is spelled much like it."
             raise InputError(f"There is no vector for {word!r}. {remedy}")
         return row
 
     def nearest(self, plus: Sequence[str], minus: Sequence[str], count: int) -> list[Neighbour]:
-        """The words closest, by cosine, to a sum and difference of unit vectors. Its own words are left out."""
+        """Return the words closest, by cosine, to a sum and difference of unit vectors, without the words given."""
         if count < 1:
             raise InputError(f"-n is {count}. Ask for at least one word.")
         added = list(map(self.row, plus))
-        taken = list(map(self.row, minus))
-        similarities = self.directions @ unit(self.directions[added].sum(0) - self.directions[taken].sum(0))
-        # An analogy's words must not come back in another case, which `eval` would not accept either.
-        similarities[[form for row in added + taken for form in self.forms(row)] if taken else added] = -np.inf
+        subtracted = list(map(self.row, minus))
+        query = unit(self.directions[added].sum(0) - self.directions[subtracted].sum(0))
+        similarities = self.directions @ query
+        excluded = added
+        if subtracted:  # An analogy's words must not come back in another case, which `eval` would not accept either.
+            excluded = [form for row in added + subtracted for form in self.forms(row)]
+        similarities[excluded] = -np.inf
         count = min(count, len(similarities))
-        best = np.flatnonzero((similarities >= np.partition(similarities, -count)[-count]) & (similarities > -np.inf))
+        lowest = np.partition(similarities, -count)[-count]
+        best = np.flatnonzero((similarities >= lowest) & (similarities > -np.inf))
         best = best[np.argsort(-similarities[best], kind="stable")[:count]]
         return [Neighbour(self.words[row], round(float(similarities[row]), 6)) for row in best]

@@ -10,17 +10,24 @@ from seqwise.kernels.word2vec import Tables, Word2VecConfig, scratch_for
 from seqwise.tasks.embed.dataset import Dataset
 from seqwise.tasks.embed.hogwild import vector_tables
 
-_PRIVATE_NODES = 255
+_PRIVATE_NODES = 255  # at the top of the Huffman tree, of which each thread has a copy
+_NOISE_POWER = 0.75  # Negatives are drawn in proportion to their counts to this power.
+_WORK_OVERHEAD = 5.0  # multiply-adds for each dimension of a target, roughly, besides those of skip-gram's window
 _LAYERS = {"negative": kernel.NEGATIVE, "hierarchical": kernel.HIERARCHICAL, "softmax": kernel.SOFTMAX}
 
 
 def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
-    """Subsampling as word2vec's code and gensim do it, which keeps a little more than the paper's formula."""
+    """Return each word's probability of surviving subsampling.
+
+    This follows word2vec's code and gensim, which keep a little more than the paper's formula.
+    """
     ratio = sample * counts.sum() / counts if sample else np.ones(len(counts))
     return np.minimum(1, np.sqrt(ratio) + ratio)
 
 
 class Word2Vec:
+    """Word2vec's tables and text, as a Method for the HogwildTrainer."""
+
     unit = "words"
 
     def __init__(self, dataset: Dataset, threads: int) -> None:
@@ -43,14 +50,16 @@ class Word2Vec:
             "outputs": outputs[: len(counts), : settings.dim],
         }
 
-        keep = (np.append(keep_chances(counts, settings.sample), 1) * (CERTAIN + 1)).astype(np.uint64)
+        probabilities = np.append(keep_chances(counts, settings.sample), 1)  # Line ends always stay.
+        keep = (probabilities * (CERTAIN + 1)).astype(np.uint64)
         starts = np.zeros(1, np.int64)
         paths = np.zeros(0, np.int32)
         if settings.loss == "hierarchical":
             starts, paths = huffman_paths(counts)
-        self._tables = Tables(inputs, outputs, keep, alias_table(counts**0.75), starts, paths)
+        self._tables = Tables(inputs, outputs, keep, alias_table(counts**_NOISE_POWER), starts, paths)
         targets = len(scratch_for(self._tables, self._config).targets)
-        self.work_per_item = targets * inputs.shape[1] * (5.0 if self._config.averages else settings.window + 5)
+        work = _WORK_OVERHEAD if self._config.averages else _WORK_OVERHEAD + settings.window
+        self.work_per_item = targets * inputs.shape[1] * work
 
     def learn(self, items: np.ndarray, rate: float, seed: int) -> tuple[float, int]:
         tables = self._tables
