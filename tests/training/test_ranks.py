@@ -17,7 +17,8 @@ from toys import TOYS, prepared
 import seqwise
 from seqwise.core.clock import Clock
 from seqwise.core.settings import NetworkSettings
-from seqwise.nn.layers import Dense, lookup
+from seqwise.nn.embedders.tokens import TokenEmbedder
+from seqwise.nn.layers import Dense
 from seqwise.nn.recurrent.layer import Recurrent
 from seqwise.tasks import TASKS
 from seqwise.training.gradient import TrainingModule, gradient_trainer
@@ -31,7 +32,7 @@ class Tiny(TrainingModule):
     optimizer_config = OptimizerConfig(muon=True)
 
     def __init__(self, batches):
-        self.network = nn.ModuleList([nn.Embedding(9, 16), Recurrent("lstm", 16, 16), Dense(16, 1)])
+        self.network = nn.ModuleList([TokenEmbedder(9, 16), Recurrent("lstm", 16, 16), Dense(16, 1)])
         self.all = batches
         self.plan = TrainingPlan("items", len(batches), 1, 1, "")
 
@@ -41,7 +42,7 @@ class Tiny(TrainingModule):
     def loss(self, batch, device):
         table, recurrent, output = self.network
         with torch.autocast("cpu", enabled=False):
-            y, _ = recurrent(lookup(table.weight, torch.tensor(batch), training=True))
+            y, _ = recurrent(table(torch.tensor(batch)))
             return (output(y.flatten(0, 1)) - 1).square().sum(), len(batch)
 
     def bundle(self, weights): ...
