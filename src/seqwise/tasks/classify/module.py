@@ -3,13 +3,14 @@
 import dataclasses
 import math
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqwise.core.bundle import Bundle
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.clock import Clock
 from seqwise.core.settings import NetworkSizes
 from seqwise.data.batches import Ragged, shuffled_batches, starts_of
@@ -22,12 +23,12 @@ from seqwise.nn.embedders.frames import FrameEmbedder
 from seqwise.nn.embedders.words import FeatureCounts, WordEmbedder
 from seqwise.nn.encoders import bidirectional_encoder
 from seqwise.nn.export import export
-from seqwise.nn.layers import Dense, dropout, max_pool
+from seqwise.nn.layers import Dense, dropout, max_pool, padding_to_align
 from seqwise.nn.saved_names import SavedNames
 from seqwise.tasks.classify import scoring
 from seqwise.tasks.classify.dataset import Dataset
 from seqwise.tasks.classify.linear_fit import fit_linear_model
-from seqwise.tasks.classify.predictor import PIECE, Scorer
+from seqwise.tasks.classify.predictor import PIECE_STEPS, Scorer
 from seqwise.tasks.classify.settings import LARGE, default_epochs
 from seqwise.training.gradient import GradientTrainer, TrainingModule, gradient_trainer, inherit_weights
 from seqwise.training.optimizer import OptimizerConfig
@@ -35,17 +36,21 @@ from seqwise.training.trainer import TrainingPlan, fingerprint
 
 WORD_SIZE = 48
 FRAME_SIZE = 96
-SOUND_SIZE = 128
+AUDIO_SIZE = 128
 
-SMOOTHING = 0.02
+LABEL_SMOOTHING = 0.02
 MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its pieces.
 
 SAVED_NAMES = SavedNames({"embedder.affixes.": "reader.cues.", "embedder.": "reader."})
-Batch = tuple[np.ndarray, int]  # examples, and a seed for varying them
+
+
+class Batch(NamedTuple):
+    indices: np.ndarray  # (B,) among the training examples
+    seed: int  # for augmenting them
 
 
 class TextEmbedder(WordEmbedder):
-    """Takes the one array in which a `TextFeaturizer` gives each token's features."""
+    """A word embedder that takes the one array in which a `TextFeaturizer` gives each token's features."""
 
     def forward(self, rows: Tensor) -> Tensor:  # type: ignore[override]
         ids = rows[:, :FROZEN].long()
@@ -57,12 +62,14 @@ Embedder = TextEmbedder | FrameEmbedder | AudioFrontend
 
 
 class ClassifyNetwork(nn.Module):
-    def __init__(self, embedder: Embedder, sizes: NetworkSizes, labels: int) -> None:
+    """An embedder, a bidirectional encoder, max pooling over time and a linear output."""
+
+    def __init__(self, embedder: Embedder, sizes: NetworkSizes, label_count: int) -> None:
         super().__init__()
         self.dropout = sizes.dropout
         self.embedder = embedder
         self.recurrent = bidirectional_encoder(embedder.size, sizes)
-        self.output = Dense(2 * sizes.hidden, labels)
+        self.output = Dense(2 * sizes.hidden, label_count)
 
     def summarise(self, steps: Tensor, lengths: Tensor) -> Tensor:
         """Return (B, 2H): each unit's largest response anywhere in each sequence."""
@@ -71,7 +78,7 @@ class ClassifyNetwork(nn.Module):
         return max_pool(x, lengths)
 
     def decide(self, summaries: Tensor) -> Tensor:
-        """Return the logits (B, K)."""
+        """Return the logits (B, K) for pooled vectors (B, 2H)."""
         return self.output(dropout(summaries, self.dropout, self.training))
 
 
@@ -80,7 +87,7 @@ def _embedder_for(dataset: Dataset) -> Embedder:
     if isinstance(featurizer, TextFeaturizer):
         return _text_embedder(dataset, featurizer.words)
     if isinstance(featurizer, AudioFeaturizer):
-        return AudioFrontend(WIDTH, SOUND_SIZE)
+        return AudioFrontend(WIDTH, AUDIO_SIZE)
     return FrameEmbedder(_first_step(dataset).shape[1], FRAME_SIZE)
 
 
@@ -93,7 +100,7 @@ def _text_embedder(dataset: Dataset, featurizer: WordFeaturizer) -> TextEmbedder
         FeatureCounts(word_counts, affix_counts),
         dataset.vectors,
         featurizer.frozen_size,
-        word_size=WORD_SIZE + -pretrained_size % 16,  # It fills the input up to a size that the kernels like.
+        word_size=WORD_SIZE + padding_to_align(pretrained_size),
         word_dropout=dataset.settings.sizes().dropout / 6,
     )
 
@@ -115,90 +122,121 @@ class ClassifyModule(TrainingModule):
         self.dataset = dataset
         self.featurizer = dataset.preprocessor.featurizer
         self.labels = dataset.preprocessor.labels
-        inputs = dataset.inputs
-        settings = dataset.settings
-        assert settings.batch_tokens is not None
-        self.starts = starts_of(inputs.lengths)
-        self.dev_inputs = self.featurizer.encode([example.input for example in dataset.dev]) if dataset.dev else None
-        self.ngrams, self.stacker, self.spread = fit_linear_model(dataset)
-        self.network = ClassifyNetwork(_embedder_for(dataset), settings.sizes(), len(self.labels.names))
-        inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
+        self.starts = starts_of(dataset.inputs.lengths)
+        self.dev_inputs = None
+        if dataset.dev:
+            self.dev_inputs = self.featurizer.encode([example.input for example in dataset.dev])
+        self.ngrams, self.stacker, self.soft_targets = fit_linear_model(dataset)
 
-        size = len(inputs.values)
-        dev_size = len(self.dev_inputs.values) if self.dev_inputs else 0
-        steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
-        # Muon learns faster, which on a small text only means memorising it sooner.
-        table_rate = float(np.clip(0.15 * (150_000 / size) ** 0.4, 0.15, 1)) if size < LARGE else 0.4
-        self.optimizer_config = OptimizerConfig(table_rate, muon=settings.kind != "text" or size >= LARGE)
-        self.plan = TrainingPlan(
-            unit="examples",
-            steps_per_epoch=steps,
-            default_epochs=default_epochs(size, settings.kind),
-            validation_steps=10 + 0.6 * steps * dev_size / size,
-            fingerprint=fingerprint(
-                *inputs, *(self.dev_inputs or ()), dataset.targets, dataset.vectors, str(dataset.preprocessor.to_dict())
-            ),
-            chosen_by="log_loss",
-            most_epochs=2 * default_epochs(size, settings.kind),
-        )
-        steps_example = _first_step(dataset).repeat(19, 0)
-        architecture = f"{self.network} {steps_example.shape}"
+        self.network = ClassifyNetwork(_embedder_for(dataset), dataset.settings.sizes(), len(self.labels.names))
+        inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
+        self.optimizer_config = self._optimizer_config()
+        self.plan = self._plan()
         with clock.compiling():
-            self.graphs = {
-                "summarise": export(
-                    self.network.summarise, (steps_example, np.array([5, 3, 11])), architecture, SAVED_NAMES
-                ),
-                "decide": export(self.network.decide, (torch.zeros(3, len(self.network.output.weight)),), architecture),
-            }
+            self.graphs = self._export()
 
     def batches(self, random: np.random.Generator) -> list[Batch]:
-        batches = shuffled_batches(self.dataset.inputs.lengths, self.plan.steps_per_epoch, random)
-        return list(zip(batches, random.integers(2**32, size=len(batches)).tolist(), strict=True))
+        groups = shuffled_batches(self.dataset.inputs.lengths, self.plan.steps_per_epoch, random)
+        seeds = random.integers(2**32, size=len(groups)).tolist()
+        return [Batch(indices, seed) for indices, seed in zip(groups, seeds, strict=True)]
 
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
-        chosen = batch[0]
-        random = np.random.default_rng(batch[1])
-        pieces, counts = self._pieces(chosen, random)
-        summaries = self.network.summarise(torch.from_numpy(pieces.values).to(device), torch.from_numpy(pieces.lengths))
-        scores = self.network.decide(max_pool(summaries, torch.from_numpy(counts)))
-        hard = self.dataset.targets[chosen].astype(np.float32)
-        targets = torch.from_numpy(hard if self.spread is None else hard @ self.spread).to(device)
+        pieces, piece_counts = self._pieces(batch.indices, np.random.default_rng(batch.seed))
+        steps = torch.from_numpy(pieces.values).to(device)
+        pooled_pieces = self.network.summarise(steps, torch.from_numpy(pieces.lengths))
+        logits = self.network.decide(max_pool(pooled_pieces, torch.from_numpy(piece_counts)))  # (B, K)
+
+        targets = torch.from_numpy(self._targets(batch.indices)).to(device)
         if self.labels.several:
-            return functional.binary_cross_entropy_with_logits(scores, targets, reduction="sum"), len(chosen)
-        return functional.cross_entropy(scores, targets, reduction="sum", label_smoothing=SMOOTHING), len(chosen)
+            loss = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+        else:
+            loss = functional.cross_entropy(logits, targets, reduction="sum", label_smoothing=LABEL_SMOOTHING)
+        return loss, len(batch.indices)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         dataset = self.dataset
-        preprocessor = dataclasses.replace(self.dataset.preprocessor, stacker=self.stacker)
-        weights = SAVED_NAMES.to_file(weights) | self.ngrams.arrays() | dataset.learned.arrays()
-        bundle = Bundle("classify", dataset.settings.to_dict(), preprocessor.to_dict(), weights, self.graphs)
+        preprocessor = dataclasses.replace(dataset.preprocessor, stacker=self.stacker)
+        arrays = SAVED_NAMES.to_file(weights) | self.ngrams.arrays() | dataset.learned.arrays()
+        bundle = Bundle("classify", dataset.settings.to_dict(), preprocessor.to_dict(), arrays, self.graphs)
         self.featurizer.add_to(bundle)
-        if self.dev_inputs is not None:
-            member_logits = Scorer(bundle, preprocessor, dataset.settings.threads).member_logits(self.dev_inputs)
-            bundle.preprocessor["blend"] = stacker = self.stacker.fitted(
-                member_logits, self.labels.targets(dataset.dev), self.labels
-            )
-            bundle.scores = scoring.score(
-                dataset.dev, np.exp(stacker.log_probabilities(member_logits, self.labels)), self.labels
-            )
-            del bundle.scores["per_label"], bundle.scores["calibration_error"]
+        if self.dev_inputs is None:
+            return bundle
+
+        scorer = Scorer(bundle, preprocessor, dataset.settings.threads)
+        member_logits = scorer.member_logits(self.dev_inputs)
+        stacker = self.stacker.fitted(member_logits, self.labels.targets(dataset.dev), self.labels)
+        bundle.preprocessor["blend"] = stacker
+        probabilities = np.exp(stacker.log_probabilities(member_logits, self.labels))
+        bundle.scores = scoring.score(dataset.dev, probabilities, self.labels)
+        del bundle.scores["per_label"], bundle.scores["calibration_error"]
         return bundle
 
-    def _pieces(self, chosen: np.ndarray, random: np.random.Generator) -> tuple[Ragged, np.ndarray]:
-        """What the network reads of these examples, and how many of the pieces belong to each."""
-        inputs = self.dataset.inputs.take(chosen, self.starts)
-        if self.dataset.settings.shuffled_negatives:  # Negatives come last, and are new each time.
-            is_negative = (chosen >= len(self.starts) // 2).repeat(inputs.lengths)
-            inputs = Ragged(
-                np.where(is_negative, shuffle_keeping_pairs(*inputs, random), inputs.values), inputs.lengths
-            )
-        steps, copies = self.featurizer.steps(inputs, random)
-        pieces, counts = steps.cut(PIECE)
-        counts = counts.reshape(-1, copies).sum(1)
+    def _optimizer_config(self) -> OptimizerConfig:
+        size = len(self.dataset.inputs.values)
+        if size >= LARGE:
+            return OptimizerConfig(table_rate=0.4, muon=True)
+        # The less data there is, the faster the embeddings learn.
+        table_rate = float(np.clip(0.15 * (150_000 / size) ** 0.4, 0.15, 1))
+        # Muon learns faster, which on a small text only means memorising it sooner.
+        return OptimizerConfig(table_rate, muon=self.dataset.settings.kind != "text")
+
+    def _plan(self) -> TrainingPlan:
+        dataset = self.dataset
+        settings = dataset.settings
+        assert settings.batch_tokens is not None
+        size = len(dataset.inputs.values)
+        dev_size = 0
+        input_arrays = [*dataset.inputs]
+        if self.dev_inputs is not None:
+            dev_size = len(self.dev_inputs.values)
+            input_arrays += self.dev_inputs
+        steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
+        epochs = default_epochs(size, settings.kind)
+        return TrainingPlan(
+            unit="examples",
+            steps_per_epoch=steps,
+            default_epochs=epochs,
+            validation_steps=10 + 0.6 * steps * dev_size / size,  # its cost, in training steps
+            fingerprint=fingerprint(
+                *input_arrays, dataset.targets, dataset.vectors, str(dataset.preprocessor.to_dict())
+            ),
+            chosen_by="log_loss",
+            most_epochs=2 * epochs,
+        )
+
+    def _export(self) -> dict[str, Graph]:
+        network = self.network
+        lengths = np.array([5, 3, 11])  # Any will do, if no two axes get the same size.
+        steps = _first_step(self.dataset).repeat(lengths.sum(), 0)
+        pooled = torch.zeros(len(lengths), len(network.output.weight))
+        architecture = f"{network} {steps.shape}"
+        return {
+            "summarise": export(network.summarise, (steps, lengths), architecture, SAVED_NAMES),
+            "decide": export(network.decide, (pooled,), architecture),
+        }
+
+    def _targets(self, indices: np.ndarray) -> np.ndarray:
+        """Return the targets (B, K), in which a rating also gives some weight to its neighbours."""
+        targets = self.dataset.targets[indices].astype(np.float32)
+        if self.soft_targets is None:
+            return targets
+        return targets @ self.soft_targets
+
+    def _pieces(self, indices: np.ndarray, random: np.random.Generator) -> tuple[Ragged, np.ndarray]:
+        """Return the pieces that the network reads of these examples, and how many belong to each."""
+        inputs = self.dataset.inputs.take(indices, self.starts)
+        if self.dataset.settings.shuffled_negatives:  # Negatives are the second half, and are shuffled anew each time.
+            is_negative = indices >= len(self.starts) // 2
+            shuffled = shuffle_keeping_pairs(inputs.values, inputs.lengths, random)
+            values = np.where(is_negative.repeat(inputs.lengths), shuffled, inputs.values)
+            inputs = Ragged(values, inputs.lengths)
+
+        steps, sequences_per_input = self.featurizer.steps(inputs, random)
+        pieces, pieces_per_sequence = steps.cut(PIECE_STEPS)
+        counts = pieces_per_sequence.reshape(-1, sequences_per_input).sum(1)
         if counts.max() <= MOST_PIECES:
             return pieces, counts
-        kept = [
-            start + random.permutation(count)[:MOST_PIECES]
-            for start, count in zip(starts_of(counts), counts, strict=True)
-        ]
+        kept = []
+        for start, count in zip(starts_of(counts), counts, strict=True):
+            kept.append(start + random.permutation(count)[:MOST_PIECES])
         return pieces.take(np.concatenate(kept)), counts.clip(max=MOST_PIECES)

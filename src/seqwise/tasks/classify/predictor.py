@@ -27,16 +27,22 @@ FEATURIZERS: dict[str, type[Featurizer]] = {
     "video": VideoFeaturizer,
 }
 
-PIECE = 256  # The network reads a longer input in pieces of at most this many steps, and pools over them all.
+PIECE_STEPS = 256  # The network reads a longer input in pieces of at most this many steps, and pools over them all.
 
+# A batch is one call of the network. A group is what a thread takes on at once.
 _BATCH_STEPS = 2048
-_GROUP_STEPS = 16 * _BATCH_STEPS  # what a thread takes on at once
+_BATCH_PIECES = 256
+_GROUP_STEPS = 16 * _BATCH_STEPS
+_LEAST_GROUPS = 8  # Where there is enough input, it is shared out so that several threads have work.
 
 _PASSAGES_AT_ONCE = 32
+_HIGHEST_LOG_PROBABILITY = -1e-12  # Certainty would have infinite odds.
 
 
 @dataclass(frozen=True)
 class Preprocessor:
+    """Everything besides the weights that a classifier needs."""
+
     kind: str
     featurizer: Featurizer
     labels: Labels
@@ -60,6 +66,8 @@ class Preprocessor:
 
 
 class Scorer:
+    """Runs the network and the linear n-gram model on encoded inputs, and stacks their logits."""
+
     def __init__(self, bundle: Bundle, preprocessor: Preprocessor, threads: int | None) -> None:
         self.preprocessor = preprocessor
         self.threads = threads
@@ -68,36 +76,45 @@ class Scorer:
         self.ngrams = LinearNgramModel.from_dict(bundle.weights)
 
     def log_probabilities(self, inputs: Ragged) -> np.ndarray:
+        """Return the calibrated log probabilities (B, K)."""
         return self.preprocessor.stacker.log_probabilities(self.member_logits(inputs), self.preprocessor.labels)
 
     def member_logits(self, inputs: Ragged) -> np.ndarray:
-        """(B, K, 5). An empty input has only the labels' frequencies to go by."""
+        """Return the stacker's input (B, K, 5). An empty input has only the labels' frequencies to go by."""
         labels = self.preprocessor.labels
         starts = starts_of(inputs.lengths)
-        network, ngrams = np.zeros((2, len(starts), len(labels.names)))
+        network_logits = np.zeros((len(starts), len(labels.names)))
+        ngram_logits = np.zeros_like(network_logits)
 
-        def score(group: np.ndarray) -> None:
-            batch = inputs.take(group, starts)
-            network[group] = self.decide(self._summaries(batch))[0]
-            ngrams[group] = self.ngrams.scores(self.ngrams.bags(self.preprocessor.featurizer.ngrams(batch), len(group)))
+        def score(indices: np.ndarray) -> None:
+            group = inputs.take(indices, starts)
+            network_logits[indices] = self.decide(self._pooled(group))[0]
+            bags = self.ngrams.bags(self.preprocessor.featurizer.ngrams(group), len(indices))
+            ngram_logits[indices] = self.ngrams.scores(bags)
 
-        size = int(np.clip(len(inputs.values) // 8, _BATCH_STEPS, _GROUP_STEPS))
-        map_batches(score, sorted_batches(inputs.lengths, size, size), self.threads)
-        return stack_member_logits(network, ngrams, labels)
+        group_steps = int(np.clip(len(inputs.values) // _LEAST_GROUPS, _BATCH_STEPS, _GROUP_STEPS))
+        map_batches(score, sorted_batches(inputs.lengths, group_steps, group_steps), self.threads)
+        return stack_member_logits(network_logits, ngram_logits, labels)
 
-    def _summaries(self, batch: Ragged) -> np.ndarray:
-        steps, copies = self.preprocessor.featurizer.steps(batch)
-        pieces, counts = steps.cut(PIECE)
+    def _pooled(self, inputs: Ragged) -> np.ndarray:
+        """Return the encoder's outputs (B, 2H), max-pooled over all the pieces of each input."""
+        steps, sequences_per_input = self.preprocessor.featurizer.steps(inputs)
+        pieces, pieces_per_sequence = steps.cut(PIECE_STEPS)
         starts = starts_of(pieces.lengths)
-        batches = sorted_batches(pieces.lengths, _BATCH_STEPS, 256)
-        summaries = np.concatenate([self.summarise(*pieces.take(chosen, starts))[0] for chosen in batches])
-        summaries = summaries[np.concatenate(batches).argsort()]
-        is_cut = len(starts) > len(batch.lengths)
-        return np.maximum.reduceat(summaries, starts_of(counts)[::copies]) if is_cut else summaries
+        batches = sorted_batches(pieces.lengths, _BATCH_STEPS, _BATCH_PIECES)
+        pooled = np.concatenate([self.summarise(*pieces.take(batch, starts))[0] for batch in batches])
+        original_order = np.concatenate(batches).argsort()
+        pooled = pooled[original_order]
+        if len(pieces.lengths) <= len(inputs.lengths):  # Each input is one piece.
+            return pooled
+        first_pieces = starts_of(pieces_per_sequence)[::sequences_per_input]
+        return np.maximum.reduceat(pooled, first_pieces)
 
 
 @dataclass
 class Evidence:
+    """A part of a text, and its effect on the prediction."""
+
     start: int
     end: int
     text: str
@@ -105,19 +122,36 @@ class Evidence:
 
 
 def explain(scorer: Scorer, texts: list[str], inputs: Ragged, answers: np.ndarray) -> list[list[Evidence]]:
+    """Weigh each part of each text by leaving it out. `answers` (B,) are the numbers of the labels to explain."""
     featurizer = scorer.preprocessor.featurizer
-    passages, counts = inputs.cut(featurizer.passage)
-    parts = passages.split()
-    asked = answers.repeat(counts)
+    cut, passages_per_input = inputs.cut(featurizer.passage)
+    passages = cut.split()
+    passage_labels = answers.repeat(passages_per_input)
     weights = [np.zeros(0)]
-    for first in range(0, len(asked), _PASSAGES_AT_ONCE):
-        chosen = slice(first, first + _PASSAGES_AT_ONCE)
-        trials = [[part, *(featurizer.without(part, at) for at in range(len(part)))] for part in parts[chosen]]
-        sizes = np.array(list(map(len, trials)))
-        scores = scorer.log_probabilities(Ragged.of([trial for group in trials for trial in group]))
-        chances = scores[np.arange(len(scores)), asked[chosen].repeat(sizes)].clip(max=-1e-12)
-        weights += [odds[0] - odds[1:] for odds in Ragged(chances - np.log(-np.expm1(chances)), sizes).split()]
-    return [
-        [Evidence(a, b, text[a:b], weight) for (a, b), weight in zip(featurizer.parts(text), own.tolist(), strict=True)]
-        for text, own in zip(texts, Ragged(np.concatenate(weights).round(4), inputs.lengths).split(), strict=True)
-    ]
+    for first in range(0, len(passages), _PASSAGES_AT_ONCE):
+        batch = slice(first, first + _PASSAGES_AT_ONCE)
+        weights += _leave_one_out(scorer, passages[batch], passage_labels[batch])
+    weights_by_text = Ragged(np.concatenate(weights).round(4), inputs.lengths).split()
+
+    explanations = []
+    for text, text_weights in zip(texts, weights_by_text, strict=True):
+        parts = zip(featurizer.parts(text), text_weights.tolist(), strict=True)
+        explanations.append([Evidence(start, end, text[start:end], weight) for (start, end), weight in parts])
+    return explanations
+
+
+def _leave_one_out(scorer: Scorer, passages: list[np.ndarray], labels: np.ndarray) -> list[np.ndarray]:
+    """Return, for each passage, how far the log odds of its label fall without each of its parts."""
+    featurizer = scorer.preprocessor.featurizer
+    variants = []
+    for passage in passages:
+        variants.append(passage)
+        variants += [featurizer.without(passage, position) for position in range(len(passage))]
+    variant_counts = np.array([1 + len(passage) for passage in passages])
+
+    by_label = scorer.log_probabilities(Ragged.of(variants))  # (variants, K)
+    log_probabilities = by_label[np.arange(len(variants)), labels.repeat(variant_counts)]
+    log_probabilities = log_probabilities.clip(max=_HIGHEST_LOG_PROBABILITY)
+    log_odds = log_probabilities - np.log(-np.expm1(log_probabilities))
+    # The first variant of each passage is the whole of it.
+    return [odds[0] - odds[1:] for odds in Ragged(log_odds, variant_counts).split()]

@@ -19,7 +19,7 @@ from seqwise.nn.embedders.words import FeatureCounts, WordEmbedder
 from seqwise.nn.encoders import bidirectional_encoder
 from seqwise.nn.export import export
 from seqwise.nn.heads.crf import CRF
-from seqwise.nn.layers import Dense, dropout
+from seqwise.nn.layers import Dense, dropout, padding_to_align
 from seqwise.nn.saved_names import SavedNames
 from seqwise.tasks.tag import scoring
 from seqwise.tasks.tag.dataset import Dataset, EntitySwapper
@@ -30,8 +30,10 @@ from seqwise.training.optimizer import OptimizerConfig
 from seqwise.training.trainer import TrainingPlan, fingerprint
 
 WORD_SIZE = 64
+AFFIX_SIZE = 64
+AFFIX_SIZE_WITHOUT_VECTORS = 128  # Spelling then has to say more.
 
-SMOOTHING = 0.02
+LABEL_SMOOTHING = 0.02
 
 SAVED_NAMES = SavedNames({"embedder.affixes.": "cues.", "embedder.": ""})
 
@@ -43,13 +45,16 @@ class Batch(NamedTuple):
 
 
 class TagNetwork(nn.Module):
-    def __init__(self, embedder: WordEmbedder, sizes: NetworkSizes, allowed_moves: np.ndarray) -> None:
+    """An embedder, a bidirectional encoder, a linear output and a CRF."""
+
+    def __init__(self, embedder: WordEmbedder, sizes: NetworkSizes, allowed_transitions: np.ndarray) -> None:
         super().__init__()
         self.dropout = sizes.dropout
         self.embedder = embedder
         self.recurrent = bidirectional_encoder(embedder.size, sizes)
-        self.output = Dense(2 * sizes.hidden, len(allowed_moves) - 1)
-        self.crf = CRF(allowed_moves)
+        state_count = len(allowed_transitions) - 1  # The last row is the edge of a sentence.
+        self.output = Dense(2 * sizes.hidden, state_count)
+        self.crf = CRF(allowed_transitions)
 
     def forward(
         self,
@@ -63,7 +68,8 @@ class TagNetwork(nn.Module):
     ) -> Tensor:
         """Return the scores (N, K) of each state, for a batch of `WordFeatures`."""
         x = self.embedder(words, cues, rows, tokens, pairs, frozen)  # (N, D)
-        x, _ = self.recurrent.ragged(dropout(x, self.dropout / 2, self.training), lengths)  # (N, 2H)
+        x = dropout(x, self.dropout / 2, self.training)
+        x, _ = self.recurrent.ragged(x, lengths)  # (N, 2H)
         return self.output(dropout(x, self.dropout, self.training))
 
 
@@ -81,7 +87,9 @@ class TagModule(TrainingModule):
         states = dataset.preprocessor.states
         sentences = [sentence.words for sentence in dataset.train]
         self.inputs, self.case_variants = featurizer.encode_with_case_variants(sentences)
-        self.dev_inputs = featurizer.encode([sentence.words for sentence in dataset.dev]) if dataset.dev else None
+        self.dev_inputs = None
+        if dataset.dev:
+            self.dev_inputs = featurizer.encode([sentence.words for sentence in dataset.dev])
         self.targets = np.concatenate([states.encode(one.spans, len(one.words)) for one in dataset.train])
         self.swapper = EntitySwapper(states, self.targets, self.inputs.lengths)
 
@@ -99,19 +107,21 @@ class TagModule(TrainingModule):
     def batches(self, random: np.random.Generator) -> list[Batch]:
         rows, lengths = self.swapper.swap(random)
         starts = starts_of(lengths)
-        chosen_sentences = shuffled_batches(lengths, self.plan.steps_per_epoch, random)
-        words = self.case_variants[casing.draw_variants(lengths, random), self.inputs.tokens[rows]]
+        groups = shuffled_batches(lengths, self.plan.steps_per_epoch, random)
+        cases = casing.draw_variants(lengths, random)
+        words = self.case_variants[cases, self.inputs.tokens[rows]]
         batches = []
-        for chosen in chosen_sentences:
-            positions = ranges(starts[chosen], lengths[chosen])
-            batches.append(Batch(rows[positions], lengths[chosen], words[positions]))
+        for indices in groups:
+            positions = ranges(starts[indices], lengths[indices])
+            batches.append(Batch(rows[positions], lengths[indices], words[positions]))
         return batches
 
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
         features = self.inputs.select(batch.rows, batch.lengths, batch.words)
         inputs = [torch.from_numpy(array).to(device) for array in features.graph_inputs()]
         emissions = self.network(*inputs)
-        return self.network.crf.loss(emissions, batch.lengths, self.targets[batch.rows], SMOOTHING), len(batch.rows)
+        loss = self.network.crf.loss(emissions, batch.lengths, self.targets[batch.rows], LABEL_SMOOTHING)
+        return loss, len(batch.rows)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         dataset = self.dataset
@@ -124,7 +134,8 @@ class TagModule(TrainingModule):
         found = SpanFinder(bundle, uncalibrated, dataset.settings.threads).by_sentence(self.dev_inputs)
         scores = scoring.score(dataset.dev, found, preprocessor.scheme)
         bundle.scores = {name: scores[name] for name in ("f1", "precision", "recall", "accuracy")}
-        bundle.preprocessor["calibration"] = Calibration.fit(*scoring.confidences_and_hits(dataset.dev, found))
+        confidences, hits = scoring.confidences_and_hits(dataset.dev, found)
+        bundle.preprocessor["calibration"] = Calibration.fit(confidences, hits)
         return bundle
 
     def _embedder(self) -> WordEmbedder:
@@ -138,18 +149,20 @@ class TagModule(TrainingModule):
         pair_counts = None
         if featurizer.pairs.entries:
             pair_counts = np.bincount(inputs.pairs[:, 0], minlength=len(featurizer.pairs))
-        # Without vectors, spelling has to say more. With them, it fills the input up to a size that the kernels like.
+
         pretrained_size = self.dataset.vectors.shape[1] + featurizer.frozen_size
-        affix_size = 64 + -pretrained_size % 16 if pretrained_size else 128
-        rate = self.dataset.settings.sizes().dropout / 8
+        affix_size = AFFIX_SIZE_WITHOUT_VECTORS
+        if pretrained_size:
+            affix_size = AFFIX_SIZE + padding_to_align(pretrained_size)
+        word_dropout = self.dataset.settings.sizes().dropout / 8
         return WordEmbedder(
             FeatureCounts(word_counts, np.max(affix_counts_by_case, 0), pair_counts),
             self.dataset.vectors,
             featurizer.frozen_size,
             word_size=WORD_SIZE,
             affix_size=affix_size,
-            word_dropout=rate,
-            vector_dropout=rate,
+            word_dropout=word_dropout,
+            vector_dropout=word_dropout,
         )
 
     def _plan(self) -> TrainingPlan:
@@ -158,11 +171,11 @@ class TagModule(TrainingModule):
         tokens = len(self.targets)
         dev_tokens = sum(len(sentence.words) for sentence in dataset.dev)
         steps = min(len(dataset.train), math.ceil(tokens / dataset.settings.batch_tokens))
-        described = str((dataset.dev, dataset.preprocessor.to_dict()))
+        description = str((dataset.dev, dataset.preprocessor.to_dict()))
         return TrainingPlan(
             unit="tokens",
             steps_per_epoch=steps,
             default_epochs=default_epochs(tokens),
-            validation_steps=10 + 0.6 * steps * dev_tokens / tokens,
-            fingerprint=fingerprint(*self.inputs.graph_inputs(), self.targets, dataset.vectors, described),
+            validation_steps=10 + 0.6 * steps * dev_tokens / tokens,  # its cost, in training steps
+            fingerprint=fingerprint(*self.inputs.graph_inputs(), self.targets, dataset.vectors, description),
         )

@@ -22,11 +22,18 @@ WINDOW = 512
 CONTEXT = 64
 
 _BATCH_TOKENS = 2048
-_CRF_NUMBERS = 1 << 18  # The CRF takes larger batches, of about this many scores.
+_LEAST_BATCH_WINDOWS = 8  # A batch may exceed the tokens above to hold this many.
+_MOST_BATCH_WINDOWS = 128
+
+# The CRF takes larger batches. It has K scores for each token, and K * K for each sentence.
+_CRF_EMISSION_SCORES = 1 << 18
+_CRF_TRANSITION_SCORES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Preprocessor:
+    """Everything besides the weights that a tagger needs."""
+
     tokenizer: Tokenizer
     featurizer: WordFeaturizer
     scheme: Scheme
@@ -62,7 +69,7 @@ class Preprocessor:
 
 
 class Spans(NamedTuple):
-    """In order, by their places among the tokens of all the sentences."""
+    """The spans of many sentences, in order. Positions count through the tokens of all the sentences."""
 
     starts: np.ndarray
     ends: np.ndarray
@@ -71,6 +78,8 @@ class Spans(NamedTuple):
 
 
 class SpanFinder:
+    """Runs the network and the CRF on encoded sentences."""
+
     def __init__(self, bundle: Bundle, preprocessor: Preprocessor, threads: int | None) -> None:
         self.states = preprocessor.states
         self.calibration = preprocessor.calibration
@@ -80,53 +89,63 @@ class SpanFinder:
 
     def __call__(self, inputs: WordFeatures) -> Spans:
         emissions = self._emissions(inputs)
-        starts = starts_of(inputs.lengths)
-        size = len(self.states)
-        # Each span's is at its start.
+        sentence_starts = starts_of(inputs.lengths)
         path = np.empty(len(emissions), np.int64)
-        chances = np.empty(len(emissions))
+        probabilities = np.empty(len(emissions))  # Each span's is stored at its first token.
 
         def decode(batch: np.ndarray) -> None:
-            rows = ranges(starts[batch], inputs.lengths[batch])
             lengths = inputs.lengths[batch]
+            rows = ranges(sentence_starts[batch], lengths)
             scores = emissions.take(rows, 0)
-            path[rows] = best = best_paths(scores, lengths, self.transitions)
-            firsts, ends, _ = self.states.decode(best)
-            chances[rows[firsts]] = Posterior(scores, lengths, self.transitions).span_probabilities(best, firsts, ends)
+            best = best_paths(scores, lengths, self.transitions)
+            path[rows] = best
+            starts, ends, _ = self.states.decode(best)
+            posterior = Posterior(scores, lengths, self.transitions)
+            probabilities[rows[starts]] = posterior.span_probabilities(best, starts, ends)
 
-        batches = sorted_batches(inputs.lengths, _CRF_NUMBERS // size, max(1, 4 * _CRF_NUMBERS // size**2))
-        map_batches(decode, batches, self.threads)
-        firsts, ends, labels = self.states.decode(path)
-        names = [self.states.labels[label] for label in labels.tolist()]
-        return Spans(firsts, ends, names, self.calibration.apply(chances[firsts]).round(6).tolist())
+        state_count = len(self.states)
+        batch_tokens = _CRF_EMISSION_SCORES // state_count
+        batch_sentences = max(1, _CRF_TRANSITION_SCORES // state_count**2)
+        map_batches(decode, sorted_batches(inputs.lengths, batch_tokens, batch_sentences), self.threads)
+
+        starts, ends, label_ids = self.states.decode(path)
+        labels = [self.states.labels[label_id] for label_id in label_ids.tolist()]
+        confidences = self.calibration.apply(probabilities[starts])
+        return Spans(starts, ends, labels, confidences.round(6).tolist())
 
     def by_sentence(self, inputs: WordFeatures) -> list[dict[Span, float]]:
-        """Each sentence's spans, with their confidences."""
+        """Return each sentence's spans, with their confidences. Positions count from the start of the sentence."""
         spans = self(inputs)
-        found = [dict[Span, float]() for _ in inputs.lengths]
         segment_ids = inputs.lengths.cumsum().searchsorted(spans.starts, "right")
-        shifts = starts_of(inputs.lengths)[segment_ids]
-        own = map(Span, (spans.starts - shifts).tolist(), (spans.ends - shifts).tolist(), spans.labels)
-        for owner, span, confidence in zip(segment_ids.tolist(), own, spans.confidences, strict=True):
-            found[owner][span] = confidence
+        offsets = starts_of(inputs.lengths)[segment_ids]
+        starts = (spans.starts - offsets).tolist()
+        ends = (spans.ends - offsets).tolist()
+        local_spans = map(Span, starts, ends, spans.labels)
+        found: list[dict[Span, float]] = [{} for _ in inputs.lengths]
+        for sentence, span, confidence in zip(segment_ids.tolist(), local_spans, spans.confidences, strict=True):
+            found[sentence][span] = confidence
         return found
 
     def _emissions(self, inputs: WordFeatures) -> np.ndarray:
-        counts = -(-inputs.lengths // WINDOW)
-        offsets = positions_in(counts) * WINDOW
-        starts = starts_of(inputs.lengths).repeat(counts) + offsets
-        remaining = inputs.lengths.repeat(counts) - offsets
-        kept = np.minimum(remaining, WINDOW)
-        before = np.minimum(offsets, CONTEXT)
-        lengths = before + np.minimum(remaining, WINDOW + CONTEXT)
+        """Return the network's scores (N, K). Each window is read with context on both sides, which is then dropped."""
+        window_counts = (inputs.lengths + WINDOW - 1) // WINDOW
+        # These have an item for each window.
+        offsets = positions_in(window_counts) * WINDOW  # within its sentence
+        starts = starts_of(inputs.lengths).repeat(window_counts) + offsets
+        remaining = inputs.lengths.repeat(window_counts) - offsets
+        kept_lengths = np.minimum(remaining, WINDOW)
+        left_context = np.minimum(offsets, CONTEXT)
+        read_lengths = left_context + np.minimum(remaining, WINDOW + CONTEXT)
         emissions = np.empty((len(inputs.tokens), len(self.states)), np.float32)
 
-        def read(batch: np.ndarray) -> None:
-            rows = ranges(starts[batch] - before[batch], lengths[batch])
-            (scores,) = self.session(*inputs.select(rows, lengths[batch]).graph_inputs())
-            middles = ranges(starts_of(lengths[batch]) + before[batch], kept[batch])
-            emissions[ranges(starts[batch], kept[batch])] = scores[middles]
+        def run_network(batch: np.ndarray) -> None:
+            lengths = read_lengths[batch]
+            rows = ranges(starts[batch] - left_context[batch], lengths)
+            (scores,) = self.session(*inputs.select(rows, lengths).graph_inputs())
+            kept = ranges(starts_of(lengths) + left_context[batch], kept_lengths[batch])
+            emissions[ranges(starts[batch], kept_lengths[batch])] = scores[kept]
 
-        longest = int(lengths.max(initial=0))
-        map_batches(read, sorted_batches(lengths, max(_BATCH_TOKENS, 8 * longest), 128), self.threads)
+        longest = int(read_lengths.max(initial=0))
+        batch_tokens = max(_BATCH_TOKENS, _LEAST_BATCH_WINDOWS * longest)
+        map_batches(run_network, sorted_batches(read_lengths, batch_tokens, _MOST_BATCH_WINDOWS), self.threads)
         return emissions

@@ -1,26 +1,37 @@
-"""Tags as people spell them, spans as the tagger means them, and states as the CRF sees them."""
+"""Convert between the tags in a file, labelled spans, and the states of the CRF."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 # IOB1, BIO, IOE, BIOES, BILOU and BMES. A bare B, I or E is a prefix only when every tag is as short.
 _PREFIXED = re.compile(r"([BIMELSU])[-_](.+)", re.IGNORECASE)
+_PREFIXES = frozenset("BIMELSU")
+_CONTINUING_PREFIXES = "IMEL"  # A token with one of these may continue a span.
+_OPEN_PREFIXES = "BIM"  # The token after one of these may.
 _UNNAMED = "SPAN"
-_BEGIN, _INSIDE, _END, _SINGLE = range(4)
+
+# Without prefixes, a tag means "outside" only if it has more than this share of the tokens. Some part-of-speech sets
+# have a rare tag "O" or "o", for onomatopoeia.
+_LEAST_SHARE_OF_O = 0.1
+_LEAST_SHARE_OF_OTHER_OUTSIDE = 0.5
+
+_ROLE_COUNT = 4
+_BEGIN, _INSIDE, _END, _SINGLE = range(_ROLE_COUNT)
+_NO_LABEL = -1
 
 
 def is_outside(tag: str) -> bool:
-    """Whether this is one of the ways in which people mark a token outside all spans."""
+    """Return whether this is one of the ways in which people mark a token outside all spans."""
     return tag.lower() in ("o", "0", "_", "-", "other", "none", "out", "outside")
 
 
 def prefixed_label(tag: str) -> str | None:
+    """Return the label of a tag such as `B-PER`, or None if the tag has no prefix."""
     match = _PREFIXED.fullmatch(tag)
     return match[2] if match else None
 
@@ -45,17 +56,23 @@ class Scheme:
 
     @classmethod
     def of(cls, counts: Counter[str]) -> "Scheme":
-        """The scheme of a corpus that has these tags."""
+        """Return the scheme of a corpus that has these tags."""
         inside = Counter({tag: count for tag, count in counts.items() if not is_outside(tag)})
         prefixed = sum(count for tag, count in inside.items() if prefixed_label(tag))
-        if 2 * prefixed >= inside.total() or {"B"} < set(inside) <= set("BIMELSU"):
+        is_mostly_prefixed = prefixed >= inside.total() / 2
+        has_bare_prefixes = "B" in inside and len(inside) > 1 and _PREFIXES.issuperset(inside)
+        if is_mostly_prefixed or has_bare_prefixes:
             return cls("prefixes")
-        # Some part-of-speech sets have a rare tag "O" or "o", for onomatopoeia.
-        outside, count = max(
-            ((tag, n) for tag, n in counts.items() if is_outside(tag)), key=itemgetter(1), default=("", 0)
-        )
-        is_common = count > (0.1 if outside in ("O", "o") else 0.5) * counts.total()
-        return cls("runs", outside) if is_common or set(counts) == {"0", "1"} else cls("tokens")
+
+        outside = max(filter(is_outside, counts), key=lambda tag: counts[tag], default=None)
+        if outside is None:
+            return cls("tokens")
+        least_share = _LEAST_SHARE_OF_O if outside in ("O", "o") else _LEAST_SHARE_OF_OTHER_OUTSIDE
+        is_common = counts[outside] > least_share * counts.total()
+        is_binary = set(counts) == {"0", "1"}
+        if is_common or is_binary:
+            return cls("runs", outside)
+        return cls("tokens")
 
     def spans(self, tags: Sequence[str]) -> list[Span]:
         """Read tags as conlleval does: a tag that cannot continue a span begins one."""
@@ -64,29 +81,38 @@ class Scheme:
         spans: list[Span] = []
         is_open = False
         for index, tag in enumerate(tags):
-            if tag == self.outside or (is_outside(tag) if self.kind == "prefixes" else tag in ("O", "o")):
+            if tag == self.outside or self._also_means_outside(tag):
                 is_open = False
                 continue
             prefix, label = self._parse(tag)
-            if is_open and prefix in "IMEL" and label.casefold() == spans[-1].label.casefold():
+            if is_open and prefix in _CONTINUING_PREFIXES and label.casefold() == spans[-1].label.casefold():
                 spans[-1] = spans[-1]._replace(end=index + 1)
             else:
                 spans.append(Span(index, index + 1, label))
-            is_open = prefix in "BIM"
+            is_open = prefix in _OPEN_PREFIXES
         return spans
 
     def tags(self, spans: Iterable[tuple[int, int, str]], length: int) -> list[str]:
+        """Return the tags that mark these spans in a sentence of `length` tokens."""
         tags = [self.outside] * length
-        begin, inside = ("B-", "I-") if self.kind == "prefixes" else ("", "")
         for start, end, label in spans:
-            tags[start:end] = [begin + label] + [inside + label] * (end - start - 1)
+            if self.kind == "prefixes":
+                tags[start:end] = ["B-" + label] + ["I-" + label] * (end - start - 1)
+            else:
+                tags[start:end] = [label] * (end - start)
         return tags
 
+    def _also_means_outside(self, tag: str) -> bool:
+        if self.kind == "prefixes":
+            return is_outside(tag)
+        return tag in ("O", "o")
+
     def _parse(self, tag: str) -> tuple[str, str]:
+        """Return a tag's prefix and its label. A tag without a prefix counts as inside."""
         if self.kind == "prefixes":
             if match := _PREFIXED.fullmatch(tag):
                 return match[1].upper(), match[2]
-            if len(tag) == 1 and tag in "BIMELSU":
+            if tag in _PREFIXES:
                 return tag, _UNNAMED
         return "I", tag
 
@@ -99,47 +125,61 @@ class States:
 
     def __init__(self, scheme: Scheme, labels: Sequence[str]) -> None:
         self.labels = list(labels)
-        self._numbers = {label: number for number, label in enumerate(labels)}
+        self._label_ids = {label: label_id for label_id, label in enumerate(labels)}
         self._has_spans = scheme.kind != "tokens"
         self._merges_neighbours = scheme.kind == "runs"
         if self._has_spans:
-            self._label = np.append(-1, np.arange(len(labels)).repeat(4))
-            role = np.append(_SINGLE, np.tile(np.arange(4), len(labels)))
+            self._state_labels = np.append(_NO_LABEL, np.arange(len(labels)).repeat(_ROLE_COUNT))
+            roles = np.append(_SINGLE, np.tile(np.arange(_ROLE_COUNT), len(labels)))
         else:
-            self._label = np.arange(len(labels))
-            role = np.full(len(labels), _SINGLE)
-        self._opens = np.isin(role, (_BEGIN, _SINGLE))
-        self._closes = np.isin(role, (_END, _SINGLE))
+            self._state_labels = np.arange(len(labels))
+            roles = np.full(len(labels), _SINGLE)
+        self._opens = np.isin(roles, (_BEGIN, _SINGLE))
+        self._closes = np.isin(roles, (_END, _SINGLE))
 
     def __len__(self) -> int:
-        return len(self._label)
+        return len(self._state_labels)
 
     def names(self) -> list[str]:
-        return (
-            ["O", *(f"{role}-{label}" for label in self.labels for role in "BIES")] if self._has_spans else self.labels
-        )
+        if not self._has_spans:
+            return self.labels
+        names = ["O"]
+        for label in self.labels:
+            names += [f"{role}-{label}" for role in "BIES"]
+        return names
 
     def allowed(self) -> np.ndarray:
-        """(K + 1, K + 1): the moves that keep spans well formed. The last state is the edge of a sentence."""
-        label = np.append(self._label, -1)
+        """Return which transitions (K + 1, K + 1) keep spans well formed. The last state is the edge of a sentence."""
+        labels = np.append(self._state_labels, _NO_LABEL)
         opens = np.append(self._opens, True)
         closes = np.append(self._closes, True)
-        same = (label[:, None] == label) & (label >= 0)
-        between_spans = closes[:, None] & opens & ~(same & self._merges_neighbours)
-        return between_spans | (~closes[:, None] & ~opens & same)
+        same_label = (labels[:, None] == labels) & (labels != _NO_LABEL)
+        within_span = ~closes[:, None] & ~opens & same_label
+        between_spans = closes[:, None] & opens
+        if self._merges_neighbours:  # Two neighbouring runs of one label would be one run.
+            between_spans &= ~same_label
+        return between_spans | within_span
 
     def encode(self, spans: Iterable[Span], length: int) -> list[int]:
+        """Return the state of each token in a sentence that has these spans."""
         states = [0] * length
         for start, end, label in spans:
             if not self._has_spans:
-                states[start] = self._numbers[label]
+                states[start] = self._label_ids[label]
                 continue
-            roles = [_SINGLE] if end - start == 1 else [_BEGIN, *[_INSIDE] * (end - start - 2), _END]
-            states[start:end] = [1 + 4 * self._numbers[label] + role for role in roles]
+            first_state = 1 + _ROLE_COUNT * self._label_ids[label]  # State 0 is outside.
+            if end - start == 1:
+                states[start] = first_state + _SINGLE
+            else:
+                states[start:end] = [first_state + _INSIDE] * (end - start)
+                states[start] = first_state + _BEGIN
+                states[end - 1] = first_state + _END
         return states
 
     def decode(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The starts, ends and label numbers of the spans along a well-formed path."""
-        labels = self._label[states]
-        starts = np.flatnonzero(self._opens[states] & (labels >= 0))
-        return starts, np.flatnonzero(self._closes[states] & (labels >= 0)) + 1, labels[starts]
+        """Return the starts, ends and label numbers of the spans along a well-formed path."""
+        labels = self._state_labels[states]
+        is_in_span = labels != _NO_LABEL
+        starts = np.flatnonzero(self._opens[states] & is_in_span)
+        ends = np.flatnonzero(self._closes[states] & is_in_span) + 1
+        return starts, ends, labels[starts]

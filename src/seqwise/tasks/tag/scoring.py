@@ -1,7 +1,9 @@
 """Score predicted spans against true ones. A span counts only with its exact edges and label."""
 
+import operator
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,28 +16,43 @@ Found = dict[Span, float]  # a sentence's predicted spans, in order, with their 
 
 
 def confidences_and_hits(truth: Sequence[Sentence], found: Sequence[Found]) -> tuple[np.ndarray, np.ndarray]:
-    true_spans = (set(sentence.spans) for sentence in truth)
-    hits = [span in true for true, spans in zip(true_spans, found, strict=True) for span in spans]
-    return np.array([confidence for spans in found for confidence in spans.values()]), np.array(hits, bool)
+    """Return each predicted span's confidence, and whether it is a true span."""
+    confidences: list[float] = []
+    hits: list[bool] = []
+    for sentence, spans in zip(truth, found, strict=True):
+        true_spans = set(sentence.spans)
+        confidences += spans.values()
+        hits += [span in true_spans for span in spans]
+    return np.array(confidences), np.array(hits, bool)
 
 
 def score(truth: Sequence[Sentence], found: Sequence[Found], scheme: Scheme) -> dict[str, Any]:
+    """Return the spans' precision, recall and F1, in all and for each label, and the accuracy of the tags."""
     confidences, hits = confidences_and_hits(truth, found)
-    predicted = [span.label for spans in found for span in spans]
-    guesses = Counter(predicted)
-    correct = Counter(label for label, hit in zip(predicted, hits.tolist(), strict=True) if hit)
+    predicted_labels = [span.label for spans in found for span in spans]
+    predicted = Counter(predicted_labels)
+    correct = Counter(compress(predicted_labels, hits.tolist()))
     support = Counter(span.label for sentence in truth for span in sentence.spans)
     support.update(label for sentence in truth for label in sentence.unreachable)
-    agreeing = sum(
-        sum(map(str.__eq__, scheme.tags(sentence.spans, len(sentence.words)), scheme.tags(spans, len(sentence.words))))
-        for sentence, spans in zip(truth, found, strict=True)
-    )
+
+    per_label = {}
+    for label in sorted(support | predicted):
+        per_label[label] = rates(correct[label], predicted[label], support[label]) | {"support": support[label]}
     return {
-        **rates(correct.total(), guesses.total(), support.total()),
-        "accuracy": agreeing / sum(len(sentence.words) for sentence in truth),
+        **rates(correct.total(), predicted.total(), support.total()),
+        "accuracy": _tag_accuracy(truth, found, scheme),
         "calibration_error": calibration_error(confidences, hits),
-        "per_label": {
-            label: rates(correct[label], guesses[label], support[label]) | {"support": support[label]}
-            for label in sorted(support | guesses)
-        },
+        "per_label": per_label,
     }
+
+
+def _tag_accuracy(truth: Sequence[Sentence], found: Sequence[Found], scheme: Scheme) -> float:
+    correct = 0
+    total = 0
+    for sentence, spans in zip(truth, found, strict=True):
+        length = len(sentence.words)
+        true_tags = scheme.tags(sentence.spans, length)
+        predicted_tags = scheme.tags(spans, length)
+        correct += sum(map(operator.eq, true_tags, predicted_tags))
+        total += length
+    return correct / total
