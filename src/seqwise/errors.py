@@ -4,14 +4,23 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from seqwise.flags import for_caller
+
 _MOST_FAULTS = 20
 
 
-class InputError(ValueError):
+class _UserError(Exception):
+    """An error whose message is written with flags, and names keywords instead when Python is the caller."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(for_caller(str(message)))
+
+
+class InputError(_UserError, ValueError):
     """A file, an example or a setting cannot be used."""
 
 
-class TrainingError(RuntimeError):
+class TrainingError(_UserError, RuntimeError):
     """Training could not finish. Any earlier model file is as it was."""
 
 
@@ -31,18 +40,21 @@ def check_each(check: Callable[[Any], object], items: Iterable[Any]) -> None:
 
 
 def raise_faults(faults: list[str]) -> None:
-    if faults := list(dict.fromkeys(faults)):
-        raise InputError("\n".join(first_few(faults, _MOST_FAULTS, "more files have faults.")))
+    distinct = list(dict.fromkeys(faults))
+    if distinct:
+        raise InputError("\n".join(first_few(distinct, _MOST_FAULTS, "more files have faults.")))
 
 
 def first_few(lines: list[str], most: int, rest: str) -> list[str]:
-    """Up to `most` lines, and then how many are left out."""
-    return lines if len(lines) <= most else [*lines[:most], f"{len(lines) - most:,} {rest}"]
+    """Return up to `most` lines, and then a line that says how many are left out."""
+    if len(lines) <= most:
+        return lines
+    return [*lines[:most], f"{len(lines) - most:,} {rest}"]
 
 
 @contextlib.contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the import of an optional dependency."""
+    """Say which extra to install, if the import of an optional dependency fails."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -52,4 +64,8 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def listed(labels: Sequence[str], most: int = 12) -> str:
-    return ", ".join(labels[:most]) + f" and {len(labels) - most} more" * (len(labels) > most)
+    """Return the first labels with commas between, and how many more there are."""
+    shown = ", ".join(labels[:most])
+    if len(labels) <= most:
+        return shown
+    return f"{shown} and {len(labels) - most} more"

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from seqwise.errors import InputError, TrainingError
+from seqwise.flags import naming_flags
 
 # PyTorch and ONNX Runtime raise errors of their own.
 _OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|Failed to allocate|bad_alloc")
@@ -63,8 +64,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        _check_background(sys.argv[1:] if arguments is None else arguments)
-        app(arguments)
+        with naming_flags():
+            _check_background(sys.argv[1:] if arguments is None else arguments)
+            app(arguments)
         sys.stdout.flush()
     except CycloptsError as error:
         error.verbose = False

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqwise.core.settings import flag
 from seqwise.errors import InputError
+from seqwise.flags import flag
 
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
 VectorsPath = Annotated[Path, Parameter(help="An `embed` model, or a word2vec or GloVe file.")]

@@ -13,14 +13,13 @@ from seqwise import cli
 from seqwise.cli.output import brief
 from seqwise.cli.progress import progress_display
 from seqwise.core.clock import Clock
-from seqwise.core.model import Model
 from seqwise.core.ranks import rank
 from seqwise.tasks import TASKS, Task
 
 app = App(name="train", help="Train a model.")
 
 
-def train_and_report(model_class: type[Model[Any]], data: Any, output: Path, **options: Any) -> Any:
+def train_and_report(model_class: Any, data: Any, output: Path, **options: Any) -> Any:
     """Train with a progress display, print a summary, and return the model."""
     # OpenMP's idle threads spin for milliseconds by default, which is ruinous when other programs want the cores too.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")

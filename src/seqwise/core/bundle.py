@@ -16,12 +16,15 @@ from seqwise.io.text import Source
 
 FORMAT_VERSION = 2
 LARGEST_FILE = 32_000_000_000  # bytes
-# of the graphs
+# The graphs are written for these versions of ONNX.
 OPSET = 20
 IR_VERSION = 10
 
 _MANIFEST = "seqwise.json"
 _WEIGHTS = "weights.safetensors"
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_ZIP_HEADER_BYTES = 30  # before a member's name
+_DIGEST_DIGITS = 16
 VOICE = "voice"  # the task of the file beside a wake word
 _VOICE_IN_FORMAT_1 = ("keepsakes", "keepsake_lengths")
 
@@ -68,13 +71,18 @@ class Bundle:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content)  # Undated, so equal models are equal files.
 
+    def check_task(self, task: str, path: Source) -> None:
+        """Refuse a model of another task, which was read from `path`."""
+        if self.task != task:
+            raise InputError(f"{path}: this is a `{self.task}` model, but a `{task}` model is needed.")
+
     def check_rows(self, name: str, count: int, what: str) -> None:
-        """A list in the manifest must have an entry for each row of its weights."""
+        """Check that a list in the manifest has an entry for each row of its weights."""
         if len(self.weights[name]) != count:
             raise ValueError(f"its list of {what} does not fit its weights")
 
     def with_voice_from(self, path: Source) -> "Bundle":
-        """With the utterances that were saved beside this model, at `path`, if they are still there."""
+        """Return the model with the utterances that were saved beside it, at `path`, if they are still there."""
         if VOICE not in self.history or not voice_path(path).is_file():
             return self
         voice = Bundle.load(voice_path(path)).weights
@@ -93,7 +101,8 @@ class Bundle:
                 if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                     raise ValueError("its members are compressed")
                 manifest = json.loads(archive.read(_MANIFEST))
-                if (version := manifest.pop("format")) > FORMAT_VERSION:
+                version = manifest.pop("format")
+                if version > FORMAT_VERSION:
                     raise InputError(
                         f"{path}: this model has format {version}, but this Seqwise reads up to {FORMAT_VERSION}. "
                         "Upgrade Seqwise."
@@ -101,7 +110,9 @@ class Bundle:
                 names = manifest.pop("graphs")
                 graphs = {name: Graph(archive.read(f"{name}.onnx"), names[name]) for name in names}
                 weights = safetensors.numpy.load(archive.read(_WEIGHTS))
-                voice = {name: weights.pop(name) for name in _VOICE_IN_FORMAT_1 if version == 1 and name in weights}
+                voice = {}
+                if version == 1:
+                    voice = {name: weights.pop(name) for name in _VOICE_IN_FORMAT_1 if name in weights}
                 manifest["preprocessor"] = manifest.pop("preparation")
                 return cls(weights=weights, graphs=graphs, voice=voice, format=version, **manifest)
         except (InputError, MemoryError):
@@ -115,17 +126,17 @@ def voice_path(model: Source) -> Path:
 
 
 def _digest(arrays: dict[str, np.ndarray]) -> str:
-    return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()[:16]
+    return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()[:_DIGEST_DIGITS]
 
 
 def is_bundle(path: Source) -> bool:
-    """Whether the file begins as a model does: a zip whose first member is the manifest."""
+    """Return whether the file begins as a model does: a zip whose first member is the manifest."""
     try:
         with Path(path).open("rb") as file:
-            start = file.read(30 + len(_MANIFEST))
+            start = file.read(_ZIP_HEADER_BYTES + len(_MANIFEST))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    return start.startswith(b"PK\x03\x04") and start.endswith(_MANIFEST.encode())
+    return start.startswith(_ZIP_SIGNATURE) and start.endswith(_MANIFEST.encode())
 
 
 def damaged(path: Source, error: Exception) -> InputError:

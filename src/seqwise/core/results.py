@@ -11,19 +11,23 @@ _JSON_OPTIONS = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETI
 
 
 def optional() -> Any:
-    """A field that only some models or options fill. JSON leaves it out while it is None."""
+    """Return a field that only some models or options fill. JSON leaves it out while it is None."""
     return dataclasses.field(default=None, metadata={_OPTIONAL: True})
 
 
 @dataclasses.dataclass
 class Result:
     def cells(self) -> dict[str, Any]:
-        """The columns that this result adds to its row of a table."""
+        """Return the columns that this result adds to its row of a table."""
         return {"prediction": str(self)}
 
     def as_dict(self) -> dict[str, Any]:
-        fields = self.__dataclass_fields__
-        return {name: v for name, v in vars(self).items() if v is not None or _OPTIONAL not in fields[name].metadata}
+        """Return the fields by name, without the optional ones that are not filled."""
+        values = {}
+        for name, value in vars(self).items():
+            if value is not None or _OPTIONAL not in self.__dataclass_fields__[name].metadata:
+                values[name] = value
+        return values
 
 
 def to_json(value: Any) -> str:
@@ -34,7 +38,7 @@ def to_json(value: Any) -> str:
 
 
 def _as_builtin(value: Any) -> Any:
-    """Results and their parts are objects, a named tuple is a list, and a spreadsheet's dates are text."""
+    """Convert a result or its part to a dict, a named tuple to a list, and a spreadsheet's date to text."""
     if dataclasses.is_dataclass(value):
         return value.as_dict() if isinstance(value, Result) else vars(value)
     return list(value) if isinstance(value, tuple) else str(value)

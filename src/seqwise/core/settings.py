@@ -7,12 +7,34 @@ import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from seqwise.core.bundle import Bundle
 from seqwise.errors import InputError
-from seqwise.io.sources import as_list, is_path
+from seqwise.flags import option_name
+from seqwise.io.sources import Data, as_list, is_path
 from seqwise.io.tables.table import ColumnRef
+from seqwise.io.text import Source
+
+# The command line's parser reads the plain types at run time. Type checkers are told that a Python caller may also
+# give a string for a path, or one item for a list: they take a field's keyword from the type of its `__set__`.
+if TYPE_CHECKING:
+    Given = TypeVar("Given")
+    Held = TypeVar("Held")
+
+    class _Field(Generic[Given, Held]):
+        def __get__(self, instance: object, owner: Any) -> Held | None: ...
+        def __set__(self, instance: object, value: Given | None) -> None: ...
+
+    OptionalPath = _Field[Source, Path]
+    OptionalPaths = _Field[Data, list[Path]]
+    OptionalNames = _Field[str | list[str], list[str]]
+else:
+    OptionalPath = Path | None
+    OptionalPaths = list[Path] | None
+    OptionalNames = list[str] | None
+
+_SIZE_STEP = 32  # The kernels are fastest on multiples of this.
 
 
 class NetworkSizes(NamedTuple):
@@ -23,12 +45,8 @@ class NetworkSizes(NamedTuple):
 
 
 def setting(default: Any, low: float | None = None, high: float = math.inf, *, saved: bool = True) -> Any:
-    """A field with its range. Fields that describe the machine, such as paths, are not `saved` in the model."""
+    """Return a field with its range. Fields that describe the machine, such as paths, are not `saved` in the model."""
     return dataclasses.field(default=default, metadata={"low": low, "high": high, "saved": saved})
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +74,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            if (value := getattr(self, field.name)) is not None or field.default is not None:
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
                 object.__setattr__(self, field.name, _checked(field, value))
-        if sum(budget is not None for budget in (self.minutes, self.epochs, self.steps)) > 1:
+        budgets = [budget for budget in (self.minutes, self.epochs, self.steps) if budget is not None]
+        if len(budgets) > 1:
             raise InputError("Give only one of --minutes, --epochs and --steps.")
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,20 +86,24 @@ class Settings:
         return {field.name: getattr(self, field.name) for field in fields if field.metadata.get("saved", True)}
 
     def paths(self) -> list[Path]:
-        """The files and folders that these settings name, all of them inputs."""
-        fields = [field for field in dataclasses.fields(self) if "Path" in str(field.type)]
-        return [Path(path) for field in fields for path in as_list(getattr(self, field.name) or []) if is_path(path)]
+        """Return the files and folders that these settings name, all of them inputs."""
+        paths = []
+        for field in dataclasses.fields(self):
+            if "Path" in str(field.type):
+                given = as_list(getattr(self, field.name) or [])
+                paths += [Path(path) for path in given if is_path(path)]
+        return paths
 
     def column_names(self) -> list[str]:
-        """Those that flags gave."""
+        """Return the names of the columns that the user gave."""
         return [value for name, value in vars(self).items() if name.endswith("_column") and value is not None]
 
     def continuing(self, parent: Bundle) -> Self:
-        """With whatever must stay as it is in the model given with `--from`."""
+        """Return these settings with whatever must stay as it is in the model given as `from_model`."""
         return self
 
     def remembering(self, earlier: Mapping[str, Any]) -> Self:
-        """With an earlier model's columns, where no flag names others."""
+        """Return these settings with an earlier model's columns, where the user names no others."""
         names = [name for name in self.remembered if earlier.get(name) is not None]
         return self.with_defaults(**{name: ColumnRef(earlier[name]) for name in names})
 
@@ -88,16 +112,18 @@ class Settings:
         return self.inheriting(others, "the checkpoint").remembering(earlier)
 
     def inheriting(self, values: Mapping[str, Any], source: str) -> Self:
-        """Take `values` from an earlier model or run. A flag that was given and disagrees is an error."""
+        """Take `values` from an earlier model or run. A setting that was given and disagrees is an error."""
         for field in dataclasses.fields(self):
             given = getattr(self, field.name)
             if field.name in values and given not in (field.default, values[field.name]):
                 had = "none" if values[field.name] is None else values[field.name]
-                raise InputError(f"{flag(field.name)} is {given}, but {source} has {had}. Leave the flag out.")
+                raise InputError(f"{option_name(field.name)} is {given}, but {source} has {had}. Leave it out.")
         return dataclasses.replace(self, **values)
 
     def with_defaults(self, **defaults: Any) -> Self:
-        return dataclasses.replace(self, **{name: v for name, v in defaults.items() if getattr(self, name) is None})
+        """Return these settings with `defaults` for those that were left open."""
+        missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return dataclasses.replace(self, **missing)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,32 +178,9 @@ class PathColumnSettings(GroupColumnSettings):
     """The name or number of a table's column of files. Found by default."""
 
 
-def rounded_size(size: float) -> int:
-    """To a size that the kernels like."""
-    return max(32, 32 * round(size / 32))
-
-
-def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    kind = next(iter(typing.get_args(field.type)), field.type)
-    kind = field.type if typing.get_origin(field.type) is Literal else kind
-    if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
-        raise InputError(f"{flag(field.name)} is {value!r}. Choose one of: {', '.join(typing.get_args(kind))}.")
-    if field.name.endswith("_column"):  # A number is as good as its digits.
-        return value if isinstance(value, str) else str(value)
-    if kind not in (int, float):
-        return value
-    low = field.metadata["low"]
-    high = field.metadata["high"]
-    is_number = isinstance(value, numbers.Integral if kind is int else numbers.Real)
-    if not is_number or not low <= value <= high or value == math.inf:
-        wanted = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
-        raise InputError(f"{flag(field.name)} is {value!r}. Give a {'whole ' * (kind is int)}number {wanted}.")
-    return kind(value)
-
-
 @dataclass(frozen=True, kw_only=True)
 class VectorSettings(NetworkSettings):
-    vectors: Path | None = setting(None, saved=False)
+    vectors: OptionalPath = setting(None, saved=False)
     """Pretrained word vectors: word2vec text or binary, GloVe text, or an `embed` model."""
 
     def continuing(self, parent: Bundle) -> Self:
@@ -188,7 +191,37 @@ class VectorSettings(NetworkSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class FrozenVectorSettings(VectorSettings):
-    """For models that keep pretrained vectors as they are, and so can use those of words that training never saw."""
+    """The settings of models that freeze pretrained vectors, and so can use those of words that training never saw."""
 
     vector_words: int = setting(100_000, 0)
     """Keep the vectors of this many frequent words, besides those in the training data."""
+
+
+def rounded_size(size: float) -> int:
+    """Round a layer's size to one that suits the kernels."""
+    return max(_SIZE_STEP, _SIZE_STEP * round(size / _SIZE_STEP))
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    """Return a setting's value as its field's type, or refuse one that is not among its choices or in its range."""
+    kind = _without_none(field.type)
+    if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
+        raise InputError(f"{option_name(field.name)} is {value!r}. Choose one of: {', '.join(typing.get_args(kind))}.")
+    if field.name.endswith("_column"):  # A number is as good as its digits.
+        return value if isinstance(value, str) else str(value)
+    if kind not in (int, float):
+        return value
+    low = field.metadata["low"]
+    high = field.metadata["high"]
+    is_number = isinstance(value, numbers.Integral if kind is int else numbers.Real)
+    if not is_number or not low <= value <= high or value == math.inf:
+        number = "whole number" if kind is int else "number"
+        limits = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+        raise InputError(f"{option_name(field.name)} is {value!r}. Give a {number} {limits}.")
+    return kind(value)
+
+
+def _without_none(annotation: Any) -> Any:
+    """Return `X` for `X | None`, and any other type as it is."""
+    members = typing.get_args(annotation)
+    return members[0] if type(None) in members else annotation

@@ -1,13 +1,24 @@
 """The table of tasks. Each has a folder of its name, with a `model` module and a `settings` module."""
 
 import importlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from seqwise.errors import InputError
 from seqwise.io.text import Source
 
 if TYPE_CHECKING:
     from seqwise.core.model import Model
+
+    class AnyModel(Model[Any], Any):
+        """What a type checker knows of a model whose task only its file can tell. It allows any task's methods."""
+
+        def predict(self, inputs: Any, /, **options: Any) -> list[Any]: ...
+        def examine(self, data: Any, *arguments: Any, **options: Any) -> Any: ...
+        def save(self, path: Source, format: Any = None, *, force: bool = False) -> None: ...
+        def read_inputs(self, path: Source, **options: Any) -> Any: ...
+
+
+Expected = TypeVar("Expected", bound="Model[Any]")
 
 
 class Task(NamedTuple):
@@ -32,8 +43,25 @@ TASKS = [
 ]
 
 
-def load(path: Source, *, threads: int | None = None, encoding: str | None = None) -> Any:
-    """Open a model of any task, or a word2vec or GloVe file. `threads` limits the cores that it predicts on."""
+@overload
+def load(path: Source, *, threads: int | None = None, encoding: str | None = None) -> "AnyModel": ...
+@overload
+def load(
+    path: Source, model_class: type[Expected], *, threads: int | None = None, encoding: str | None = None
+) -> Expected: ...
+def load(path: Source, model_class: Any = None, *, threads: int | None = None, encoding: str | None = None) -> Any:
+    """Open a model of any task, or a word2vec or GloVe file. `threads` limits the cores that it predicts on.
+
+    With a `model_class`, such as `Tagger`, a model of another task is refused, and type checkers know the result.
+    """
+    if model_class is None:
+        return _load_any(path, threads, encoding)
+    if model_class.task == "embed":  # Only word vectors may be text.
+        return model_class.load(path, threads=threads, encoding=encoding)
+    return model_class.load(path, threads=threads)
+
+
+def _load_any(path: Source, threads: int | None, encoding: str | None) -> "Model[Any]":
     from seqwise.core.bundle import VOICE, Bundle, is_bundle
 
     if not is_bundle(path):

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from seqwise.core.clock import Clock
 from seqwise.core.evaluation import Evaluation, Section
 from seqwise.core.inputs import Inputs, read_paths
 from seqwise.core.model import Model
+from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import Ragged, chunks_of
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import marked_test
@@ -28,7 +29,10 @@ from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.caption.formats import read_pictures
 from seqwise.tasks.caption.report import gazes
 from seqwise.tasks.caption.settings import USUAL_ENCODER, CaptionSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 _CHUNK = 128  # pictures
 _SHOWN = 6
@@ -39,6 +43,7 @@ class Captioner(Model[Output]):
 
     task = "caption"
     settings_class = CaptionSettings
+    train = TrainMethod(CaptionSettings)
     reads = "picture"
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
@@ -95,6 +100,8 @@ class Captioner(Model[Output]):
 
         return Evaluation(scores | error_analysis.verdict(mistakes, search), sections)
 
+    evaluate = evaluate_method(examine)
+
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, self._column("path_column", text_column), IMAGE_SUFFIXES, "pictures")
 
@@ -108,7 +115,7 @@ class Captioner(Model[Output]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: CaptionSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.caption.dataset import prepare, split_pictures
 
         split = split_pictures(data, dev, settings, parent)

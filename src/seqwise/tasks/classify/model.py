@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, repeat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from seqwise.core.evaluation import Evaluation
 from seqwise.core.inputs import Inputs
 from seqwise.core.model import Model
 from seqwise.core.results import Result, optional
+from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import Ragged, chunks, chunks_of
 from seqwise.errors import InputError, needing_extra
 from seqwise.io.sources import Data, as_list, name_of
@@ -28,7 +29,10 @@ from seqwise.tasks.classify.formats.cells import MEDIA, usable
 from seqwise.tasks.classify.formats.tables import Columns
 from seqwise.tasks.classify.predictor import Evidence, Preprocessor, Scorer, explain
 from seqwise.tasks.classify.settings import ClassifySettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 _EVIDENCE_SHOWN = 6
 _SCORES_AT_ONCE = 1_000_000
@@ -92,6 +96,7 @@ class Classifier(Model[Classification]):
 
     task = "classify"
     settings_class = ClassifySettings
+    train = TrainMethod(ClassifySettings)
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
@@ -145,6 +150,8 @@ class Classifier(Model[Classification]):
             scoring.score(examples, probabilities, self._labels),
             lambda: report.sections(examples, probabilities, self._scorer),
         )
+
+    evaluate = evaluate_method(examine)
 
     def read_inputs(
         self, path: Source, *, encoding: str | None = None, text_column: str | None = None, id_column: str | None = None
@@ -208,7 +215,7 @@ class Classifier(Model[Classification]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.classify.dataset import prepare
 
         dataset = prepare(data, dev, settings, parent, clock)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from seqwise.core.evaluation import Evaluation
 from seqwise.core.model import Model
 from seqwise.core.outputs import check_output, open_output
 from seqwise.core.results import Result
+from seqwise.core.signatures import evaluate_method
 from seqwise.core.threads import blas_threads
 from seqwise.errors import InputError
 from seqwise.features.text.vectors import vectors_in
@@ -24,7 +25,10 @@ from seqwise.tasks.embed.formats import WordBenchmark
 from seqwise.tasks.embed.scoring import score
 from seqwise.tasks.embed.settings import EmbedSettings
 from seqwise.tasks.embed.space import Neighbour, Space
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 
 @dataclass
@@ -47,6 +51,7 @@ class WordVectors(Model[Embedding]):
 
     task = "embed"
     settings_class = EmbedSettings
+    train = TrainMethod(EmbedSettings)
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
@@ -141,13 +146,15 @@ class WordVectors(Model[Embedding]):
             raise InputError(f"--restrict is {restrict}. Give a number of words, or leave it out to use all.")
         return Evaluation(score(WordBenchmark.read(as_list(data), encoding), self.space, restrict, self.threads))
 
+    evaluate = evaluate_method(examine)
+
     def summary(self) -> dict[str, Any]:
         return {"words": len(self), "dim": self.matrix.shape[1]}
 
     @classmethod
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: EmbedSettings, parent: Bundle | None, clock: Clock
-    ) -> contextlib.AbstractContextManager[Trainer]:
+    ) -> contextlib.AbstractContextManager["Trainer"]:
         from seqwise.tasks.embed.trainers import trainer_for
 
         return trainer_for(data, dev, settings, parent, clock)

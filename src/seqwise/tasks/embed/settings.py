@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from seqwise.core.bundle import Bundle
-from seqwise.core.settings import TextColumnSettings, flag, setting
+from seqwise.core.settings import TextColumnSettings, setting
 from seqwise.errors import InputError
+from seqwise.flags import option_name
 
 _WORD2VEC = ("skipgram", "cbow")
 _ONLY_FOR = {
@@ -58,7 +59,7 @@ class EmbedSettings(TextColumnSettings):
         method = self.method or "skipgram"
         for name, methods in _ONLY_FOR.items():
             if getattr(self, name) is not None and method not in methods and not (self.resume and not self.method):
-                raise InputError(f"{flag(name)} does not apply to --method {method}. Leave it out.")
+                raise InputError(f"{option_name(name)} does not apply to --method {method}. Leave it out.")
         if method != "nplm" and self.device not in ("auto", "cpu") and not self.resume:
             raise InputError(f"--method {method} runs on the CPU. Leave out --device.")
         if self.tokenized and self.chinese == "characters":

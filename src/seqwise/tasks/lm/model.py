@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from seqwise.core.clock import Clock
 from seqwise.core.evaluation import Evaluation
 from seqwise.core.model import Model
 from seqwise.core.results import Result
+from seqwise.core.signatures import evaluate_method, sampling_method
 from seqwise.data.batches import chunks
 from seqwise.data.disk_array import DiskArray
 from seqwise.decoding.sampling import Sampling
@@ -26,7 +27,10 @@ from seqwise.tasks.lm.formats import Corpus, tidy
 from seqwise.tasks.lm.predictor import Preprocessor, Scorer, write
 from seqwise.tasks.lm.report import sections
 from seqwise.tasks.lm.settings import LmSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 _SAMPLES_AT_ONCE = 128
 
@@ -53,6 +57,7 @@ class LanguageModel(Model[Likelihood]):
 
     task = "lm"
     settings_class = LmSettings
+    train = TrainMethod(LmSettings)
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
@@ -83,6 +88,9 @@ class LanguageModel(Model[Likelihood]):
         scored = self._scorer.score(lines)
         return Evaluation(scored.totals(), lambda: sections(scored, self._tokenizer))
 
+    evaluate = evaluate_method(examine)
+
+    @sampling_method(Sampling)
     def sample(self, n: int = 1, *, prefix: str = "", **options: Any) -> list[str]:
         """Write `n` texts that start with `prefix`. `options` are the fields of `Sampling`."""
         pieces: list[list[str]] = []
@@ -91,6 +99,7 @@ class LanguageModel(Model[Likelihood]):
             pieces[index].append(piece)
         return list(map("".join, pieces))
 
+    @sampling_method(Sampling)
     def stream(self, n: int = 1, *, prefix: str = "", **options: Any) -> Iterator[tuple[int, str]]:
         """`sample`'s texts one after another, as pieces that come when they are ready, each with its text's index."""
         sampling = Sampling(**options)
@@ -126,7 +135,7 @@ class LanguageModel(Model[Likelihood]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: LmSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.lm.dataset import prepare
 
         with DiskArray(np.int32) as disk_array:

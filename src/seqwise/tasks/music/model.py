@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from seqwise.core.evaluation import Evaluation, Section
 from seqwise.core.inputs import Inputs, read_paths
 from seqwise.core.model import Model
 from seqwise.core.results import Result
+from seqwise.core.signatures import evaluate_method, sampling_method
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import marked_test
@@ -30,7 +31,10 @@ from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Piece
 from seqwise.tasks.music.report import ROLL_BEATS, ROLLS, sections
 from seqwise.tasks.music.settings import MusicSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 _MOST_BEATS = 256  # in a sample, unless a length is given
 _LEAST_TOKENS = 64  # before a sample may end
@@ -54,6 +58,7 @@ class Composer(Model[PieceLikelihood]):
 
     task = "music"
     settings_class = MusicSettings
+    train = TrainMethod(MusicSettings)
     reads = "roll"
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
@@ -84,6 +89,8 @@ class Composer(Model[PieceLikelihood]):
 
         return Evaluation(totals, shown)
 
+    evaluate = evaluate_method(examine)
+
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         if suffix_of(path) in TABLE_SUFFIXES:
             return read_paths(path, encoding, self._column("path_column", text_column), midi.SUFFIXES, "MIDI files")
@@ -91,10 +98,12 @@ class Composer(Model[PieceLikelihood]):
         listing = Table.listing(str(path), "piece", [entry.name for entry in entries])
         return Inputs([entry.piece(self._grid) for entry in entries], listing)
 
+    @sampling_method(Sampling)
     def sample(self, n: int = 1, *, prefix: Any = None, **options: Any) -> list[Tune]:
         """Write `n` pieces that go on from `prefix`, a piano roll or a file. `options` are the fields of `Sampling`."""
         return list(self.stream(n, prefix=prefix, **options))
 
+    @sampling_method(Sampling)
     def stream(self, n: int = 1, *, prefix: Any = None, **options: Any) -> Iterator[Tune]:
         sampling = Sampling(**options)
         if (length := sampling.length or _MOST_BEATS * self._grid) > MOST_STEPS:
@@ -141,7 +150,7 @@ class Composer(Model[PieceLikelihood]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: MusicSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.music.dataset import prepare
 
         with DiskArray(np.int16) as disk_array:

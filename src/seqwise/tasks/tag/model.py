@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from seqwise.core.clock import Clock
 from seqwise.core.evaluation import Evaluation
 from seqwise.core.model import Model
 from seqwise.core.results import Result
+from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import chunks, starts_of
 from seqwise.errors import InputError, needing_extra
 from seqwise.features.text.tokenizer import bounds_in
@@ -23,7 +24,10 @@ from seqwise.tasks.tag.formats.reading import read_records
 from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
 from seqwise.tasks.tag.sentences import check_scheme, respell_labels, to_sentences
 from seqwise.tasks.tag.settings import TagSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 MOST_TOKENS = 2_000_000  # in one text
 
@@ -63,6 +67,7 @@ class Tagger(Model[Tagging]):
 
     task = "tag"
     settings_class = TagSettings
+    train = TrainMethod(TagSettings)
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
@@ -99,6 +104,8 @@ class Tagger(Model[Tagging]):
             scoring.score(truth, found, preprocessor.scheme),
             lambda: report.sections(truth, found, preprocessor.labels, spaced=not preprocessor.tokenizer.by_character),
         )
+
+    evaluate = evaluate_method(examine)
 
     def summary(self) -> dict[str, Any]:
         featurizer = self._preprocessor.featurizer
@@ -141,7 +148,7 @@ class Tagger(Model[Tagging]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: TagSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.tag.dataset import prepare
 
         dataset = prepare(data, dev, settings, parent)

@@ -4,7 +4,7 @@ import contextlib
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from seqwise.core.clock import Clock
 from seqwise.core.evaluation import Evaluation
 from seqwise.core.inputs import Inputs, read_paths
 from seqwise.core.model import Model
+from seqwise.core.signatures import evaluate_method
 from seqwise.core.threads import map_batches
 from seqwise.data.batches import chunks_of
 from seqwise.data.splits import marked_test
@@ -27,7 +28,10 @@ from seqwise.tasks.transcribe.formats import read_clips
 from seqwise.tasks.transcribe.predictor import DecodeOptions, Recogniser, Transcript
 from seqwise.tasks.transcribe.report import sections
 from seqwise.tasks.transcribe.settings import TranscribeSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 USUAL_WEIGHT = 0.5
 
@@ -46,6 +50,7 @@ class Transcriber(Model[Transcript]):
 
     task = "transcribe"
     settings_class = TranscribeSettings
+    train = TrainMethod(TranscribeSettings)
     reads = "sound"
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
@@ -84,6 +89,8 @@ class Transcriber(Model[Transcript]):
             error_rates([clip.text for clip in clips], [one.text for one in heard]), lambda: sections(clips, heard)
         )
 
+    evaluate = evaluate_method(examine)
+
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, self._column("path_column", text_column), SUFFIXES_WITH_SOUND, "sound files")
 
@@ -105,7 +112,7 @@ class Transcriber(Model[Transcript]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.transcribe.dataset import prepare
 
         dataset = prepare(data, dev, settings, parent, clock)

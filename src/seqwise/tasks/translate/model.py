@@ -3,13 +3,14 @@
 import contextlib
 import logging
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.core.evaluation import Evaluation, Section
 from seqwise.core.inputs import Inputs, read_texts
 from seqwise.core.model import Model
+from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import Ragged, chunks
 from seqwise.data.splits import marked_test
 from seqwise.decoding import error_analysis
@@ -26,7 +27,10 @@ from seqwise.tasks.translate import report
 from seqwise.tasks.translate.formats import SOURCE_NAMES, PairReader, tidy
 from seqwise.tasks.translate.preprocessor import Preprocessor
 from seqwise.tasks.translate.settings import TranslateSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +40,7 @@ class Translator(Model[Output]):
 
     task = "translate"
     settings_class = TranslateSettings
+    train = TrainMethod(TranslateSettings)
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
@@ -103,6 +108,8 @@ class Translator(Model[Output]):
             text_scores(written, references) | by_length | error_analysis.verdict(mistakes, search), shown
         )
 
+    evaluate = evaluate_method(examine)
+
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_texts(path, encoding, text_column, self._source_column(), SOURCE_NAMES)
 
@@ -135,7 +142,7 @@ class Translator(Model[Output]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: TranslateSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.translate.dataset import prepare
 
         dataset, preprocessor = prepare(data, dev, settings, parent)

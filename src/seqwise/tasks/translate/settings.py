@@ -1,17 +1,16 @@
 """The translator's settings."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from seqwise.core.settings import GroupColumnSettings, VectorSettings, setting
+from seqwise.core.settings import GroupColumnSettings, OptionalPaths, VectorSettings, setting
 from seqwise.training.seq2seq.settings import DecoderSettings
 
 
 @dataclass(frozen=True, kw_only=True)
 class TranslateSettings(GroupColumnSettings, VectorSettings, DecoderSettings):
-    target: list[Path] | None = setting(None, saved=False)
+    target: OptionalPaths = setting(None, saved=False)
     """For each file of DATA, the file with its outputs, line by line. Without this, DATA are tables."""
-    dev_target: list[Path] | None = setting(None, saved=False)
+    dev_target: OptionalPaths = setting(None, saved=False)
     """The same for each --dev file."""
     source_column: str | None = None
     """The name or number of a table's column of inputs. By default `source`, or the first with text."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from seqwise.core.evaluation import Evaluation
 from seqwise.core.inputs import Inputs, read_paths
 from seqwise.core.model import Model
 from seqwise.core.results import Result
+from seqwise.core.signatures import checking_keywords, evaluate_method
 from seqwise.core.threads import map_batches
 from seqwise.data.splits import marked_test
 from seqwise.errors import InputError, needing_extra
@@ -29,7 +30,10 @@ from seqwise.tasks.wake.listener import TRAILING_SILENCE, Detection, Listener, W
 from seqwise.tasks.wake.report import sections
 from seqwise.tasks.wake.scoring import ClipScores, scores
 from seqwise.tasks.wake.settings import WakeSettings
-from seqwise.training.trainer import Trainer
+from seqwise.training.method import TrainMethod
+
+if TYPE_CHECKING:
+    from seqwise.training.trainer import Trainer
 
 _MOST_NAMED = 10
 
@@ -49,6 +53,7 @@ class WakeWord(Model[Detections]):
 
     task = "wake"
     settings_class = WakeSettings
+    train = TrainMethod(WakeSettings)
     reads = "sound"
     needs_data = False
 
@@ -57,6 +62,11 @@ class WakeWord(Model[Detections]):
         self._wake_session = WakeSession(bundle)
         self.threshold = float(bundle.preprocessor["threshold"])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Keep the threshold too, which the user may have changed."""
+        return *super().__reduce__(), {"threshold": self.threshold}
+
+    @checking_keywords
     def stream(self, *, threshold: float | None = None) -> Listener:
         """A new stream, with a state of its own.
 
@@ -99,6 +109,8 @@ class WakeWord(Model[Detections]):
             log.warning(doubt)
         return Evaluation(scores(recordings, heard, level), lambda: sections(recordings, heard, level))
 
+    evaluate = evaluate_method(examine)
+
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         return read_paths(path, encoding, self._column("path_column", text_column), SUFFIXES_WITH_SOUND, "sound files")
 
@@ -135,7 +147,7 @@ class WakeWord(Model[Detections]):
     @contextlib.contextmanager
     def _trainer(
         cls, data: list[Any], dev: list[Any] | None, settings: WakeSettings, parent: Bundle | None, clock: Clock
-    ) -> Iterator[Trainer]:
+    ) -> Iterator["Trainer"]:
         from seqwise.tasks.wake.dataset import WakeDataset
 
         dataset = WakeDataset(data, dev, settings, parent, clock)

@@ -1,29 +1,29 @@
 """A wake word's settings."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
-from seqwise.core.settings import NetworkSettings, PathColumnSettings, setting
+from seqwise.core.settings import NetworkSettings, OptionalNames, OptionalPaths, PathColumnSettings, setting
 from seqwise.errors import InputError
 from seqwise.io.sources import as_list
 
 
 @dataclass(frozen=True, kw_only=True)
 class WakeSettings(PathColumnSettings, NetworkSettings):
-    background: list[Path] | None = setting(None, saved=False)
+    background: OptionalPaths = setting(None, saved=False)
     """Sound without the phrase: files, folders or tables of paths. May be repeated."""
     phrase: str | None = None
     """The phrase as it is spelled, for synthetic voices to say."""
     language: str | None = None
     """The language of --phrase, as espeak-ng names it. By default Mandarin for Chinese characters, or else English."""
-    voice: list[str] | None = setting(None, saved=False)
+    voice: OptionalNames = setting(None, saved=False)
     """A Piper voice, by its name on the hub or its .onnx file; or `none`, for espeak-ng alone. May be repeated."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("background", "voice"):
-            if (value := getattr(self, name)) is not None:
+            value = getattr(self, name)
+            if value is not None:
                 object.__setattr__(self, name, as_list(value))
         if self.phrase is None and (self.voice or self.language):
             raise InputError("--voice and --language say how --phrase is spoken. Give that too.")
