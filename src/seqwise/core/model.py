@@ -62,10 +62,6 @@ class Model(ABC, Generic[Answer]):
     def examine(self, data: Data, *, encoding: str | None = None) -> Evaluation:
         """Return the scores on labelled data, and what a report shows of them."""
 
-    def evaluate(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
-        """Score the model on labelled data. The arguments are those of `examine`."""
-        return self.examine(*arguments, **keywords).scores
-
     @abstractmethod
     def summary(self) -> dict[str, Any]:
         """Return the part of `info` that is particular to the task."""

@@ -49,7 +49,7 @@ class Classification(Result):
 
     @classmethod
     def of(cls, names: list[str], row: np.ndarray, best: int, confidence: float) -> "Classification":
-        """With many classes, `probabilities` is most of a result's time and memory. So it is built when asked for."""
+        """Return a result that builds `probabilities` on demand, since with many classes that is most of its cost."""
         result = cls(names[best], confidence, {})
         del result.probabilities
         result.__dict__["_scores"] = names, row
@@ -74,7 +74,7 @@ class Classification(Result):
     def cells(self) -> dict[str, Any]:
         cells: dict[str, Any] = {
             "prediction": self.label if self.labels is None else ", ".join(self.labels),
-            "confidence": self.confidence and round(self.confidence, 4),
+            "confidence": None if self.confidence is None else round(self.confidence, 4),
         }
         if self.rating is not None:
             cells["expected_rating"] = round(self.rating, 2)

@@ -7,13 +7,17 @@ from seqwise.core.settings import FrozenVectorSettings, PathColumnSettings, Text
 
 LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
 
+# For small data and for large.
+_DROPOUTS = {"text": (0.4, 0.3), "dna": (0.4, 0.15)}
+_OTHER_DROPOUTS = (0.2, 0.15)
+
 Kind = Literal["text", "dna", "series", "audio", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifySettings(TextColumnSettings, PathColumnSettings, FrozenVectorSettings):
     architecture = (*FrozenVectorSettings.architecture, "kind", "both_strands")
-    remembered = ("group_column",)  # The preparation keeps the others, whether they were given or found.
+    remembered = ("group_column",)  # The preprocessor keeps the others, whether they were given or found.
 
     label_column: str | None = None
     """The name or number of the column of labels. Found by default."""
@@ -41,16 +45,17 @@ class ClassifySettings(TextColumnSettings, PathColumnSettings, FrozenVectorSetti
             sized = self.with_defaults(
                 layers=2, hidden=96, dropout=0.15, batch_tokens=min(4000, max(steps // 60, 8 * steps // examples))
             )
+        small_data_dropout, large_data_dropout = _DROPOUTS.get(str(self.kind), _OTHER_DROPOUTS)
         return sized.with_defaults(
             cell="lstm",
             layers=1,
             hidden=64 if steps < 2 * LARGE else 96,
-            dropout={"text": (0.4, 0.3), "dna": (0.4, 0.15)}.get(str(self.kind), (0.2, 0.15))[steps >= LARGE],
+            dropout=large_data_dropout if steps >= LARGE else small_data_dropout,
             learning_rate=5e-3,
             batch_tokens=min(2000, max(steps // 150, 8 * steps // examples)),
         )
 
 
 def default_epochs(steps: int, kind: str | None) -> int:
-    """Small data needs more passes than large."""
+    """Return how many passes to make. Small data needs more than large."""
     return min(60, max(2, round((70 if kind == "audio" else 16) * (150_000 / steps) ** 0.5)))

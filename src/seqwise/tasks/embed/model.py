@@ -85,7 +85,8 @@ class WordVectors(Model[Embedding]):
         """Write the `format` given, or else the one that the name implies: .txt or .vec, .bin, or anything else."""
         if format not in (None, *get_args(VectorFormat)):
             raise InputError(f"There is no format {format!r}. Choose one of: {', '.join(get_args(VectorFormat))}.")
-        if (format := format or format_of(path)) == "seqwise":
+        format = format or format_of(path)
+        if format == "seqwise":
             super().save(path, force=force)
         else:
             with open_output(path, force=force) as file:
@@ -93,12 +94,12 @@ class WordVectors(Model[Embedding]):
 
     @property
     def words(self) -> list[str]:
-        """The most frequent first."""
+        """The words that have vectors, the most frequent first."""
         return self.space.words
 
     @property
     def matrix(self) -> np.ndarray:
-        """(V, D), a row for each of `words`."""
+        """The vectors (V, D), with a row for each of `words`."""
         return self.space.matrix
 
     def __len__(self) -> int:
@@ -126,12 +127,15 @@ class WordVectors(Model[Embedding]):
             return self.space.nearest([b, c], [a], count)
 
     def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Embedding]:
-        """A word's vector, or the mean of the vectors of a text's words."""
+        """Return a word's vector, or the mean of the vectors of a text's words."""
         results = []
         rules = WordRules(tokenized=True) if tokenized else self._rules
         for text in self._texts(texts):
-            words = [piece for chunk in text.split() for piece in ([chunk] if chunk in self else rules.split(chunk))]
-            words = [text.strip()] if len(words) > 1 and text.strip() in self else words
+            words = []
+            for chunk in text.split():
+                words += [chunk] if chunk in self else rules.split(chunk)
+            if len(words) > 1 and text.strip() in self:  # A phrase may have a vector of its own.
+                words = [text.strip()]
             rows = list(map(self.space.find, words))
             known = [row for row in rows if row is not None]
             vector = self.matrix[known].mean(0).tolist() if known else []

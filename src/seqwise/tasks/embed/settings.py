@@ -57,8 +57,9 @@ class EmbedSettings(TextColumnSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         method = self.method or "skipgram"
+        is_method_open = self.resume and not self.method  # The checkpoint will say.
         for name, methods in _ONLY_FOR.items():
-            if getattr(self, name) is not None and method not in methods and not (self.resume and not self.method):
+            if getattr(self, name) is not None and method not in methods and not is_method_open:
                 raise InputError(f"{option_name(name)} does not apply to --method {method}. Leave it out.")
         if method != "nplm" and self.device not in ("auto", "cpu") and not self.resume:
             raise InputError(f"--method {method} runs on the CPU. Leave out --device.")

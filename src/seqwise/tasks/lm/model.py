@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
 
 _SAMPLES_AT_ONCE = 128
+_LARGEST_EXPONENT = 700  # Not much more would overflow a float.
 
 
 @dataclass
@@ -43,7 +44,8 @@ class Likelihood(Result):
     unknown: list[str]
 
     def cells(self) -> dict[str, Any]:
-        return {name: (value := getattr(self, name)) and round(value, 4) for name in ("log_probability", "perplexity")}
+        scores = {"log_probability": self.log_probability, "perplexity": self.perplexity}
+        return {name: None if score is None else round(score, 4) for name, score in scores.items()}
 
     def __str__(self) -> str:
         return "" if self.log_probability is None else f"{self.log_probability:.4f}\t{self.perplexity:.2f}\t{self.text}"
@@ -70,11 +72,11 @@ class LanguageModel(Model[Likelihood]):
         return self._scorer.is_running
 
     def predict(self, texts: Iterable[str], /) -> list[Likelihood]:
-        """The probability of each text as a whole line, its end included."""
+        """Return the probability of each text as a whole line, its end included."""
         return [result for chunk in chunks(self._texts(texts)) for result in self._score(chunk)]
 
     def rank(self, candidates: Iterable[str]) -> list[Likelihood]:
-        """The candidates, likeliest first."""
+        """Return the candidates, likeliest first."""
         return sorted(
             self.predict(candidates), key=lambda r: math.inf if r.log_probability is None else -r.log_probability
         )
@@ -95,13 +97,14 @@ class LanguageModel(Model[Likelihood]):
         """Write `n` texts that start with `prefix`. `options` are the fields of `Sampling`."""
         pieces: list[list[str]] = []
         for index, piece in self.stream(n, prefix=prefix, **options):
-            pieces += [[]] if index == len(pieces) else []
+            if index == len(pieces):
+                pieces.append([])
             pieces[index].append(piece)
         return list(map("".join, pieces))
 
     @sampling_method(Sampling)
     def stream(self, n: int = 1, *, prefix: str = "", **options: Any) -> Iterator[tuple[int, str]]:
-        """`sample`'s texts one after another, as pieces that come when they are ready, each with its text's index."""
+        """Yield the texts of `sample` one after another, in pieces as they are ready, each with its text's index."""
         sampling = Sampling(**options)
         generators = sampling.generators(n)
         known = self._tokenizer.vocabulary.rows
@@ -116,7 +119,7 @@ class LanguageModel(Model[Likelihood]):
         return {"unit": self._tokenizer.unit, "vocabulary": len(self._tokenizer.vocabulary)}
 
     def _score(self, texts: list[str]) -> list[Likelihood]:
-        """A text with line breaks is the sum of its lines."""
+        """Score texts. One with line breaks has the sum of its lines."""
         parts = [[tidy(line, self.is_running) for line in text.rstrip().split("\n")] for text in texts]
         scored = self._scorer.score(list(chain.from_iterable(parts)), apart=True)
         lines = zip(scored.lines, scored.by_line().tolist(), strict=True)
@@ -126,7 +129,7 @@ class LanguageModel(Model[Likelihood]):
             total = sum(score for _, score in own)
             size = sum(len(tokens) + 1 for tokens, _ in own)
             unknown = [self._tokenizer.spell(token) for tokens, _ in own for token in tokens if token not in known]
-            result = Likelihood(text, total, math.exp(min(-total / size, 700)), unknown)
+            result = Likelihood(text, total, math.exp(min(-total / size, _LARGEST_EXPONENT)), unknown)
             results.append(result if text.strip() else Likelihood(text, None, None, []))
         warn_of_unknown(token for result in results for token in result.unknown)
         return results

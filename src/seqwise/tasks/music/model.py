@@ -47,7 +47,8 @@ class PieceLikelihood(Result):
     steps: int
 
     def cells(self) -> dict[str, Any]:
-        return {"log_probability": self.log_probability and round(self.log_probability, 4), "steps": self.steps}
+        rounded = None if self.log_probability is None else round(self.log_probability, 4)
+        return {"log_probability": rounded, "steps": self.steps}
 
     def __str__(self) -> str:
         return "" if self.log_probability is None else f"{self.log_probability:.4f}\t{self.steps}"
@@ -67,7 +68,7 @@ class Composer(Model[PieceLikelihood]):
         self._grid = bundle.settings["steps_per_beat"]
 
     def predict(self, pieces: Iterable[Any], /) -> list[PieceLikelihood]:
-        """The probability of each piece, given as a piano roll or as the path of a file that holds just one."""
+        """Return the probability of each piece, given as a piano roll or as the path of a file that holds just one."""
         found = [self._piece(item, f"Piece {number}") for number, item in self._numbered(pieces)]
         return [
             PieceLikelihood(float(scores.sum()) if piece.steps else None, piece.steps)
@@ -105,8 +106,10 @@ class Composer(Model[PieceLikelihood]):
 
     @sampling_method(Sampling)
     def stream(self, n: int = 1, *, prefix: Any = None, **options: Any) -> Iterator[Tune]:
+        """Yield the pieces of `sample`, each as it is ready."""
         sampling = Sampling(**options)
-        if (length := sampling.length or _MOST_BEATS * self._grid) > MOST_STEPS:
+        length = sampling.length or _MOST_BEATS * self._grid
+        if length > MOST_STEPS:
             raise InputError(f"--length is {length}, but a piece has at most {MOST_STEPS:,} steps.")
         opening = self._piece([] if prefix is None else prefix, "The prefix").tokens()[:-1]
         start = self._graphs.start(1, opening)
@@ -116,7 +119,9 @@ class Composer(Model[PieceLikelihood]):
             drawn = sample(self._graphs, *start, [generator], sampling, shortest=_LEAST_TOKENS)
             for _, (token,) in islice(drawn, _MOST_NOTES * length):
                 tokens.append(token)
-                if (steps := steps + (token in (NEXT, HOLD))) == length:
+                if token in (NEXT, HOLD):
+                    steps += 1
+                if steps == length:
                     break
             yield Tune(*Piece.of_tokens(tokens), self._grid, self.bundle.preprocessor["tempo"])
 
@@ -140,7 +145,7 @@ class Composer(Model[PieceLikelihood]):
         return entry.piece(self._grid)
 
     def _scores(self, pieces: list[Piece]) -> list[np.ndarray]:
-        """The log probability of each token of each piece."""
+        """Return the log probability of each token of each piece."""
         if not pieces:
             return []
         tokens = Ragged.of([piece.tokens() for piece in pieces])

@@ -5,6 +5,12 @@ from typing import Self
 
 from seqwise.core.settings import FrozenVectorSettings
 
+# Sizes of training data, in tokens.
+_SMALL = 5_000
+_MEDIUM = 150_000
+_LARGE = 500_000
+_DEEP_TOKENS_PER_MINUTE = 100_000  # the most that two layers have time for
+
 
 @dataclass(frozen=True, kw_only=True)
 class TagSettings(FrozenVectorSettings):
@@ -16,11 +22,20 @@ class TagSettings(FrozenVectorSettings):
     def sized_for(self, tokens: int) -> Self:
         """Fill in what was left open, for training data of this many tokens."""
         # A second layer pays once there is data to learn it from, and time for a few dozen passes.
-        is_deep = tokens >= 500_000 if self.minutes is None else 150_000 <= tokens <= 100_000 * self.minutes
+        if self.minutes is None:
+            is_deep = tokens >= _LARGE
+        else:
+            is_deep = _MEDIUM <= tokens <= _DEEP_TOKENS_PER_MINUTE * self.minutes
+        if tokens < _SMALL:
+            hidden = 64
+        elif is_deep and tokens >= _LARGE:
+            hidden = 192
+        else:
+            hidden = 128
         return self.with_defaults(
             cell="lstm",
             layers=2 if is_deep else 1,
-            hidden=64 if tokens < 5_000 else 192 if is_deep and tokens >= 500_000 else 128,
+            hidden=hidden,
             dropout=0.4,
             learning_rate=8e-3,
             batch_tokens=min(1000, max(100, tokens // 100)),
@@ -28,5 +43,5 @@ class TagSettings(FrozenVectorSettings):
 
 
 def default_epochs(tokens: int) -> int:
-    """Small data needs more passes than large."""
+    """Return how many passes to make. Small data needs more than large."""
     return min(40, max(3, round(25 * (200_000 / tokens) ** 0.6)))

@@ -35,9 +35,9 @@ if TYPE_CHECKING:
 
 USUAL_WEIGHT = 0.5
 
-# files, and bytes
-_CHUNK = 32
-_SMALL_FILE = 1_000_000
+_CHUNK = 32  # files
+_SMALL_FILE = 1_000_000  # bytes
+_LEAST_COVERAGE = 0.3  # the share of this model's letters that a language model must know
 
 log = logging.getLogger(__name__)
 
@@ -98,12 +98,13 @@ class Transcriber(Model[Transcript]):
         return {"decoder": self.bundle.settings["decoder"], "symbols": len(self._recogniser.tokenizer.vocabulary) - 2}
 
     def _lm_scorer(self, lm: Any) -> LMScorer | None:
-        """The last one is kept, since `run` asks again for each batch."""
+        """Return the scorer for `lm`. The last one is kept, since `run` asks again for each batch."""
         if lm is not None and lm != self._cached_lm[0]:
             bundle = lm.bundle if isinstance(lm, Model) else Bundle.load(lm)
             if bundle.task != "lm":
                 raise InputError(f"--lm is a `{bundle.task}` model. Give one made by `seqwise train lm`.")
-            if (lm_scorer := LMScorer(bundle, self._recogniser.tokenizer)).coverage < 0.3:
+            lm_scorer = LMScorer(bundle, self._recogniser.tokenizer)
+            if lm_scorer.coverage < _LEAST_COVERAGE:
                 raise InputError("--lm knows few of the letters that this model writes. Is the language right?")
             self._cached_lm = lm, lm_scorer
         return None if lm is None else self._cached_lm[1]
@@ -129,7 +130,7 @@ def _spectrogram_ahead(sound: Any) -> Iterable[np.ndarray]:
 
 
 def _spectrogram(sound: Any) -> Iterator[np.ndarray]:
-    """A blank line is an empty input."""
+    """Yield a sound's frames in blocks. A blank line is an empty input."""
     if isinstance(sound, str) and not sound.strip():
         return
     loudest = -np.inf

@@ -32,6 +32,8 @@ from seqwise.training.method import TrainMethod
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
 
+_LENGTH_TOLERANCE = 1.2  # times the longest input in training
+
 log = logging.getLogger(__name__)
 
 
@@ -44,7 +46,8 @@ class Translator(Model[Output]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preprocessor = preprocessor = Preprocessor.from_dict(bundle)
+        preprocessor = Preprocessor.from_dict(bundle)
+        self._preprocessor = preprocessor
         bundle.check_rows("encoder.table", len(preprocessor.source.vocabulary), "tokens")
         self._generator = Generator(bundle, preprocessor.target, preprocessor.length_limit, threads)
 
@@ -134,7 +137,8 @@ class Translator(Model[Output]):
         for output, line in zip(outputs, lines, strict=True):
             output.unknown = [preprocessor.source.spell(token) for token in line if token not in known] or None
         warn_of_unknown(token for output in outputs for token in output.unknown or ())
-        if too_long := (sources.lengths > 1.2 * preprocessor.longest_source).sum():
+        too_long = (sources.lengths > _LENGTH_TOLERANCE * preprocessor.longest_source).sum()
+        if too_long:
             log.warning("%d inputs are longer than any in training, so outputs may lack parts. Split them.", too_long)
         return sources, outputs
 

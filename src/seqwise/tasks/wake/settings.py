@@ -29,13 +29,14 @@ class WakeSettings(PathColumnSettings, NetworkSettings):
             raise InputError("--voice and --language say how --phrase is spoken. Give that too.")
 
     def sized(self, is_continued: bool) -> Self:
-        """The network is as large as a listener can afford, whatever the data."""
+        """Fill in what was left open. The network is as large as a listener can afford, whatever the data."""
         rate = 1e-3 if is_continued else 4e-3
         return self.with_defaults(cell="lstm", layers=2, hidden=96, dropout=0.1, learning_rate=rate, batch_tokens=1600)
 
 
-def default_epochs(takes: int, is_synthetic: bool, is_continued: bool) -> int:
-    """Of 100 steps each. A few utterances are soon learned by heart, and other voices are then missed."""
+def default_epochs(utterances: int, is_synthetic: bool, is_continued: bool) -> int:
+    """Return how many epochs of 100 steps to train. Few utterances are soon memorised, and other voices then missed."""
     if is_continued:
         return 4
-    return min(150, max(round(4 * takes**0.6), 10, 25 * is_synthetic))
+    fewest = 25 if is_synthetic else 10
+    return min(150, max(round(4 * utterances**0.6), fewest))

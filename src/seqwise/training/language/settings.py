@@ -9,6 +9,7 @@ from seqwise.core.settings import NetworkSettings, rounded_size, setting
 
 MOST_EPOCHS = 60  # of a timed run
 
+_SMALL_VOCABULARY = 1000  # as of characters or notes
 _WORK_A_MINUTE = 2.2e13  # floating-point operations, on two ordinary cores
 
 
@@ -24,16 +25,19 @@ class LanguageSettings(NetworkSettings):
     def sized_for(self, tokens: int, vocabulary: int) -> Self:
         """Fill in what was left open, for a corpus of this many tokens."""
         minutes = self.minutes or 2
-        is_small = vocabulary < 1000
-        hidden = self.hidden or rounded_size(
-            min((260 if is_small else 325) * minutes**0.2, 512 * (tokens / 1e6) ** 0.3)
-        )
+        is_small = vocabulary < _SMALL_VOCABULARY
+        hidden_by_time = (260 if is_small else 325) * minutes**0.2
+        hidden_by_data = 512 * (tokens / 1e6) ** 0.3
+        hidden = self.hidden or rounded_size(min(hidden_by_time, hidden_by_data))
         dim = self.dim or min(hidden, 96 if is_small else 384)
         work = 6 * (4 * hidden * (dim + hidden) + dim * (hidden + min(vocabulary, 1200))) + 1e6  # for a token
-        timed_passes = self.minutes and min(self.minutes * _WORK_A_MINUTE / work / tokens, MOST_EPOCHS)
         batch_tokens = self.batch_tokens or int(np.clip(tokens // 100, 128, 2048))
-        counted_passes = self.epochs or (self.steps and self.steps * batch_tokens / tokens)
-        passes = timed_passes or counted_passes or default_epochs(tokens, vocabulary)
+        if self.minutes:
+            passes = min(self.minutes * _WORK_A_MINUTE / work / tokens, MOST_EPOCHS)
+        elif self.steps:
+            passes = self.steps * batch_tokens / tokens
+        else:
+            passes = self.epochs or default_epochs(tokens, vocabulary)
         # The more often the corpus is read, the more there is to gain from not memorising it.
         dropout = float(np.clip(0.085 * np.log2(passes), 0, 0.5)) * (0.6 if is_small else 1)
         return self.with_defaults(
@@ -49,5 +53,5 @@ class LanguageSettings(NetworkSettings):
 
 
 def default_epochs(tokens: int, vocabulary: int) -> int:
-    """Characters and notes say less than words, and cost less."""
-    return min(30, max(1, round((7 if vocabulary < 1000 else 5) * (1_000_000 / tokens) ** 0.4)))
+    """Return how many passes to make. Characters and notes say less than words, and cost less."""
+    return min(30, max(1, round((7 if vocabulary < _SMALL_VOCABULARY else 5) * (1_000_000 / tokens) ** 0.4)))

@@ -30,17 +30,21 @@ class DecoderSettings(NetworkSettings):
         """Fill in what was left open, for outputs of this many tokens in all."""
         is_small = vocabulary < 500
         by_time = (128 if is_small else 205) * (self.minutes or 3) ** 0.14
-        hidden = self.hidden or rounded_size(min(by_time, max(64, 340 * (tokens / 4e5) ** 0.3)))
-        timed_passes = self.minutes and min(
-            self.minutes * _WORK_A_MINUTE / (330 * hidden**2 + 1e6) / tokens, MOST_EPOCHS
-        )
-        passes = timed_passes or self.epochs or default_epochs(tokens)
+        by_data = max(64, 340 * (tokens / 4e5) ** 0.3)
+        hidden = self.hidden or rounded_size(min(by_time, by_data))
+        work = 330 * hidden**2 + 1e6  # for a token
+        if self.minutes:
+            passes = min(self.minutes * _WORK_A_MINUTE / work / tokens, MOST_EPOCHS)
+        else:
+            passes = self.epochs or default_epochs(tokens)
+        # The more often the data is read, the more there is to gain from not memorising it.
+        dropout = float(np.clip(0.075 * np.log2(passes), 0.02, 0.4)) * (0.5 if is_small else 1)
         return self.with_defaults(
             cell="lstm",
             layers=1,
             hidden=hidden,
             attention="additive" if self.stepwise else "dot",
-            dropout=round(float(np.clip(0.075 * np.log2(passes), 0.02, 0.4)) * (0.5 if is_small else 1), 2),
+            dropout=round(dropout, 2),
             learning_rate=6e-3,
             batch_tokens=int(np.clip(tokens // 150, 128, 1000 if is_small else 2000)),
         )
