@@ -48,8 +48,11 @@ import joblib, seqwise
 def predict(model, inputs):
     return model.predict(inputs)
 
-if __name__ == "__main__":
+def train():
     seqwise.Tagger.train([(["Ada", "left"], ["B-PER", "O"]), (["We", "left"], ["O", "O"])], steps=2, threads=2)
+
+if __name__ == "__main__":
+    train()
     paths = sorted(pathlib.Path().glob("*-format-1.seqwise"))
     jobs = [(seqwise.load(p, threads=2), json.loads(p.with_suffix(".json").read_bytes())["inputs"][:1]) for p in paths]
     expected = [predict(*job) for job in jobs]
@@ -60,6 +63,9 @@ if __name__ == "__main__":
         assert os.wait()[1] == 0
         with multiprocessing.get_context("fork").Pool(1) as pool:
             assert pool.starmap_async(predict, jobs).get(60) == expected
+            refused = pool.apply_async(train)
+            refused.wait(60)
+            assert refused.ready() and not refused.successful()
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.starmap_async(predict, jobs).get(60) == expected
     assert joblib.Parallel(2, timeout=60)(joblib.delayed(predict)(*job) for job in jobs) == expected

@@ -89,7 +89,7 @@ def test_beyond_a_sample_of_ascii_text_is_utf_8_or_refused(write, monkeypatch):
     monkeypatch.setattr(text, "_SAMPLE_BYTES", 100)
     lines = ["plain words"] * 20 + ENGLISH
     assert list(read_lines(write("\n".join(lines)))) == lines
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding`"):
         list(read_lines(write("\n".join(lines), encoding="cp1252")))
 
 

@@ -32,7 +32,7 @@ def parent(tmp_path_factory):
 
 def test_data_that_would_harm_the_old_labels_is_refused(parent, toy_model):
     new = [(f"refund {number}", "billing") for number in range(10)]
-    with pytest.raises(InputError, match="no example of 2 of the --from model's labels: a, b"):
+    with pytest.raises(InputError, match="no example of 2 of `from_model`'s labels: a, b"):
         Classifier.train(new, from_model=parent)
     with pytest.raises(InputError, match=r"only about 20 examples.* needs 400 or more"):
         Classifier.train(new + noise(20), from_model=parent)
@@ -96,7 +96,7 @@ def test_the_filter_misses_nothing_and_claims_little():
 @pytest.mark.parametrize("model", [Classifier, LanguageModel])
 def test_the_training_data_is_no_dev_split(model, write):
     path = write(toys.table(toys.reviews(20)), "data.csv")
-    with pytest.raises(InputError, match="--dev is the training data"):
+    with pytest.raises(InputError, match="`dev` is the training data"):
         model.train(path, dev=path)
 
 

@@ -79,7 +79,7 @@ def test_a_timed_run_ends_on_time_when_the_machine_changes_speed(later_cost):
 
 
 def test_too_few_minutes_says_how_many_are_needed():
-    with pytest.raises(InputError, match=r"at least --minutes 0\.07"):
+    with pytest.raises(InputError, match=r"at least `minutes=0\.07`"):
         Counter().train(minutes=0.01)
 
 

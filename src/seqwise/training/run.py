@@ -1,6 +1,8 @@
 """One training run, from checking the output path to the finished model."""
 
 import gc
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +14,7 @@ from seqwise.core.model import Model
 from seqwise.core.ranks import rank
 from seqwise.core.settings import Settings
 from seqwise.core.threads import blas_threads
-from seqwise.errors import InputError
+from seqwise.errors import InputError, TrainingError
 from seqwise.flags import for_caller
 from seqwise.io.sources import Data, as_list, is_path
 from seqwise.io.text import Source
@@ -20,6 +22,8 @@ from seqwise.training.checkpoint import Checkpoint
 from seqwise.training.loop import Loop, Progress
 
 _NEVER = 1 << 30  # as a threshold of the garbage collector
+
+_threads_started_in: set[int] = set()  # the ids of processes; a forked child inherits its parent's
 
 
 def train_model(
@@ -33,6 +37,7 @@ def train_model(
     settings: Settings,
 ) -> Model[Any]:
     """Train a model. The arguments are those of its class's `train`."""
+    _check_not_forked()
     data = as_list(data)
     dev = None if dev is None else as_list(dev)
     checkpoint = None
@@ -61,9 +66,20 @@ def train_model(
             stack.enter_context(checkpoint.claimed())
         with _without_full_collections():
             trainer = stack.enter_context(model_class._trainer(data, dev, settings, parent, clock))
+        if "torch" in sys.modules and settings.threads != 1:
+            _threads_started_in.add(os.getpid())
         loop = Loop(trainer, settings, checkpoint, clock)
         bundle = loop.train(progress or (lambda _: None), save)
     return model_class(bundle, settings.threads)
+
+
+def _check_not_forked() -> None:
+    """Refuse to train where OpenMP would wait for ever, for threads that only the parent process has."""
+    if _threads_started_in - {os.getpid()}:
+        raise TrainingError(
+            "This process was forked from one that has trained, so it cannot train. "
+            'Start it with multiprocessing.get_context("spawn"), or with joblib.'
+        )
 
 
 @contextmanager

@@ -117,7 +117,7 @@ def test_a_known_word_in_a_name_does_not_make_a_column_text(write, first):
     try:
         assert text_column(found, None) == 1
     except InputError as error:
-        assert (cell, "--text-column" in str(error)) == ("Jan 5", True)
+        assert (cell, "`text_column`" in str(error)) == ("Jan 5", True)
 
 
 def test_a_damaged_row_does_not_put_quotation_marks_into_every_cell():

@@ -95,7 +95,7 @@ def test_going_on_from_a_model_adds_labels(toy_model):
     more = reviews(200, 1) + [(f"refund {word} please", "billing") for word in FILLERS * 2]
     model = Classifier.train(more, from_model=toy_model("classify"), epochs=3)
     assert [result.label for result in model.predict(["refund please", "tasty", "难吃"])] == ["billing", "pos", "neg"]
-    with pytest.raises(InputError, match="--hidden is 8"):
+    with pytest.raises(InputError, match="`hidden` is 8"):
         Classifier.train(more, from_model=toy_model("classify"), hidden=8)
 
 

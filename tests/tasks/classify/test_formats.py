@@ -67,9 +67,9 @@ def test_series_formats_agree(content, write):
 
 def test_columns_are_asked_for_when_they_are_ambiguous(write):
     path = write(table([(text, text[::-1], label, label[0]) for text, label in PAIRS], ("one", "two", "kind", "sort")))
-    with pytest.raises(InputError, match=r"'kind', 'sort'\. Give --label-column"):
+    with pytest.raises(InputError, match=r"'kind', 'sort'\. Give `label_column`"):
         read(path)
-    with pytest.raises(InputError, match=r"'one', 'two'\. Give --text-column"):
+    with pytest.raises(InputError, match=r"'one', 'two'\. Give `text_column`"):
         read(path, label_column="kind")
     assert read(path, label_column="KIND", text_column="2")[0][:2] == (PAIRS[0][0][::-1], ("pos",))
 
@@ -80,7 +80,7 @@ def test_columns_are_asked_for_when_they_are_ambiguous(write):
         (table([*PAIRS, ("so so", " ")]), "data.txt:14: the label is empty"),
         (table([(text, "pos") for text, _ in PAIRS]), "every example has the label 'pos'"),
         ("__label__a x\n__label__b y\nz\n", "data.txt:3: the label is empty"),
-        (">a\nACGT\n", "data.txt:1: there is no label.*--shuffled-negatives"),
+        (">a\nACGT\n", "data.txt:1: there is no label.*shuffled_negatives"),
         ("just some\nlines of text\nwith nothing else\n", "found no labels"),
         (table([*STEPS, ("b", 2, "x", 1, "run")], ("id", "t", "x", "y", "label")), "data.txt:7: found 'x'"),
         (table([*STEPS, ("b", 2, 1, 1, "walk")], ("id", "t", "x", "y", "label")), "data.txt:7: the series 'b'"),

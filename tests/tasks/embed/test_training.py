@@ -47,7 +47,7 @@ def test_resuming_on_one_thread_ends_where_an_uninterrupted_run_does(options, tm
             os.kill(os.getpid(), signal.SIGINT)
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt, match="--resume"):
+    with pytest.raises(KeyboardInterrupt, match="resume=True"):
         WordVectors.train(SENTENCES, output=tmp_path / "m", progress=interrupt, **options)
     signal.signal(signal.SIGINT, before)
     with pytest.raises(InputError, match="data has changed"):
@@ -94,10 +94,10 @@ def test_the_outputs_name_chooses_its_format(tmp_path):
     [
         ("", {}, "no line has two"),
         ("a\nb\n" * 9, {}, "no line has two"),
-        ("a b c", {"min_count": 2}, "give --min-count 1"),
+        ("a b c", {"min_count": 2}, "give `min_count=1`"),
         ("a b c", {"sample": 1e-30, "min_count": 1}, "Nothing was learned"),
-        ("a b", {"method": "glove", "negative": 5}, "--negative does not apply"),
-        ("a b", {"x_max": 5}, "--x-max does not apply"),
+        ("a b", {"method": "glove", "negative": 5}, "`negative` does not apply"),
+        ("a b", {"x_max": 5}, "`x_max` does not apply"),
     ],
 )
 def test_settings_that_train_nothing_leave_an_earlier_file_alone(write, text, options, message):
@@ -114,7 +114,7 @@ def test_vectors_are_not_written_into_their_corpus(write, tmp_path):
 
 
 def test_a_diverging_run_writes_no_model(tmp_path):
-    with pytest.raises(TrainingError, match="--learning-rate"):
+    with pytest.raises(TrainingError, match="learning_rate"):
         WordVectors.train(SENTENCES, output=tmp_path / "m", learning_rate=1, window=8, sample=0, negative=50, epochs=3)
     assert not (tmp_path / "m").exists()
 

@@ -228,5 +228,5 @@ def test_columns_go_by_name_too(write):
     conllu = write("1\tDogs\tdog\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n2\tran\trun\tVERB\tVBD\t_\t0\troot\t_\t_\n")
     ((example, _),) = read_records([conllu], TagSettings(word_column="lemma", tag_column="XPOS"))
     assert example == (["dog", "run"], ["NNS", "VBD"])
-    with pytest.raises(InputError, match="--tag-column is 'ner', but there is no such column"):
+    with pytest.raises(InputError, match="`tag_column` is 'ner', but there is no such column"):
         read_records([conllu], TagSettings(tag_column="ner"))

@@ -94,7 +94,7 @@ def test_from_adds_labels_and_words_and_keeps_what_was_learned(toy_model):
     assert barely.labels == ["LOC", "PER", "FOOD"]
     assert barely.evaluate(names(50))["f1"] > 0.9
     assert found(Tagger.train(data, from_model=toy_model("tag"), epochs=15), "We ate rice today.") == [("rice", "FOOD")]
-    with pytest.raises(InputError, match="--hidden is 8, but the --from model has 32"):
+    with pytest.raises(InputError, match="`hidden` is 8, but `from_model` has 32"):
         Tagger.train(data, from_model=toy_model("tag"), hidden=8)
 
 

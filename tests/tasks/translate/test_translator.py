@@ -53,7 +53,7 @@ def test_alternatives_are_ranked_and_leave_the_best_alone(toy_model):
     assert (several.text, several.alternatives[0].text, plain.text) == ("nil two one",) * 3
     assert len(scores) == 3 and scores == sorted(scores, reverse=True)
     assert model.predict(["120"], alpha=0)[0].score == pytest.approx(plain.score * 12, abs=1e-4)
-    with pytest.raises(InputError, match="--beam is 3001"):
+    with pytest.raises(InputError, match="`beam` is 3001"):
         model.predict(["1"], beam=3001)
 
 
@@ -105,7 +105,7 @@ def test_formats_agree(write):
         ("a\nb\nc\n", "A\nB\n\n", "source:3: this line has no partner"),
         ("a\nb\nc\n", "A\n\nC\n", "target:2: the output is empty"),
         ("a\tA\n\tB\n", None, "source:2: the input is empty"),
-        ("one\ntwo\n", None, "give --target"),
+        ("one\ntwo\n", None, "give `target`"),
         ("a\t" + "b" * 3000, None, "source:1: the text has 3,001 tokens"),
     ],
 )

@@ -130,7 +130,8 @@ class Composer(Model[PieceLikelihood]):
 
     def _read(self, data: list[Any], settings: MusicSettings) -> list[Entry]:
         entries = read_entries(data, settings)
-        if performances := performances_in(entries):
+        performances = performances_in(entries)
+        if performances:
             midi.best_grid(performances, self._grid)  # It says if the notes do not fit.
         return entries
 

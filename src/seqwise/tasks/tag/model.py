@@ -49,7 +49,7 @@ class Tagging(Result):
     tags: list[str]
 
     def __str__(self) -> str:
-        """The text with its entities marked: `[Harry Potter](PER) invented a new spell.`"""
+        """Return the text with its entities marked: `[Harry Potter](PER) invented a new spell.`"""
         pieces = []
         at = 0
         for entity in self.entities:
@@ -121,7 +121,7 @@ class Tagger(Model[Tagging]):
         return facts, {"crf.transitions": self._find.transitions, **self._preprocessor.featurizer.arrays()}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
-        """Spans are placed in all the texts at once, and only then dealt out."""
+        """Tag texts. For speed, spans are located in all of them at once, and only then split by text."""
         sentences = [self._preprocessor.tokenizer.split(text, tokenized) for text in texts]
         inputs = self._encode(sentences)
         joined = " ".join(texts)
@@ -140,7 +140,8 @@ class Tagger(Model[Tagging]):
         return list(map(Tagging, texts, _parts(entities, firsts), sentences, _parts(tags, edges)))
 
     def _encode(self, sentences: Sequence[list[str]]) -> WordFeatures:
-        if (longest := max(map(len, sentences))) > MOST_TOKENS:
+        longest = max(map(len, sentences))
+        if longest > MOST_TOKENS:
             raise InputError(f"A text has {longest:,} tokens, but the limit is {MOST_TOKENS:,}. Split it into lines.")
         return self._preprocessor.featurizer.encode(sentences)
 

@@ -68,7 +68,7 @@ class WakeWord(Model[Detections]):
 
     @checking_keywords
     def stream(self, *, threshold: float | None = None) -> Listener:
-        """A new stream, with a state of its own.
+        """Return a new stream, with a state of its own.
 
         listener = model.stream()
         for chunk in microphone:
@@ -77,7 +77,7 @@ class WakeWord(Model[Detections]):
         return Listener(self._wake_session, self._threshold(threshold))
 
     def predict(self, sounds: Iterable[Any], /, *, threshold: float | None = None) -> list[Detections]:
-        """Every time that the phrase is said, in recordings of any length."""
+        """Find every time that the phrase is said, in recordings of any length."""
         detect = partial(self._detect, self._threshold(threshold))
         return map_batches(detect, [sound for _, sound in self._numbered(sounds)], self.threads)
 
@@ -101,8 +101,8 @@ class WakeWord(Model[Detections]):
         if not said:
             raise InputError(f"{name_of(data)}: there are no recordings here. Give some of the phrase.")
         check_apart(said, others)
-        recordings = map_batches(partial(self._hear, is_recording=True), said, self.threads)
-        heard = map_batches(self._hear, others, self.threads)
+        recordings = map_batches(partial(self._score_clip, is_recording=True), said, self.threads)
+        heard = map_batches(self._score_clip, others, self.threads)
         if not any(one.seconds for one in heard):
             log.warning("With no sound in --background, false accepts are not counted. Misses alone prove little.")
         for doubt in islice(filter(None, (one.warning(level) for one in recordings)), _MOST_NAMED):
@@ -118,7 +118,8 @@ class WakeWord(Model[Detections]):
         return {name: value for name, value in self.bundle.preprocessor.items() if value is not None}
 
     def _threshold(self, given: float | None) -> float:
-        if not 0 < (threshold := self.threshold if given is None else given) < 1:
+        threshold = self.threshold if given is None else given
+        if not 0 < threshold < 1:
             raise InputError(f"--threshold is {threshold}. Give a number between 0 and 1.")
         return threshold
 
@@ -128,20 +129,21 @@ class WakeWord(Model[Detections]):
         listener = self.stream(threshold=threshold)
         return Detections([*(found for block in read_sound(sound) for found in listener(block)), *listener.finish()])
 
-    def _hear(self, clip: Clip, is_recording: bool = False) -> ClipScores:
+    def _score_clip(self, clip: Clip, is_recording: bool = False) -> ClipScores:
         listener = self.stream()
         spectrogram = Spectrogram()
         samples = 0
-        odds = list[np.ndarray]()
+        logits = list[np.ndarray]()
         kept = [np.zeros((0, MELS), np.float32)]
         for block in read_sound(clip.sound):
-            odds.append(listener.logits(frames := spectrogram(block)))
+            frames = spectrogram(block)
+            logits.append(listener.logits(frames))
             samples += len(block)
             if is_recording:
                 kept.append(frames)
                 check_duration(clip.sound, samples / RATE, LONGEST_SOUND)
-        odds.append(listener.logits(spectrogram(TRAILING_SILENCE)))
-        return ClipScores(clip.name, np.concatenate(odds), samples / RATE, find_utterances(np.concatenate(kept)))
+        logits.append(listener.logits(spectrogram(TRAILING_SILENCE)))
+        return ClipScores(clip.name, np.concatenate(logits), samples / RATE, find_utterances(np.concatenate(kept)))
 
     @classmethod
     @contextlib.contextmanager
