@@ -82,6 +82,16 @@ def _check_not_forked() -> None:
         )
 
 
+def _after_fork() -> None:
+    """Make PyTorch drop its parent's thread pool, or the child would crash on exit as it joins those threads."""
+    if _threads_started_in:
+        sys.modules["torch"].set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(after_in_child=_after_fork)
+
+
 @contextmanager
 def _interruption_for_caller() -> Iterator[None]:
     """Name the keyword or the flag that resumes, in the message that the loop gives to a Ctrl-C."""
