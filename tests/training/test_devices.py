@@ -44,7 +44,7 @@ def test_by_default_the_cpu_stands_in_for_a_gpu_that_fails(cuda_start, tmp_path)
 
 @pytest.mark.parametrize("name", ["cuda", "cuda:1"])
 def test_a_gpu_that_was_asked_for_must_work(name, cuda_start):
-    with pytest.raises(InputError, match=r"the GPU cannot be used \(The NVIDIA driver .*--device cpu"):
+    with pytest.raises(InputError, match=r"the GPU cannot be used \(The NVIDIA driver .*device=.cpu"):
         gradient.choose_device(name)
 
 
