@@ -44,10 +44,10 @@ def accuracy(options):
 
 def letter_case(options):
     import seqwise
-    from seqwise.tasks.tag.formats.reading import read_records
+    from seqwise.tasks.tag.formats.reading import read_examples
     from seqwise.tasks.tag.settings import TagSettings
 
-    sentences = [record.example for record in read_records([options.data / CONLL[2]], TagSettings())]
+    sentences = [record[:2] for record in read_examples([options.data / CONLL[2]], TagSettings())]
     for name in ("conll-glove-1", "conll-1"):
         tagger = seqwise.load(options.work / f"{name}.seqwise")
         for case in (str.lower, str.title, str.upper):
@@ -80,10 +80,10 @@ def speed(options):
         middle = sorted((run(*command) for _ in range(9)), key=lambda result: result.seconds)[4]
         print(f"one sentence, {name}: {middle.seconds:.2f} s, {middle.megabytes:.0f} MB")
 
-    from seqwise.tasks.tag.formats.reading import read_records
+    from seqwise.tasks.tag.formats.reading import read_examples
     from seqwise.tasks.tag.settings import TagSettings
 
-    lines = [" ".join(record.example.words) for record in read_records([options.data / CONLL[2]], TagSettings())]
+    lines = [" ".join(record.input) for record in read_examples([options.data / CONLL[2]], TagSettings())]
     words = sum(len(line.split()) for line in lines)
     for name, copies, end in (("ten times the test file", 10, "\n"), ("one line", 3, " "), ("the test file", 1, "\n")):
         text.write_text(end.join(lines * copies), "utf-8")

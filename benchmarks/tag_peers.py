@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import median_seconds, run
 from seqeval.metrics import f1_score
 
-from seqwise.tasks.tag.formats.reading import read_records
+from seqwise.tasks.tag.formats.reading import read_examples
 from seqwise.tasks.tag.scheme import Scheme
 from seqwise.tasks.tag.settings import TagSettings
 
@@ -21,8 +21,8 @@ REPEATED = re.compile(r"(.)(?=\1)")
 
 
 def read(path):
-    records = read_records([path], TagSettings())
-    return [(words, Scheme().tags(Scheme().spans(tags), len(tags))) for (words, tags), _ in records]
+    records = read_examples([path], TagSettings())
+    return [(words, Scheme().tags(Scheme().spans(tags), len(tags))) for words, tags, *_ in records]
 
 
 def few_features(word):

@@ -81,7 +81,7 @@ def series(name, options):
         np.stack([one.input[np.arange(500) * len(one.input) // 500] for one in part]) for part in (train, test)
     )
     nearest = [train[np.square(known - values).sum((1, 2)).argmin()] for values in asked]
-    hits = [found.labels == one.labels for found, one in zip(nearest, test, strict=True)]
+    hits = [found.target == one.target for found, one in zip(nearest, test, strict=True)]
     return "classify", *paths, "accuracy", f"nearest neighbour {np.mean(hits):.3f}"
 
 

@@ -6,12 +6,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from seqwise.data.examples import Example
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import as_number
+
+ClassifyExample = Example[Any, tuple[str, ...]]  # The input is a text, a series of shape (T, channels), or a path.
 
 MOST_LABELS = 5000
 
@@ -40,9 +43,11 @@ class Labels:
     several: bool = False  # An input may have any number of them.
     ratings: list[float] | None = None  # for each name, if they are ordered
 
-    def extended(self, examples: Sequence[Example], order: str | None, may_be_ratings: bool, name: str) -> "Labels":
+    def extended(
+        self, examples: Sequence[ClassifyExample], order: str | None, may_be_ratings: bool, name: str
+    ) -> "Labels":
         """With the examples' new labels last, so that earlier ones keep their weights."""
-        new = {label for example in examples for label in example.labels} - set(self.names)
+        new = {label for example in examples for label in example.target} - set(self.names)
         names = self.names + sorted(new, key=lambda label: (_rating(label) is None, _rating(label), label))
         if len(names) < 2:
             found = f"every example has the label {names[0]!r}" if names else "no example has a label"
@@ -50,7 +55,7 @@ class Labels:
                 f"{name}: {found}, so there is nothing to tell apart. Add examples of another class, check "
                 "--label-column, or for DNA give --shuffled-negatives."
             )
-        several = self.several or any(len(example.labels) != 1 for example in examples)
+        several = self.several or any(len(example.target) != 1 for example in examples)
         if len(names) > MOST_LABELS or (not several and 20 < len(new) > 0.9 * len(examples)):
             raise InputError(
                 f"{name}: found {len(names):,} labels in {len(examples):,} examples, such as {names[-1][:40]!r}. "
@@ -62,7 +67,7 @@ class Labels:
             ratings = _numeric_ratings(names) if may_be_ratings else None
         else:
             ratings = None if order == "none" else _ordered_ratings(names, order)
-        counts = Counter(label for example in examples for label in example.labels)
+        counts = Counter(label for example in examples for label in example.target)
         _warn_of_oddities(new, counts)
         shares = [(counts[name] + 0.5) / (len(examples) + 1) for name in names]
         return Labels(names, shares, several, None if several else ratings)
@@ -76,8 +81,8 @@ class Labels:
             return probabilities > 0.5
         return np.arange(len(self.names)) == probabilities.argmax(1)[:, None]
 
-    def check_coverage(self, examples: Sequence[Example], name: str) -> None:
-        found = {label for example in examples for label in example.labels}
+    def check_coverage(self, examples: Sequence[ClassifyExample], name: str) -> None:
+        found = {label for example in examples for label in example.target}
         unknown = ", ".join(sorted(found.difference(self.names))[:5])
         if found and found.isdisjoint(self.names):
             known = ", ".join(self.names[:5])
@@ -87,21 +92,21 @@ class Labels:
         if unknown:
             log.warning("%s: the model never learned labels such as %s. They count as mistakes.", name, unknown)
 
-    def respelled(self, examples: Sequence[Example]) -> list[Example]:
-        counts = Counter(label for example in examples for label in example.labels)
+    def respelled(self, examples: Sequence[ClassifyExample]) -> list[ClassifyExample]:
+        counts = Counter(label for example in examples for label in example.target)
         changed = label_spellings(counts, self.names, _key)
         return [
-            example._replace(labels=tuple(dict.fromkeys(changed.get(label, label) for label in example.labels)))
+            example._replace(target=tuple(dict.fromkeys(changed.get(label, label) for label in example.target)))
             if changed
             else example
             for example in examples
         ]
 
-    def targets(self, examples: Sequence[Example]) -> np.ndarray:
+    def targets(self, examples: Sequence[ClassifyExample]) -> np.ndarray:
         """(B, K) whether each example has each label. Labels that the model lacks have no column."""
         columns = {name: column for column, name in enumerate(self.names)}
         targets = np.zeros((len(examples), len(self.names)), bool)
-        cells = [(row, columns[x]) for row, example in enumerate(examples) for x in example.labels if x in columns]
+        cells = [(row, columns[x]) for row, example in enumerate(examples) for x in example.target if x in columns]
         targets[tuple(np.array(cells, int).reshape(-1, 2).T)] = True
         return targets
 

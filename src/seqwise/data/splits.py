@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, repeat
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from seqwise.data.examples import Example, Input, Target
 from seqwise.data.learned import Learned, hashes_of
 from seqwise.errors import InputError
 from seqwise.io.tables.table import Table
@@ -67,9 +68,21 @@ def groups_in(table: Table, given: str | None) -> list[str | None]:
     return [name.strip() or None for name in table.texts(columns[0])] if columns else [None] * len(table.rows)
 
 
-def split_columns(table: Table, group: str | None) -> list[int]:
-    """Those that say where a row belongs, and so are neither input nor answer."""
-    return table.find("split", _USUAL_GROUP, group)
+def split_columns(table: Table, group_column: str | None) -> list[int]:
+    """Return the columns that say where a row belongs, and so are neither input nor target."""
+    columns = table.find("split", _USUAL_GROUP, group_column)
+    is_numbered = group_column is not None and group_column.isdecimal() and not table.find(group_column)
+    if group_column and is_numbered:
+        columns.append(int(group_column) - 1)
+    return columns
+
+
+def examples_in(
+    table: Table, inputs: Iterable[Input], targets: Iterable[Target], group_column: str | None
+) -> list[Example[Input, Target]]:
+    """Return an example for each row, with the row's split, group and place."""
+    groups = groups_in(table, group_column)
+    return list(map(Example, inputs, targets, repeat(1.0), splits_in(table), groups, table.places))
 
 
 def marked_test(items: list[Item], unit: str) -> list[Item]:

@@ -19,7 +19,7 @@ WORDS = [("dog", "Hund"), ("cat", "Katze"), ("house", "Haus"), ("tree", "Baum"),
 
 def labelled(path, **flags):
     examples = read_examples([path], Columns(ClassifySettings(**flags)))
-    return [(example.input, *example.labels) for example in examples]
+    return [(example.input, *example.target) for example in examples]
 
 
 def translated(path, **flags):

@@ -34,7 +34,7 @@ def read(path, **flags):
     ],
 )
 def test_text_formats_agree(content, write):
-    assert [(example.input, *example.labels) for example in read(write(content))] == PAIRS
+    assert [(example.input, *example.target) for example in read(write(content))] == PAIRS
 
 
 def test_a_folder_for_each_class(tmp_path):
@@ -42,7 +42,7 @@ def test_a_folder_for_each_class(tmp_path):
         (folder := tmp_path / ["train", "Test"][n > 7] / label).mkdir(parents=True, exist_ok=True)
         (folder / f"{n}.txt").write_text(text, "utf-8")
         (folder / ".DS_Store").write_bytes(b"\0\1")
-    found = [(example.input, *example.labels, example.split) for example in read(tmp_path)]
+    found = [(example.input, *example.target, example.split) for example in read(tmp_path)]
     assert sorted(found) == sorted((*pair, ["train", "test"][n > 7]) for n, pair in enumerate(PAIRS))
 
 
@@ -62,7 +62,7 @@ def test_fasta(write):
     ],
 )
 def test_series_formats_agree(content, write):
-    assert [(example.input.tolist(), *example.labels) for example in read(write(content))] == list(SERIES.values())
+    assert [(example.input.tolist(), *example.target) for example in read(write(content))] == list(SERIES.values())
 
 
 def test_columns_are_asked_for_when_they_are_ambiguous(write):
@@ -116,14 +116,14 @@ def test_only_our_error_comes_out(tmp_path_factory, pieces):
         examples = read(path)
     except InputError:
         return
-    assert all(isinstance(example.input, str | np.ndarray) and all(example.labels) for example in examples)
+    assert all(isinstance(example.input, str | np.ndarray) and all(example.target) for example in examples)
 
 
 def test_a_stray_folder_does_not_turn_splits_into_classes(tmp_path):
     for folder in ("train/pos", "train/neg", "unlabelled"):
         (tmp_path / folder).mkdir(parents=True)
         (tmp_path / folder / "1.txt").write_text("some text")
-    assert [example.labels for example in read(tmp_path)] == [("neg",), ("pos",)]
+    assert [example.target for example in read(tmp_path)] == [("neg",), ("pos",)]
 
 
 def test_only_numbers_that_change_are_channels(write):
@@ -142,11 +142,11 @@ def test_a_name_counts_only_if_the_column_fits_it(write):
 
 
 def test_labels_with_spaces_and_in_written_lists(write):
-    assert [e.labels for e in read(write(">a label=not bound len=2\nAC\n>b label=not sure\nGT\n"))] == [
+    assert [e.target for e in read(write(">a label=not bound len=2\nAC\n>b label=not sure\nGT\n"))] == [
         ("not bound",),
         ("not sure",),
     ]
-    assert [e.labels for e in read(write(table([("a b", '["x", "y z"]'), ("c", "['x']")])))] == [("x", "y z"), ("x",)]
+    assert [e.target for e in read(write(table([("a b", '["x", "y z"]'), ("c", "['x']")])))] == [("x", "y z"), ("x",)]
 
 
 def test_test_rows_never_become_the_dev_split(write):

@@ -8,7 +8,7 @@ from toys import arpeggios
 
 import seqwise
 from seqwise import Composer, InputError
-from seqwise.tasks.music.formats import read_entries
+from seqwise.tasks.music.formats import piece_of, read_examples
 from seqwise.tasks.music.piece import TOKENS, Note, Piece
 
 ROLLS = st.lists(st.sets(st.sampled_from([0, 60, 61, 127])).map(sorted), max_size=12)
@@ -49,7 +49,7 @@ def test_any_tokens_make_a_piece(tokens):
 
 def test_midi_keeps_repeated_notes_apart_from_held_ones(tmp_path):
     path = write_midi(tmp_path / "a.MID", [(0, 0.5, 60), (0.5, 1, 60), (0, 1, 48)])
-    piece = read_entries([path], None)[0].piece(2)
+    piece = piece_of(read_examples([path], None)[0], 2)
     assert Piece.of_tokens(piece.tokens().tolist()).notes == [Note(0, 1, 60), Note(0, 2, 48), Note(1, 2, 60)]
 
 

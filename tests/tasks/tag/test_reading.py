@@ -16,7 +16,7 @@ from seqwise.tasks.tag import scoring
 from seqwise.tasks.tag import sentences as corpus
 from seqwise.tasks.tag.dataset import EntitySwapper, prepare
 from seqwise.tasks.tag.formats.conll import read_columns
-from seqwise.tasks.tag.formats.reading import read_records
+from seqwise.tasks.tag.formats.reading import read_examples
 from seqwise.tasks.tag.formats.records import parse_record
 from seqwise.tasks.tag.scheme import Scheme, Span, States
 from seqwise.tasks.tag.sentences import Sentence
@@ -32,7 +32,7 @@ any_tags = st.lists(st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "B-b-c", "
 
 
 def read(*data, column=None, to_learn=True):
-    records = read_records(list(data), TagSettings(tag_column=column))
+    records = read_examples(list(data), TagSettings(tag_column=column))
     scheme = corpus.scheme_of(records, "")
     return corpus.respell_labels(corpus.to_sentences(records, scheme, Tokenizer(), to_learn=to_learn), [], scheme)
 
@@ -144,9 +144,9 @@ def test_rows_marked_test_are_never_trained_on():
 
 def test_a_split_column_is_honoured_file_by_file(write):
     marked, plain = write("word,tag,split\na,B-X,train\n\nb,B-X,test\n"), write("c B-X", "plain")
-    assert [record.split for record in read_records([marked], TagSettings())] == ["train", "test"]
-    tested = read_records([marked, plain], TagSettings(), to_test=True)
-    assert [record.example.words for record in tested] == [["b"], ["c"]]
+    assert [record.split for record in read_examples([marked], TagSettings())] == ["train", "test"]
+    tested = read_examples([marked, plain], TagSettings(), to_test=True)
+    assert [record.input for record in tested] == [["b"], ["c"]]
 
 
 def test_tokens_that_look_like_comments_titles_or_headers_are_kept(write):
@@ -192,7 +192,7 @@ def test_scores_agree_with_seqeval():
 @given(st.lists(st.text('a1O#-.,;\t "', max_size=8)))
 def test_any_lines_are_columns_or_get_our_own_error(lines):
     with contextlib.suppress(InputError):
-        for (words, tags), _ in read_columns(lines, "f", TagSettings()):
+        for words, tags, *_ in read_columns(lines, "f", TagSettings()):
             assert len(words) == len(tags)
             assert all(words + tags)
 
@@ -208,7 +208,7 @@ def test_any_lines_are_columns_or_get_our_own_error(lines):
 )
 def test_any_value_is_a_record_or_gets_our_own_error(value):
     with contextlib.suppress(InputError):
-        assert len(parse_record(value, "here").example) == 2
+        assert isinstance(parse_record(value, "here").target, list)
 
 
 def test_only_the_dev_rows_of_a_split_file_choose_the_weights():
@@ -221,12 +221,12 @@ def test_only_the_dev_rows_of_a_split_file_choose_the_weights():
 
 def test_columns_go_by_name_too(write):
     path = write("Wort,Fein Art,Grob\nder,ART,DET\nHund,NN,NOUN\n\nein,ART,DET\n")
-    assert [record.example for record in read_records([path], TagSettings(tag_column="fein art"))] == [
+    assert [record[:2] for record in read_examples([path], TagSettings(tag_column="fein art"))] == [
         (["der", "Hund"], ["ART", "NN"]),
         (["ein"], ["ART"]),
     ]
     conllu = write("1\tDogs\tdog\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n2\tran\trun\tVERB\tVBD\t_\t0\troot\t_\t_\n")
-    ((example, _),) = read_records([conllu], TagSettings(word_column="lemma", tag_column="XPOS"))
-    assert example == (["dog", "run"], ["NNS", "VBD"])
+    (example,) = read_examples([conllu], TagSettings(word_column="lemma", tag_column="XPOS"))
+    assert example[:2] == (["dog", "run"], ["NNS", "VBD"])
     with pytest.raises(InputError, match="`tag_column` is 'ner', but there is no such column"):
-        read_records([conllu], TagSettings(tag_column="ner"))
+        read_examples([conllu], TagSettings(tag_column="ner"))

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from toys import WAKE_WORD, beeps, prepared, sound_files, spaced
 
 import seqwise
+from seqwise.data.examples import Example
 from seqwise.features.audio.spectrogram import spectrogram
 from seqwise.tasks.wake import synthesis
 from seqwise.tasks.wake.audio_pool import Region
 from seqwise.tasks.wake.endpointing import find_utterances
-from seqwise.tasks.wake.formats import Clip
+from seqwise.tasks.wake.formats import Sound
 from seqwise.tasks.wake.synthesis import TextSampler, edits_within
 from seqwise.tasks.wake.threshold import hold_out, threshold_above
 from seqwise.tasks.wake.utterances import part_boundaries
@@ -66,7 +67,7 @@ def test_false_triggers_are_unlearned_without_the_recordings(toy_model):
 
 @pytest.mark.parametrize("groups", [[None] * 3, [None] * 500, [str(row % 20) for row in range(500)]])
 def test_held_out_sound_is_never_learned(groups):
-    clips = [Clip(None, "", 0, group=group) for group in groups]
+    clips = [Example(Sound(None), None, group=group) for group in groups]
     sounds = [Region(3000 * row, 3000 * row + 3000, group) for row, group in enumerate(groups)]
     learned, held = hold_out(clips, sounds)
     frames = [np.concatenate([np.arange(one.start, one.end) for one in part]) for part in (learned, held)]

@@ -17,7 +17,7 @@ from seqwise.features.image import ImageEncoder, as_sources, regions_of
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 from seqwise.io.sources import identity_of, name_of
 from seqwise.metrics.bleu import text_scores
-from seqwise.tasks.caption.formats import Picture, read_pictures
+from seqwise.tasks.caption.formats import CaptionExample, read_pictures
 from seqwise.tasks.caption.settings import CaptionSettings
 from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.seq2seq.dataset import Seq2SeqDataset, fit_tokenizer
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 def split_pictures(
     data: list[Any], dev_data: list[Any] | None, settings: CaptionSettings, parent: Bundle | None
-) -> Split[Picture]:
+) -> Split[CaptionExample]:
     pictures = read_pictures(data, settings)
     given = None if dev_data is None else read_pictures(dev_data, settings)
     split = train_and_dev(*as_marked(pictures, given, name_of(data)), _key, _choose, learned_by(parent))
@@ -40,23 +40,23 @@ def split_pictures(
     dev = split.dev
     log.info(
         "Learning %s captions of %s pictures.",
-        f"{sum(len(picture.captions) for picture in train):,}",
+        f"{sum(len(picture.target) for picture in train):,}",
         f"{len(train):,}",
     )
     announce_dev(len(dev), "pictures", is_given=dev_data is not None)
     return split
 
 
-def _key(picture: Picture) -> Hashable:
-    return identity_of(picture.image)
+def _key(picture: CaptionExample) -> Hashable:
+    return identity_of(picture.input)
 
 
-def _choose(pictures: list[Picture], keys: list[Hashable]) -> np.ndarray:
+def _choose(pictures: list[CaptionExample], keys: list[Hashable]) -> np.ndarray:
     return choose_dev(keys, groups=[picture.group for picture in pictures], most=MOST_DEV)
 
 
 def prepare(
-    split: Split[Picture],
+    split: Split[CaptionExample],
     settings: CaptionSettings,
     parent: Bundle | None,
     encoder: ImageEncoder,
@@ -67,11 +67,11 @@ def prepare(
     dev = split.dev
     if not parent:
         warn_if_little(len(train), 300, "pictures")
-    texts, places = zip(*((caption, picture.place) for picture in train for caption in picture.captions), strict=True)
+    texts, places = zip(*((caption, picture.place) for picture in train for caption in picture.target), strict=True)
     start = ReversibleTokenizer.from_dict(parent.preprocessor, parent.weights["subwords"]) if parent else None
     tokenizer, targets = fit_tokenizer(texts, places, settings, start)
     length_limit = LengthLimit(0, max(int(targets.lengths.max()) + 5, parent.preprocessor["reach"][1] if parent else 0))
-    images = [picture.image for picture in (*train, *dev)]
+    images = [picture.input for picture in (*train, *dev)]
     digests = []
     for first in preparing(range(0, len(images), _CHUNK), "Looking at the pictures", settings.minutes, clock):
         regions = regions_of(images[first : first + _CHUNK], encoder, settings.threads).astype(np.float16)
@@ -101,7 +101,7 @@ def prepare(
                 for part in np.array_split(rows, 1 + len(rows) // 256)
                 for o in generator.write(sources(part), Search())
             ]
-            bundle.scores = text_scores(outputs, [picture.captions for picture in dev], lower_case=True)
+            bundle.scores = text_scores(outputs, [picture.target for picture in dev], lower_case=True)
             del bundle.scores["exact_match"]
         return bundle
 
@@ -110,9 +110,9 @@ def prepare(
         sources=sources,
         source_lengths=np.full(len(train), shape[0]),
         targets=targets,
-        target_counts=np.array([len(picture.captions) for picture in train]),
+        target_counts=np.array([len(picture.target) for picture in train]),
         vocabulary=len(tokenizer.vocabulary),
-        fingerprint=fingerprint(*digests, *targets, str([picture.captions for picture in dev])),
+        fingerprint=fingerprint(*digests, *targets, str([picture.target for picture in dev])),
         dev_size=len(dev),
         finish=finish,
         inherited=parent.weights if parent else {},

@@ -1,11 +1,11 @@
 """Read pictures' paths and their captions."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from seqwise.data.splits import groups_in, split_columns, splits_in
+from seqwise.data.examples import Example
+from seqwise.data.splits import examples_in, split_columns
 from seqwise.errors import InputError, check_each
 from seqwise.io.image import check_image
 from seqwise.io.sources import is_path, name_of, pairs_in
@@ -15,56 +15,62 @@ from seqwise.io.tables.table import Table, is_given, tables_in
 from seqwise.io.unicode import visible
 from seqwise.tasks.caption.settings import CaptionSettings
 
+CaptionExample = Example[Any, list[str]]  # a path or a picture in memory, and its captions
+
 _CAPTION_NAMES = ("caption", "captions", "description", "描述", *TEXT_NAMES)
+_NUMBERED_CAPTION = re.compile(r"caption_?\d*")
 
 
-class Picture(NamedTuple):
-    image: Any  # a path, or a picture in memory
-    captions: list[str]
-    place: str
-    split: str = "train"
-    group: str | None = None
-
-
-def read_pictures(data: list[Any], settings: CaptionSettings) -> list[Picture]:
-    """Each picture once, with all its captions."""
+def read_pictures(data: list[Any], settings: CaptionSettings) -> list[CaptionExample]:
+    """Return each picture once, with all its captions."""
+    pairs = pairs_in(data, "a picture and its captions")
+    rows = [Example(image, _as_list(captions), place=place) for image, captions, place in pairs]
     names = [*settings.column_names(), *_CAPTION_NAMES, *PATH_NAMES]
-    rows = [
-        Picture(image, _listed(captions), place)
-        for image, captions, place in pairs_in(data, "a picture and its captions")
-    ]
     for table in tables_in(data, settings.encoding, names):
         rows += _in_table(table, settings)
-    pictures: dict[Any, Picture] = {}
-    for row in rows:
-        captions = [" ".join(visible(as_text(caption)).split()) for caption in row.captions]
-        if not captions or not all(captions):
-            raise InputError(f"{row.place}: the caption is empty. Fill it in or remove the row.")
-        key = Path(row.image).resolve() if is_path(row.image) else id(row.image)
-        first = pictures.setdefault(key, row._replace(captions=[]))
-        if first.split != row.split:
-            raise InputError(f"{row.place}: this picture is in another split at {first.place}. Keep it in one.")
-        first.captions.extend(captions)
+    pictures = _merge_rows(rows)
     if not pictures:
         raise InputError(
             f"{name_of(data)}: there are no captions here. Give a table with the columns path and caption."
         )
-    check_each(check_image, [picture.image for picture in pictures.values()])
+    check_each(check_image, [picture.input for picture in pictures])
+    return pictures
+
+
+def _merge_rows(rows: list[Example[Any, list[Any]]]) -> list[CaptionExample]:
+    """Join the rows that show the same picture, and tidy their captions."""
+    pictures: dict[Any, CaptionExample] = {}
+    for row in rows:
+        captions = [" ".join(visible(as_text(caption)).split()) for caption in row.target]
+        if not captions or not all(captions):
+            raise InputError(f"{row.place}: the caption is empty. Fill it in or remove the row.")
+        key = Path(row.input).resolve() if is_path(row.input) else id(row.input)
+        first = pictures.setdefault(key, row._replace(target=[]))
+        if first.split != row.split:
+            raise InputError(f"{row.place}: this picture is in another split at {first.place}. Keep it in one.")
+        first.target.extend(captions)
     return list(pictures.values())
 
 
-def _in_table(table: Table, settings: CaptionSettings) -> Iterator[Picture]:
+def _in_table(table: Table, settings: CaptionSettings) -> list[Example[Any, list[Any]]]:
     paths = path_column(table, settings.path_column)
-    numbered = [column for column, name in enumerate(table.header) if re.fullmatch(r"caption_?\d*", name_key(name))]
-    if is_given(settings.text_column) or table.find(settings.text_column) or not numbered:
-        taken = [paths, *split_columns(table, settings.group_column)]
-        numbered = [text_column(table, settings.text_column, None, taken, _CAPTION_NAMES)]
-    captions = (
-        [text for column in numbered for text in _listed(row[column]) if as_text(text).strip()] for row in table.rows
-    )
-    groups = groups_in(table, settings.group_column)
-    return map(Picture, table.paths(paths), captions, table.places, splits_in(table), groups)
+    columns = _caption_columns(table, paths, settings)
+    captions = []
+    for row in table.rows:
+        cells = [caption for column in columns for caption in _as_list(row[column])]
+        captions.append([caption for caption in cells if as_text(caption).strip()])
+    return examples_in(table, table.paths(paths), captions, settings.group_column)
 
 
-def _listed(captions: Any) -> list[Any]:
+def _caption_columns(table: Table, paths: int, settings: CaptionSettings) -> list[int]:
+    """Return `caption_1`, `caption_2` and so on, unless there are none or the user named one column."""
+    numbered = [column for column, name in enumerate(table.header) if _NUMBERED_CAPTION.fullmatch(name_key(name))]
+    is_named = is_given(settings.text_column) or bool(table.find(settings.text_column))
+    if numbered and not is_named:
+        return numbered
+    taken = [paths, *split_columns(table, settings.group_column)]
+    return [text_column(table, settings.text_column, None, taken, _CAPTION_NAMES)]
+
+
+def _as_list(captions: Any) -> list[Any]:
     return list(captions) if isinstance(captions, list | tuple) else [captions]

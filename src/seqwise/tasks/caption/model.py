@@ -81,18 +81,18 @@ class Captioner(Model[Output]):
         written: list[str] = []
         mistakes: list[dict[str, Any]] = []
         for chunk in chunks_of(pictures, _CHUNK):
-            sources = self._sources([picture.image for picture in chunk])
+            sources = self._sources([picture.input for picture in chunk])
             outputs = self._generator.write(sources, search)
-            names = [PurePath(picture.image).name if is_path(picture.image) else picture.place for picture in chunk]
-            references = [picture.captions for picture in chunk]
+            names = [PurePath(picture.input).name if is_path(picture.input) else picture.place for picture in chunk]
+            references = [picture.target for picture in chunk]
             mistakes += error_analysis.find_mistakes(
                 self._generator, sources, names, outputs, references, search, lower_case=True
             )
             written += [output.text for output in outputs]
-        scores = text_scores(written, [picture.captions for picture in pictures], lower_case=True)
+        scores = text_scores(written, [picture.target for picture in pictures], lower_case=True)
 
         def sections() -> list[Section]:
-            sources = self._sources([picture.image for picture in pictures[:_SHOWN]])
+            sources = self._sources([picture.input for picture in pictures[:_SHOWN]])
             return [
                 gazes(self._generator, pictures[:_SHOWN], sources, written[:_SHOWN]),
                 *error_analysis.fault_sections(mistakes),

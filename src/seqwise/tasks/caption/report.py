@@ -10,10 +10,10 @@ from seqwise.decoding.beam import Search
 from seqwise.decoding.generator import Generator
 from seqwise.features.image import SIZE
 from seqwise.io.image import jpeg, read_image
-from seqwise.tasks.caption.formats import Picture
+from seqwise.tasks.caption.formats import CaptionExample
 
 
-def gazes(generator: Generator, pictures: list[Picture], sources: Ragged, captions: list[str]) -> Cases:
+def gazes(generator: Generator, pictures: list[CaptionExample], sources: Ragged, captions: list[str]) -> Cases:
     """Return a table of each caption's attention over its picture, word by word."""
     side = math.isqrt(sources.lengths[0])  # The regions are a square grid.
     tokenizer = generator.tokenizer
@@ -22,7 +22,7 @@ def gazes(generator: Generator, pictures: list[Picture], sources: Ragged, captio
     for picture, caption, (_, token_weights) in zip(pictures, captions, scored, strict=True):
         words, token_positions = tokenizer.words_in(tokenizer.split([caption])[0])
         word_weights = np.array([token_weights[positions].mean(0) for positions in token_positions])
-        image = jpeg(read_image(picture.image, SIZE))
+        image = jpeg(read_image(picture.input, SIZE))
         attention = ImageAttention(image, words, word_weights.reshape(len(words), side, side))
-        rows.append({"caption": attention, "reference": picture.captions[0]})
+        rows.append({"caption": attention, "reference": picture.target[0]})
     return Cases("Where each word looked", "The regions that a word attended to are the bright ones.", rows)

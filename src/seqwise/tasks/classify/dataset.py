@@ -12,8 +12,7 @@ import numpy as np
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.data.batches import Ragged
-from seqwise.data.examples import Example
-from seqwise.data.labels import Labels
+from seqwise.data.labels import ClassifyExample, Labels
 from seqwise.data.learned import Learned
 from seqwise.data.splits import LEAST_DEV, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError, listed, needing_extra
@@ -45,7 +44,7 @@ class Dataset:
     preprocessor: Preprocessor
     inputs: Ragged
     targets: np.ndarray  # (B, K)
-    dev: list[Example]
+    dev: list[ClassifyExample]
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
     is_new: np.ndarray  # (B,) false for what that model may have learned
@@ -75,8 +74,8 @@ def prepare(
         train, dev = with_negatives(train, dev, name)
         is_new = np.tile(is_new, 2)
     if start:
-        counts = Counter(label for example in examples if example.split == "train" for label in example.labels)
-        counts.update(label for example in train[len(split.train) :] for label in example.labels)  # made negatives
+        counts = Counter(label for example in examples if example.split == "train" for label in example.target)
+        counts.update(label for example in train[len(split.train) :] for label in example.target)  # made negatives
         check_old_labels(dict(zip(labels.names, labels.shares, strict=True)), counts, learned_by(parent), name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
     if start:
@@ -120,7 +119,7 @@ def prepare(
     return Dataset(settings, preprocessor, inputs, targets, dev, vectors, inherited, is_new, split.learned)
 
 
-def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifySettings:
+def _with_kind(settings: ClassifySettings, examples: list[ClassifyExample]) -> ClassifySettings:
     texts = [example.input for example in examples if isinstance(example.input, str)]
     found = Counter(media_kind(example.input) for example in examples[:1000]).most_common(1)[0][0] or (
         "series" if not texts else "dna" if is_dna(texts) else "text"
@@ -139,7 +138,9 @@ def _with_kind(settings: ClassifySettings, examples: list[Example]) -> ClassifyS
     return settings
 
 
-def _featurizer(settings: ClassifySettings, examples: list[Example], columns: Columns, clock: Clock) -> Featurizer:
+def _featurizer(
+    settings: ClassifySettings, examples: list[ClassifyExample], columns: Columns, clock: Clock
+) -> Featurizer:
     if settings.kind == "video":
         with needing_extra("train", "Training a classifier"):
             from seqwise.nn.embedders.pretrained_cnn import load_encoder
@@ -153,12 +154,12 @@ def _featurizer(settings: ClassifySettings, examples: list[Example], columns: Co
     return DnaFeaturizer.fit(texts, settings.both_strands) if settings.kind == "dna" else TextFeaturizer.fit(texts)
 
 
-def _key(example: Example) -> Hashable:
+def _key(example: ClassifyExample) -> Hashable:
     return example.input.strip().lower() if isinstance(example.input, str) else identity_of(example.input)
 
 
-def _choose_dev(examples: list[Example], keys: list[Hashable], least: int) -> np.ndarray:
-    return choose_dev(keys, [e.labels[:1] for e in examples], [e.group for e in examples], least)
+def _choose_dev(examples: list[ClassifyExample], keys: list[Hashable], least: int) -> np.ndarray:
+    return choose_dev(keys, [e.target[:1] for e in examples], [e.group for e in examples], least)
 
 
 def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:
@@ -168,9 +169,11 @@ def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:
     )
 
 
-def with_negatives(train: list[Example], dev: list[Example], name: str) -> tuple[list[Example], list[Example]]:
+def with_negatives(
+    train: list[ClassifyExample], dev: list[ClassifyExample], name: str
+) -> tuple[list[ClassifyExample], list[ClassifyExample]]:
     """Each split, then a shuffled twin of each of its positives. A dev split that has negatives is left as it is."""
-    positive, *others = {example.labels for example in train}
+    positive, *others = {example.target for example in train}
     if others or len(positive) != 1:
         raise InputError(
             f"{name}: --shuffled-negatives is for positives alone, but there are several labels. Leave it out."
@@ -178,14 +181,14 @@ def with_negatives(train: list[Example], dev: list[Example], name: str) -> tuple
     negative = ({"1": "0", "positive": "negative", "true": "false"}.get(positive[0].lower(), "shuffled"),)
     random = np.random.default_rng(0)
 
-    def twins(examples: list[Example]) -> list[Example]:
+    def twins(examples: list[ClassifyExample]) -> list[ClassifyExample]:
         from seqwise.kernels.shuffling import shuffle_keeping_pairs
 
         letters = Ragged.of([np.frombuffer(example.input.upper().encode(), np.uint8) for example in examples])
         shuffled = Ragged(shuffle_keeping_pairs(*letters, random), letters.lengths).split()
         return [
-            e._replace(input=new.tobytes().decode(), labels=negative) for e, new in zip(examples, shuffled, strict=True)
+            e._replace(input=new.tobytes().decode(), target=negative) for e, new in zip(examples, shuffled, strict=True)
         ]
 
-    lacks_negatives = dev and all(example.labels == positive for example in dev)
+    lacks_negatives = dev and all(example.target == positive for example in dev)
     return train + twins(train), dev + twins(dev) if lacks_negatives else dev

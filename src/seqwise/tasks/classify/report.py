@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.core.evaluation import MOST_CASES, NO_LABEL, Cases, Confusion, Mark, Marked, Section
-from seqwise.data.examples import Example
+from seqwise.data.labels import ClassifyExample
 from seqwise.tasks.classify.predictor import Scorer, explain
 from seqwise.tasks.classify.scoring import are_right
 
@@ -15,7 +15,7 @@ _LONGEST_SHOWN = 1500  # characters
 _FAINTEST_MARK = 0.15  # as a share of the strongest evidence in a text
 
 
-def sections(examples: Sequence[Example], probabilities: np.ndarray, scorer: Scorer) -> list[Section]:
+def sections(examples: Sequence[ClassifyExample], probabilities: np.ndarray, scorer: Scorer) -> list[Section]:
     """Return the confusion matrix and the most confident mistakes."""
     labels = scorer.preprocessor.labels
     answers = probabilities.argmax(1)
@@ -23,7 +23,7 @@ def sections(examples: Sequence[Example], probabilities: np.ndarray, scorer: Sco
     predicted = [list(compress(labels.names, chosen)) for chosen in labels.chosen(probabilities).tolist()]
     pairs = []
     for example, predicted_labels in zip(examples, predicted, strict=True):
-        pairs += _confusion_pairs(example.labels, predicted_labels)
+        pairs += _confusion_pairs(example.target, predicted_labels)
     if labels.several:  # With several labels, the confidence is that of the most confident wrong one.
         confidences = np.abs(probabilities - labels.targets(examples)).max(1)
     order = (-confidences).argsort(kind="stable")
@@ -34,7 +34,7 @@ def sections(examples: Sequence[Example], probabilities: np.ndarray, scorer: Sco
     rows = [
         {
             "input": cell,
-            "true": ", ".join(examples[row].labels),
+            "true": ", ".join(examples[row].target),
             "predicted": ", ".join(predicted[row]),
             "confidence": confidences[row],
         }
@@ -54,7 +54,7 @@ def _confusion_pairs(true: Sequence[str], predicted: Sequence[str]) -> list[tupl
     return agreed + list(zip_longest(missed, extra, fillvalue=NO_LABEL))
 
 
-def _input_cells(examples: list[Example], answers: np.ndarray, scorer: Scorer) -> list[Any]:
+def _input_cells(examples: list[ClassifyExample], answers: np.ndarray, scorer: Scorer) -> list[Any]:
     """Return each text marked with the evidence for its answer. Other inputs are given by their place in the file."""
     featurizer = scorer.preprocessor.featurizer
     if not featurizer.has_parts or not examples:

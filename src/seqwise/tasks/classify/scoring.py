@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.examples import Example
-from seqwise.data.labels import Labels
+from seqwise.data.labels import ClassifyExample, Labels
 from seqwise.metrics.classification import area_under_curve, calibration_error, rates
 
 _LEAST_PROBABILITY = 1e-9  # It keeps the log loss finite.
 
 
-def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels) -> dict[str, Any]:
+def score(examples: Sequence[ClassifyExample], probabilities: np.ndarray, labels: Labels) -> dict[str, Any]:
     """Return the metrics of `probabilities` (B, K). An example whose label the model lacks counts as a mistake."""
     targets = labels.targets(examples)
     predictions = labels.chosen(probabilities)
-    support = Counter(label for example in examples for label in example.labels)
+    support = Counter(label for example in examples for label in example.target)
     predicted = _count_labels(predictions, labels)
     correct = _count_labels(targets & predictions, labels)
     is_right = are_right(examples, probabilities, labels)
@@ -53,13 +52,13 @@ def score(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels
     return {name: float(value) for name, value in scores.items()} | {"per_label": per_label}
 
 
-def are_right(examples: Sequence[Example], probabilities: np.ndarray, labels: Labels) -> np.ndarray:
+def are_right(examples: Sequence[ClassifyExample], probabilities: np.ndarray, labels: Labels) -> np.ndarray:
     """Return whether each example (B,) is classified correctly. With several labels, all of them must be."""
     targets = labels.targets(examples)
     predictions = labels.chosen(probabilities)
     if not labels.several:
         return (targets & predictions).any(1)
-    label_counts = [len(example.labels) for example in examples]
+    label_counts = [len(example.target) for example in examples]
     are_all_known = targets.sum(1) == label_counts
     return (targets == predictions).all(1) & are_all_known
 

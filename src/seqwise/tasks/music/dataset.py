@@ -13,7 +13,7 @@ from seqwise.data.splits import announce_dev, as_marked, choose_dev, train_and_d
 from seqwise.decoding.language_model import LanguageGraphs
 from seqwise.io.sources import name_of
 from seqwise.tasks.music import midi
-from seqwise.tasks.music.formats import Entry, performances_in, read_entries
+from seqwise.tasks.music.formats import MusicExample, performances_in, piece_of, read_examples
 from seqwise.tasks.music.piece import TOKENS, Piece, transposed
 from seqwise.tasks.music.settings import MusicSettings
 from seqwise.training.continuing import learned_by, with_fitting_rate
@@ -30,22 +30,24 @@ log = logging.getLogger(__name__)
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: MusicSettings, parent: Bundle | None, disk_array: DiskArray
 ) -> LanguageDataset:
-    entries = read_entries(data, settings)
-    given = None if dev_data is None else read_entries(dev_data, settings)
-    grid, tempo = _pace(entries, settings.steps_per_beat)
+    examples = read_examples(data, settings)
+    given = None if dev_data is None else read_examples(dev_data, settings)
+    grid, tempo = _pace(examples, settings.steps_per_beat)
 
-    def on_grid(part: list[Entry]) -> list[Entry]:
-        return [entry if entry.split == "test" else entry._replace(music=entry.piece(grid)) for entry in part]
+    def on_grid(part: list[MusicExample]) -> list[MusicExample]:
+        return [
+            example if example.split == "test" else example._replace(input=piece_of(example, grid)) for example in part
+        ]
 
-    def key(entry: Entry) -> Hashable:
-        return np.array(entry.piece(grid).notes, np.int32).tobytes()
+    def key(example: MusicExample) -> Hashable:
+        return np.array(piece_of(example, grid).notes, np.int32).tobytes()
 
-    def choose(among: list[Entry], keys: list[Hashable]) -> np.ndarray:
-        groups = [entry.group for entry in among]
+    def choose(among: list[MusicExample], keys: list[Hashable]) -> np.ndarray:
+        groups = [example.group for example in among]
         return choose_dev(keys, groups=groups, least=_LEAST_DEV_PIECES, most=_MOST_DEV_PIECES)
 
-    split = train_and_dev(*as_marked(on_grid(entries), given, name_of(data)), key, choose, learned_by(parent))
-    train, dev = ([entry.piece(grid) for entry in part] for part in (split.train, split.dev))
+    split = train_and_dev(*as_marked(on_grid(examples), given, name_of(data)), key, choose, learned_by(parent))
+    train, dev = ([piece_of(example, grid) for example in part] for part in (split.train, split.dev))
     # Files are often sorted by kind, and a stream reads them in order.
     tokens = np.concatenate([train[index].tokens() for index in np.random.default_rng(0).permutation(len(train))])
     disk_array.append(tokens)
@@ -81,14 +83,17 @@ def prepare(
     )
 
 
-def _pace(entries: list[Entry], given: int | None) -> tuple[int, float]:
+def _pace(examples: list[MusicExample], given: int | None) -> tuple[int, float]:
     """Steps in a beat, and beats in a minute. A piano roll has neither, so its notes are taken to last about a beat."""
-    if performances := performances_in(entries):
-        if len(performances) < len(entries):
+    if performances := performances_in(examples):
+        if len(performances) < len(examples):
             log.warning("A piano roll's step is taken as one step of the MIDI files' grid. Check --steps-per-beat.")
         tempo = float(np.median([performance.tempo for performance in performances]))
         return midi.best_grid(performances, given), tempo
     lengths = [
-        note.end - note.start for entry in entries if isinstance(entry.music, Piece) for note in entry.music.notes
+        note.end - note.start
+        for example in examples
+        if isinstance(example.input, Piece)
+        for note in example.input.notes
     ]
     return given or int(np.clip(np.median(lengths or [1]), 1, 48)), midi.USUAL_TEMPO

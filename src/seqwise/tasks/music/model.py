@@ -26,7 +26,15 @@ from seqwise.io.sources import Data, as_list, is_path
 from seqwise.io.tables.table import Table
 from seqwise.io.text import Source, suffix_of
 from seqwise.tasks.music import midi
-from seqwise.tasks.music.formats import TABLE_SUFFIXES, Entry, as_piece, performances_in, read_entries, read_rolls
+from seqwise.tasks.music.formats import (
+    TABLE_SUFFIXES,
+    MusicExample,
+    as_piece,
+    performances_in,
+    piece_of,
+    read_examples,
+    read_rolls,
+)
 from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Piece
 from seqwise.tasks.music.report import ROLL_BEATS, ROLLS, sections
@@ -78,15 +86,15 @@ class Composer(Model[PieceLikelihood]):
     def examine(self, data: Data, *, encoding: str | None = None, path_column: str | None = None) -> Evaluation:
         """Where pieces are marked with a split, the test ones count."""
         settings = self._settings_to_read(encoding, path_column=path_column)
-        entries = marked_test(self._read(as_list(data), settings), "pieces")
-        pieces = [entry.piece(self._grid) for entry in entries]
+        examples = marked_test(self._read(as_list(data), settings), "pieces")
+        pieces = [piece_of(example, self._grid) for example in examples]
         scores = self._scores(pieces)
         steps = sum(piece.steps for piece in pieces)
         totals = {"nll_per_step": float(-sum(map(np.sum, scores)) / steps), "pieces": len(pieces), "steps": steps}
 
         def shown() -> list[Section]:
             samples = self.sample(ROLLS, seed=0, length=ROLL_BEATS * self._grid)
-            return sections([PurePath(entry.name).name for entry in entries], pieces, scores, samples, self._grid)
+            return sections([PurePath(example.place).name for example in examples], pieces, scores, samples, self._grid)
 
         return Evaluation(totals, shown)
 
@@ -95,9 +103,9 @@ class Composer(Model[PieceLikelihood]):
     def read_inputs(self, path: Source, *, encoding: str | None = None, text_column: str | None = None) -> Inputs:
         if suffix_of(path) in TABLE_SUFFIXES:
             return read_paths(path, encoding, self._column("path_column", text_column), midi.SUFFIXES, "MIDI files")
-        entries = self._read([path], self._settings_to_read(encoding))
-        listing = Table.listing(str(path), "piece", [entry.name for entry in entries])
-        return Inputs([entry.piece(self._grid) for entry in entries], listing)
+        examples = self._read([path], self._settings_to_read(encoding))
+        listing = Table.listing(str(path), "piece", [example.place for example in examples])
+        return Inputs([piece_of(example, self._grid) for example in examples], listing)
 
     @sampling_method(Sampling)
     def sample(self, n: int = 1, *, prefix: Any = None, **options: Any) -> list[Tune]:
@@ -128,22 +136,24 @@ class Composer(Model[PieceLikelihood]):
     def summary(self) -> dict[str, Any]:
         return {"steps_per_beat": self._grid, "tempo": self.bundle.preprocessor["tempo"]}
 
-    def _read(self, data: list[Any], settings: MusicSettings) -> list[Entry]:
-        entries = read_entries(data, settings)
-        performances = performances_in(entries)
+    def _read(self, data: list[Any], settings: MusicSettings) -> list[MusicExample]:
+        examples = read_examples(data, settings)
+        performances = performances_in(examples)
         if performances:
             midi.best_grid(performances, self._grid)  # It says if the notes do not fit.
-        return entries
+        return examples
 
     def _piece(self, item: Any, place: str) -> Piece:
         if not is_path(item):
             return as_piece(item, place)
         if isinstance(item, str) and item.lstrip()[:1] in ("", "["):  # A blank line, or a roll as `sample` prints it.
-            return next((entry.piece(self._grid) for entry in read_rolls(item.strip() or "[]", place)), Piece([], 0))
-        entry, *others = self._read([item], MusicSettings())
+            return next(
+                (piece_of(example, self._grid) for example in read_rolls(item.strip() or "[]", place)), Piece([], 0)
+            )
+        example, *others = self._read([item], MusicSettings())
         if others:
             raise InputError(f"{item}: there are {1 + len(others)} pieces here. Give a file with just one.")
-        return entry.piece(self._grid)
+        return piece_of(example, self._grid)
 
     def _scores(self, pieces: list[Piece]) -> list[np.ndarray]:
         """Return the log probability of each token of each piece."""

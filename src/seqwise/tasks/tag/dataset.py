@@ -17,14 +17,14 @@ from seqwise.features.text.affixes import AffixesAndShapes
 from seqwise.features.text.casing import case_for
 from seqwise.features.text.words import WordFeaturizer
 from seqwise.io.sources import name_of
-from seqwise.tasks.tag.formats.reading import read_records
-from seqwise.tasks.tag.formats.records import RawText, Record, Tagged
+from seqwise.tasks.tag.formats.reading import read_examples
+from seqwise.tasks.tag.formats.records import TagExample
 from seqwise.tasks.tag.predictor import Preprocessor
 from seqwise.tasks.tag.scheme import Scheme, States
 from seqwise.tasks.tag.sentences import (
     Sentence,
     check_scheme,
-    choose_dev_records,
+    choose_dev_examples,
     key_of,
     respell_labels,
     scheme_of,
@@ -57,16 +57,16 @@ class Dataset:
 
 def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Dataset:
     name = name_of(data)
-    records = read_records(data, settings)
-    start = _starting_point(records, parent, name)
+    examples = read_examples(data, settings, with_groups=dev_data is None)
+    start = _starting_point(examples, parent, name)
     scheme = start.scheme
     tokenizer = start.tokenizer
 
-    given = None if dev_data is None else read_records(dev_data, settings)
+    given = None if dev_data is None else read_examples(dev_data, settings)
     if given:
         check_scheme(given, scheme, name_of(dev_data or []))
-    choose = partial(choose_dev_records, scheme=scheme)
-    split = train_and_dev(*as_marked(records, given, name), key_of, choose, learned_by(parent))
+    choose = partial(choose_dev_examples, scheme=scheme)
+    split = train_and_dev(*as_marked(examples, given, name), key_of, choose, learned_by(parent))
     train = _training_sentences(split.train, start)
     label_counts = Counter(span.label for sentence in train for span in sentence.spans)
     if parent:
@@ -105,25 +105,25 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned)
 
 
-def _starting_point(records: list[Record], parent: Bundle | None, name: str) -> Preprocessor:
-    tokenizer = tokenizer_of(records)
+def _starting_point(examples: list[TagExample], parent: Bundle | None, name: str) -> Preprocessor:
+    tokenizer = tokenizer_of(examples)
     if parent is None:
-        return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(records, name), [], [])
+        return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(examples, name), [], [])
     start = Preprocessor.from_bundle(parent)
-    check_scheme(records, start.scheme, name)
+    check_scheme(examples, start.scheme, name)
     # A model that knew only characters must now find words too. Chinese goes by character either way.
-    has_words = any(isinstance(record.example, Tagged) for record in records) and not tokenizer.by_character
+    has_words = any(isinstance(example.input, list) for example in examples) and not tokenizer.by_character
     return replace(start, tokenizer=tokenizer) if start.tokenizer.by_character and has_words else start
 
 
-def _training_sentences(records: list[Record], start: Preprocessor) -> list[Sentence]:
+def _training_sentences(examples: list[TagExample], start: Preprocessor) -> list[Sentence]:
     scheme = start.scheme
     tokenizer = start.tokenizer
-    annotated = [record for record in records if isinstance(record.example, RawText)]
+    annotated = [example for example in examples if isinstance(example.input, str)]
     as_run = to_sentences(annotated, scheme, tokenizer, to_learn=False)
     if unreachable := sum(len(sentence.unreachable) for sentence in as_run):
         log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
-    sentences = to_sentences(records, scheme, tokenizer, to_learn=True)
+    sentences = to_sentences(examples, scheme, tokenizer, to_learn=True)
     return list(training_pieces(respell_labels(sentences, start.labels, scheme), scheme, tokenizer))
 
 

@@ -20,7 +20,7 @@ from seqwise.features.text.tokenizer import bounds_in
 from seqwise.features.text.words import WordFeatures
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.tasks.tag import report, scoring
-from seqwise.tasks.tag.formats.reading import read_records
+from seqwise.tasks.tag.formats.reading import read_examples
 from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
 from seqwise.tasks.tag.sentences import check_scheme, respell_labels, to_sentences
 from seqwise.tasks.tag.settings import TagSettings
@@ -93,10 +93,10 @@ class Tagger(Model[Tagging]):
         """Exact-span scores, overall and `per_label`. Where records are marked with a `split`, the test ones count."""
         preprocessor = self._preprocessor
         data = as_list(data)
-        settings = self._settings_to_read(encoding, tag_column=tag_column, word_column=word_column)
-        records = read_records(data, settings, to_test=True)
-        check_scheme(records, preprocessor.scheme, name_of(data))
-        truth = to_sentences(records, preprocessor.scheme, preprocessor.tokenizer, to_learn=False)
+        settings = self._settings_to_read(encoding, tag_column=tag_column, word_column=word_column, group_column=None)
+        examples = read_examples(data, settings, to_test=True)
+        check_scheme(examples, preprocessor.scheme, name_of(data))
+        truth = to_sentences(examples, preprocessor.scheme, preprocessor.tokenizer, to_learn=False)
         truth = respell_labels(truth, preprocessor.labels, preprocessor.scheme)
         encoded = map(self._encode, chunks(sentence.words for sentence in truth))
         found = list(chain.from_iterable(map(self._find.by_sentence, encoded)))

@@ -15,7 +15,7 @@ from seqwise.data.labels import label_spellings
 from seqwise.data.splits import choose_dev
 from seqwise.errors import InputError
 from seqwise.features.text.tokenizer import UNSPACED, Tokenizer, bounds_in
-from seqwise.tasks.tag.formats.records import RawText, Record, Tagged
+from seqwise.tasks.tag.formats.records import AnnotatedText, TagExample
 from seqwise.tasks.tag.scheme import Scheme, Span, is_outside, prefixed_label
 
 LONGEST_PIECE = 256  # tokens; longer sentences are learned in pieces
@@ -32,10 +32,10 @@ class Sentence(NamedTuple):
     unreachable: tuple[str, ...] = ()  # labels of spans that begin or end inside a token, which no tagging finds
 
 
-def scheme_of(records: list[Record], name: str) -> Scheme:
-    tags = _tag_counts(records)
+def scheme_of(examples: list[TagExample], name: str) -> Scheme:
+    tags = _tag_counts(examples)
     scheme = Scheme.of(tags)
-    if scheme.kind == "tokens" and any(isinstance(record.example, RawText) for record in records):
+    if scheme.kind == "tokens" and any(isinstance(example.input, str) for example in examples):
         raise InputError(f"{name}: found both spans and a plain label for every token. Train on one kind.")
     if scheme.kind == "prefixes" and any(map(prefixed_label, tags)):
         bare = [f"{tag} ({seen})" for tag, seen in tags.items() if not (is_outside(tag) or prefixed_label(tag))]
@@ -44,9 +44,9 @@ def scheme_of(records: list[Record], name: str) -> Scheme:
     return scheme
 
 
-def check_scheme(records: list[Record], scheme: Scheme, name: str) -> None:
+def check_scheme(examples: list[TagExample], scheme: Scheme, name: str) -> None:
     """Refuse tags of another kind than the model's, which would be learned or scored as nonsense."""
-    tags = _tag_counts(records)
+    tags = _tag_counts(examples)
     found = Scheme.of(tags).kind
     if scheme.kind == "prefixes" and found == "tokens" and len(tags) > 5:  # A few bare labels may just be spans.
         raise InputError(f"{name}: found plain labels, but the model tags spans, such as B-PER. Check --tag-column.")
@@ -55,12 +55,12 @@ def check_scheme(records: list[Record], scheme: Scheme, name: str) -> None:
         raise InputError(f"{name}: found spans, such as B-PER, but the model tags plain labels. Check --tag-column.")
 
 
-def _tag_counts(records: list[Record]) -> Counter[str]:
-    return Counter(chain.from_iterable(example.tags for example, _ in records if isinstance(example, Tagged)))
+def _tag_counts(examples: list[TagExample]) -> Counter[str]:
+    return Counter(chain.from_iterable(example.target for example in examples if isinstance(example.input, list)))
 
 
-def tokenizer_of(records: list[Record]) -> Tokenizer:
-    sentences = [example.words for example, _ in records if isinstance(example, Tagged)]
+def tokenizer_of(examples: list[TagExample]) -> Tokenizer:
+    sentences = [example.input for example in examples if isinstance(example.input, list)]
     tokenizer = Tokenizer.imitating(Counter(chain.from_iterable(sentences)))
     # Abbreviations are saved as they are spelled, so one that only a single sentence has is left out.
     abbreviations = set(tokenizer.abbreviations)
@@ -68,31 +68,34 @@ def tokenizer_of(records: list[Record]) -> Tokenizer:
     return replace(tokenizer, abbreviations=tuple(word for word in tokenizer.abbreviations if counts[word] > 1))
 
 
-def key_of(record: Record) -> str:
-    return "".join(record.example[0])
+def key_of(example: TagExample) -> str:
+    return "".join(example.input)
 
 
-def choose_dev_records(train: list[Record], keys: Sequence[Hashable], scheme: Scheme) -> np.ndarray:
-    """Stratified by each record's rarest label. None, if they would hold too few spans to score."""
-    spans = [e.spans if isinstance(e, RawText) else scheme.spans(e.tags) for e, _ in train]
+def choose_dev_examples(train: list[TagExample], keys: Sequence[Hashable], scheme: Scheme) -> np.ndarray:
+    """Stratified by each example's rarest label. None, if they would hold too few spans to score."""
+    spans = [example.target if isinstance(example.input, str) else scheme.spans(example.target) for example in train]
     counts = Counter(span.label for found in spans for span in found)
     rarest = [min((span.label for span in found), key=counts.__getitem__, default="") for found in spans]
-    in_dev = choose_dev(keys, rarest)
+    in_dev = choose_dev(keys, rarest, [example.group for example in train])
     return in_dev & (sum(map(len, compress(spans, in_dev))) >= _LEAST_DEV_SPANS)
 
 
-def to_sentences(records: list[Record], scheme: Scheme, tokenizer: Tokenizer, *, to_learn: bool) -> list[Sentence]:
+def to_sentences(
+    examples: Sequence[TagExample], scheme: Scheme, tokenizer: Tokenizer, *, to_learn: bool
+) -> list[Sentence]:
     """To learn from raw text, tokens are also cut at the edges of spans. To be scored, they are cut as `run` does."""
     return [
-        Sentence(example.words, scheme.spans(example.tags))
-        if isinstance(example, Tagged)
+        Sentence(example.input, scheme.spans(example.target))
+        if isinstance(example.input, list)
         else _align(example, tokenizer, to_learn)
-        for example, _ in records
+        for example in examples
     ]
 
 
-def _align(example: RawText, tokenizer: Tokenizer, cut_at_spans: bool) -> Sentence:
-    text, spans = example
+def _align(example: AnnotatedText, tokenizer: Tokenizer, cut_at_spans: bool) -> Sentence:
+    text = example.input
+    spans = example.target
     edges = [0, *(edge for span in spans for edge in span[:2] if cut_at_spans), len(text)]
     words = [word for start, end in pairwise(edges) for word in tokenizer.split(text[start:end])]
     firsts, lasts = bounds_in(text, words)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from seqwise.core.settings import FrozenVectorSettings
+from seqwise.core.settings import FrozenVectorSettings, GroupColumnSettings
 
 # Sizes of training data, in tokens.
 _SMALL = 5_000
@@ -13,7 +13,7 @@ _DEEP_TOKENS_PER_MINUTE = 100_000  # the most that two layers have time for
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagSettings(FrozenVectorSettings):
+class TagSettings(GroupColumnSettings, FrozenVectorSettings):
     tag_column: str | None = None
     """The name or number of the column of tags. By default the last with span tags, or CoNLL-U's UPOS, or the last."""
     word_column: str | None = None

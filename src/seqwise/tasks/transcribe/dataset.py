@@ -19,7 +19,7 @@ from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 from seqwise.features.windows import windows
 from seqwise.io.sources import identity_of, name_of
 from seqwise.metrics.error_rates import error_rates
-from seqwise.tasks.transcribe.formats import Clip, read_clips
+from seqwise.tasks.transcribe.formats import TranscribeExample, read_clips
 from seqwise.tasks.transcribe.predictor import WIDTH, DecodeOptions, Recogniser
 from seqwise.tasks.transcribe.settings import TranscribeSettings, default_epochs
 from seqwise.training.continuing import learned_by, with_fitting_rate
@@ -43,9 +43,9 @@ def prepare(
     train = split.train
     dev = split.dev
     start = ReversibleTokenizer.from_dict(parent.preprocessor, parent.weights["subwords"]) if parent else None
-    tokenizer, targets = fit_tokenizer([clip.text for clip in train], [clip.place for clip in train], settings, start)
+    tokenizer, targets = fit_tokenizer([clip.target for clip in train], [clip.place for clip in train], settings, start)
     heard = spectrograms(
-        [clip.sound for clip in (*train, *dev)], LONGEST_CLIP, settings.threads, settings.minutes, clock
+        [clip.input for clip in (*train, *dev)], LONGEST_CLIP, settings.threads, settings.minutes, clock
     )
     starts = starts_of(heard.lengths)
     lengths = heard.lengths[: len(train)]
@@ -83,7 +83,7 @@ def prepare(
         targets=targets,
         target_counts=np.ones(len(train), int),
         vocabulary=len(tokenizer.vocabulary),
-        fingerprint=fingerprint(heard.values, *targets, str([clip.text for clip in dev])),
+        fingerprint=fingerprint(heard.values, *targets, str([clip.target for clip in dev])),
         dev_size=len(dev),
         finish=finish,
         inherited=parent.weights if parent else {},
@@ -95,51 +95,51 @@ def prepare(
 
 def _split(
     data: list[Any], dev_data: list[Any] | None, settings: TranscribeSettings, parent: Bundle | None
-) -> Split[Clip]:
+) -> Split[TranscribeExample]:
     clips = read_clips(data, settings)
     given = None if dev_data is None else read_clips(dev_data, settings)
     split = train_and_dev(*as_marked(clips, given, name_of(data)), _key, _choose, learned_by(parent))
-    if not any(clip.text for clip in split.train):
+    if not any(clip.target for clip in split.train):
         raise InputError(f"{name_of(data)}: every transcript to learn from is empty. Fill them in.")
-    if silent := [clip.place for clip in split.train if not clip.text]:
+    if silent := [clip.place for clip in split.train if not clip.target]:
         log.warning(
             "%s: the transcript is empty. All %d such clips are learned as saying nothing.", silent[0], len(silent)
         )
     return split
 
 
-def _key(clip: Clip) -> Hashable:
-    return identity_of(clip.sound)
+def _key(clip: TranscribeExample) -> Hashable:
+    return identity_of(clip.input)
 
 
-def _choose(clips: list[Clip], keys: list[Hashable]) -> np.ndarray:
+def _choose(clips: list[TranscribeExample], keys: list[Hashable]) -> np.ndarray:
     return choose_dev(keys, groups=[clip.group for clip in clips], most=_MOST_DEV)
 
 
-def _check_audible(clips: list[Clip], heard: Ragged) -> None:
+def _check_audible(clips: list[TranscribeExample], heard: Ragged) -> None:
     raise_faults(
         [
-            f"{clip.place}: the clip is silent, but its transcript is {clip.text[:60]!r}. Mend or remove the row."
+            f"{clip.place}: the clip is silent, but its transcript is {clip.target[:60]!r}. Mend or remove the row."
             for clip, frames in zip(clips, heard.split(), strict=False)
-            if clip.text and frames.max(initial=-np.inf) < SILENCE
+            if clip.target and frames.max(initial=-np.inf) < SILENCE
         ]
     )
 
 
-def _scores(bundle: Bundle, clips: list[Clip], heard: Ragged, threads: int | None) -> dict[str, float]:
+def _scores(bundle: Bundle, clips: list[TranscribeExample], heard: Ragged, threads: int | None) -> dict[str, float]:
     recogniser = Recogniser(bundle, threads)
     options = DecodeOptions.checked(None, None, 0, has_decoder=bool(recogniser.decoder))
     outputs = recogniser.transcribe(([frames] for frames in heard.split()), options)
-    rates = error_rates([clip.text for clip in clips], [output.text for output in outputs])
+    rates = error_rates([clip.target for clip in clips], [output.text for output in outputs])
     return {name: rates[name] for name in ("wer", "cer")}
 
 
-def _stride(clips: list[Clip], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:
+def _stride(clips: list[TranscribeExample], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:
     """The largest at which nearly all clips have a step for each symbol. The few others are learned slowed down."""
     raise_faults(
         [
-            f"{clip.place}: the clip lasts {count / FRAMES_A_SECOND:.2f} s, which is too short for {clip.text[:60]!r}. "
-            "Mend the transcript, or remove the row."
+            f"{clip.place}: the clip lasts {count / FRAMES_A_SECOND:.2f} s, which is too short for "
+            f"{clip.target[:60]!r}. Mend the transcript, or remove the row."
             for clip, count, steps in zip(clips, frames.tolist(), needed.tolist(), strict=True)
             if count < 2 * steps
         ]

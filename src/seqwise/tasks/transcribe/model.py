@@ -84,9 +84,9 @@ class Transcriber(Model[Transcript]):
     ) -> Evaluation:
         settings = self._settings_to_read(encoding, text_column=text_column, path_column=path_column)
         clips = marked_test(read_clips(as_list(data), settings), "clips")
-        heard = self.predict([clip.sound for clip in clips], beam=beam, lm=lm, lm_weight=lm_weight)
+        heard = self.predict([clip.input for clip in clips], beam=beam, lm=lm, lm_weight=lm_weight)
         return Evaluation(
-            error_rates([clip.text for clip in clips], [one.text for one in heard]), lambda: sections(clips, heard)
+            error_rates([clip.target for clip in clips], [one.text for one in heard]), lambda: sections(clips, heard)
         )
 
     evaluate = evaluate_method(examine)

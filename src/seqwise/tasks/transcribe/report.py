@@ -10,7 +10,7 @@ from seqwise.features.text.tokenizer import bounds_in
 from seqwise.io.audio.reading import read_sound
 from seqwise.io.sources import is_path
 from seqwise.metrics.error_rates import as_spoken, error_rates, words_of
-from seqwise.tasks.transcribe.formats import Clip
+from seqwise.tasks.transcribe.formats import TranscribeExample
 from seqwise.tasks.transcribe.predictor import Transcript
 
 # spectrograms
@@ -19,17 +19,17 @@ _WORST_SHOWN = 2
 _SECONDS_SHOWN = 8
 
 
-def sections(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> list[Section]:
+def sections(clips: Sequence[TranscribeExample], transcripts: Sequence[Transcript]) -> list[Section]:
     """Return spectrograms with the recognised words, and the clips with the most errors."""
-    rates = [error_rates([clip.text], [transcript.text]) for clip, transcript in zip(clips, transcripts, strict=True)]
+    rates = [error_rates([clip.target], [transcript.text]) for clip, transcript in zip(clips, transcripts, strict=True)]
     counts = [rate["substitutions"] + rate["deletions"] + rate["insertions"] for rate in rates]
     wrong = [row for row, count in enumerate(counts) if count > 0]
     wrong.sort(key=lambda row: -counts[row])
     errors = [
         {
             "clip": _name(clips[row]),
-            "said": _differing(clips[row].text, transcripts[row].text),
-            "heard": _differing(transcripts[row].text, clips[row].text),
+            "said": _differing(clips[row].target, transcripts[row].text),
+            "heard": _differing(transcripts[row].text, clips[row].target),
             "errors": counts[row],
         }
         for row in wrong[:MOST_CASES]
@@ -47,12 +47,12 @@ def sections(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> list[S
     ]
 
 
-def _name(clip: Clip) -> str:
-    return PurePath(clip.sound).name if is_path(clip.sound) else clip.place
+def _name(clip: TranscribeExample) -> str:
+    return PurePath(clip.input).name if is_path(clip.input) else clip.place
 
 
-def _spectrogram(clip: Clip, transcript: Transcript) -> SpectrogramPlot:
-    frames = next(log_mels(read_sound(clip.sound)), None)
+def _spectrogram(clip: TranscribeExample, transcript: Transcript) -> SpectrogramPlot:
+    frames = next(log_mels(read_sound(clip.input)), None)
     if frames is not None:
         frames = frames[: _SECONDS_SHOWN * FRAMES_A_SECOND]
     spans = [(word.start * FRAMES_A_SECOND, word.end * FRAMES_A_SECOND, word.text) for word in transcript.words]

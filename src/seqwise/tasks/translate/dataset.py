@@ -19,7 +19,7 @@ from seqwise.features.text.truecasing import Truecaser
 from seqwise.features.text.vectors import initial_embeddings
 from seqwise.io.sources import name_of
 from seqwise.metrics.bleu import text_scores
-from seqwise.tasks.translate.formats import Pair, PairReader
+from seqwise.tasks.translate.formats import PairReader, TranslateExample
 from seqwise.tasks.translate.preprocessor import Preprocessor
 from seqwise.tasks.translate.settings import TranslateSettings
 from seqwise.training.continuing import learned_by, with_fitting_rate
@@ -52,7 +52,7 @@ def prepare(
     announce_dev(len(dev), "pairs", is_given=dev_data is not None)
     if not parent:
         warn_if_little(len(train), 2000, "pairs")
-    dev_texts = [preprocessor.truecaser(pair.source) for pair in dev]
+    dev_texts = [preprocessor.truecaser(pair.input) for pair in dev]
     dev_sources = preprocessor.encode(source_tokenizer.split(dev_texts), [pair.place for pair in dev])
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
@@ -86,11 +86,13 @@ def prepare(
     return dataset, preprocessor
 
 
-def _encoded(train: list[Pair], start: Preprocessor | None, reader: PairReader) -> tuple[Preprocessor, Ragged, Ragged]:
+def _encoded(
+    train: list[TranslateExample], start: Preprocessor | None, reader: PairReader
+) -> tuple[Preprocessor, Ragged, Ragged]:
     """The two sides learn their units side by side. A model that goes on from `start` keeps all its reach."""
     settings = reader.settings
     places = [pair.place for pair in train]
-    texts = [pair.source for pair in train]
+    texts = [pair.input for pair in train]
     truecaser = Truecaser.fit(texts)
     if start:
         truecaser = truecaser.joined(start.truecaser)
@@ -123,14 +125,16 @@ def _encoded(train: list[Pair], start: Preprocessor | None, reader: PairReader) 
     )
 
 
-def _split(reader: PairReader, data: list[Any], dev_data: list[Any] | None, parent: Bundle | None) -> Split[Pair]:
+def _split(
+    reader: PairReader, data: list[Any], dev_data: list[Any] | None, parent: Bundle | None
+) -> Split[TranslateExample]:
     settings = reader.settings
     if settings.dev_target and dev_data is None:
         raise InputError("--dev-target holds the outputs of --dev. Give both.")
     pairs = reader.read(data, settings.target)
     given = None if dev_data is None else reader.read(dev_data, settings.dev_target, "--dev-target")
-    return train_and_dev(*as_marked(pairs, given, name_of(data)), attrgetter("source"), _choose, learned_by(parent))
+    return train_and_dev(*as_marked(pairs, given, name_of(data)), attrgetter("input"), _choose, learned_by(parent))
 
 
-def _choose(pairs: list[Pair], keys: list[Hashable]) -> np.ndarray:
+def _choose(pairs: list[TranslateExample], keys: list[Hashable]) -> np.ndarray:
     return choose_dev(keys, groups=[pair.group for pair in pairs], most=MOST_DEV)

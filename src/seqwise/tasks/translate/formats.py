@@ -4,9 +4,10 @@ import logging
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
-from seqwise.data.splits import groups_in, split_columns, splits_in
+from seqwise.data.examples import Example
+from seqwise.data.splits import examples_in, split_columns
 from seqwise.errors import InputError
 from seqwise.io.json_lines import LOOKS_LIKE_JSON
 from seqwise.io.sources import as_list, is_path, name_of, pairs_in
@@ -18,6 +19,8 @@ from seqwise.io.text import Source, read_lines, read_text
 from seqwise.io.unicode import visible
 from seqwise.tasks.translate.settings import TranslateSettings
 
+TranslateExample = Example[str, str]
+
 SOURCE_NAMES = ("source", "src", "input", "original", "原文", "输入")
 TARGET_NAMES = ("target", "tgt", "trg", "output", "translation", "reference", "译文", "输出")
 
@@ -28,14 +31,6 @@ _BREAKS = re.compile(r"[\t\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
 _ID = re.compile(r"\s*[A-Za-z]{0,4}[-_#]?\d+\s*")
 
 log = logging.getLogger(__name__)
-
-
-class Pair(NamedTuple):
-    source: str
-    target: str
-    place: str
-    split: str = "train"
-    group: str | None = None
 
 
 def tidy(text: str) -> str:
@@ -57,7 +52,7 @@ class PairReader:
         self.settings = settings
         self.columns = columns
 
-    def read(self, data: list[Any], targets: Any, flag: str = "--target") -> list[Pair]:
+    def read(self, data: list[Any], targets: Any, flag: str = "--target") -> list[TranslateExample]:
         paths = list(filter(is_path, data))
         if targets is not None:
             targets = as_list(targets)
@@ -68,17 +63,16 @@ class PairReader:
         found = list(self._in_memory(data))
         for path, target in zip_longest(paths, targets or []):
             found += self._aligned(path, target) if target else self._in_table(self._table(path, flag))
-        pairs = [pair._replace(source=tidy(pair.source), target=tidy(pair.target)) for pair in found]
-        for source, target, place, *_ in pairs:
-            if bool(source) != bool(target):
-                raise InputError(
-                    f"{place}: the {'output' if source else 'input'} is empty. Fill it in, or remove both sides."
-                )
-        if not any(pair.source for pair in pairs):
+        pairs = [pair._replace(input=tidy(pair.input), target=tidy(pair.target)) for pair in found]
+        for pair in pairs:
+            if bool(pair.input) != bool(pair.target):
+                side = "output" if pair.input else "input"
+                raise InputError(f"{pair.place}: the {side} is empty. Fill it in, or remove both sides.")
+        if not any(pair.input for pair in pairs):
             raise InputError(f"{name_of(data)}: there are no pairs here. Give some inputs with their outputs.")
-        return [pair for pair in pairs if pair.source]
+        return [pair for pair in pairs if pair.input]
 
-    def _aligned(self, source: Source, target: Source) -> Iterator[Pair]:
+    def _aligned(self, source: Source, target: Source) -> Iterator[TranslateExample]:
         sides = [list(read_lines(path, self.settings.encoding)) for path in (source, target)]
         sizes = [max((number for number, line in enumerate(side, 1) if tidy(line)), default=0) for side in sides]
         if sizes[0] != sizes[1]:
@@ -88,7 +82,7 @@ class PairReader:
                 f"after {max(sizes):,}. Make the files line up."
             )
         for number, (left, right) in enumerate(zip(*sides, strict=False), 1):
-            yield Pair(left, right, f"{target if tidy(left) and not tidy(right) else source}:{number}")
+            yield Example(left, right, place=f"{target if tidy(left) and not tidy(right) else source}:{number}")
 
     def _table(self, path: Source, flag: str) -> Table:
         """Read a file as a table. A word list may hold any word, so only a first row can be its header."""
@@ -108,19 +102,18 @@ class PairReader:
             raise InputError(f"{path}: there is only one column. {remedy}")
         return table
 
-    def _in_memory(self, data: list[Any]) -> Iterator[Pair]:
+    def _in_memory(self, data: list[Any]) -> Iterator[TranslateExample]:
         for source, target, place in pairs_in(data, "an input and its output"):
-            yield Pair(as_text(source), as_text(target), place)
+            yield Example(as_text(source), as_text(target), place=place)
         for table in tables_in_memory(data):
             yield from self._in_table(table)
 
-    def _in_table(self, table: Table) -> Iterator[Pair]:
+    def _in_table(self, table: Table) -> list[TranslateExample]:
         source, target = self._columns(table)
         for row, place in zip(table.rows, table.places, strict=True):
             if isinstance(row[source], dict | list) or isinstance(row[target], dict | list):
                 raise InputError(f"{place}: a side is not a text. Give each pair a record, and each side a field.")
-        groups = groups_in(table, self.settings.group_column)
-        return map(Pair, table.texts(source), table.texts(target), table.places, splits_in(table), groups)
+        return examples_in(table, table.texts(source), table.texts(target), self.settings.group_column)
 
     def _columns(self, table: Table) -> tuple[int, int]:
         settings = self.settings

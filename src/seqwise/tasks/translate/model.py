@@ -96,7 +96,7 @@ class Translator(Model[Output]):
         trained = self.bundle.settings
         settings = TranslateSettings(encoding=encoding, source_column=source_column, target_column=target_column)
         pairs = marked_test(PairReader(settings, preprocessor.columns).read(as_list(data), target), "pairs")
-        texts = [preprocessor.truecaser(pair.source) for pair in pairs]
+        texts = [preprocessor.truecaser(pair.input) for pair in pairs]
         references = [[pair.target] for pair in pairs]
         sources, outputs = self._translate(texts, [pair.place for pair in pairs], search)
         written = [output.text for output in outputs]

@@ -10,12 +10,13 @@ import numpy as np
 from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.clock import Clock
 from seqwise.data.batches import starts_of
+from seqwise.data.examples import Example
 from seqwise.errors import InputError
 from seqwise.features.audio.spectrogram import FRAMES_A_SECOND, spectrograms
 from seqwise.tasks.wake import replay_examples
 from seqwise.tasks.wake.audio_pool import AudioPool, Region, Utterance
 from seqwise.tasks.wake.endpointing import LONGEST_SOUND
-from seqwise.tasks.wake.formats import Clip, read_all
+from seqwise.tasks.wake.formats import Sound, WakeExample, read_all
 from seqwise.tasks.wake.listener import WakeSession, logit_of
 from seqwise.tasks.wake.settings import WakeSettings, default_epochs
 from seqwise.tasks.wake.synthesis import synthesise
@@ -78,7 +79,7 @@ class WakeDataset:
         self._announce(recorded=utterances[0], synthetic=utterances[1 : 1 + len(speech)])
 
     def _split_negatives(
-        self, clips: list[Clip], background: list[Region], synthetic: list[list[Region]]
+        self, clips: list[WakeExample], background: list[Region], synthetic: list[list[Region]]
     ) -> list[tuple[list[Region], float]]:
         """Hold some negative sound out, and return each kind of the rest with its weight."""
         self._held_out: list[Region] = []
@@ -179,19 +180,19 @@ class WakeDataset:
         return peak_logits(session, self.pool.frames, sounds) >= logit_of(threshold)
 
 
-def _unnamed(sounds: Sequence[np.ndarray]) -> list[Clip]:
-    """Wrap synthetic sounds as clips. With no name, they are never blamed in a warning."""
-    return [Clip(sound, "", 0) for sound in sounds]
+def _unnamed(sounds: Sequence[np.ndarray]) -> list[WakeExample]:
+    """Wrap synthetic sounds as clips. With no place, they are never blamed in a warning."""
+    return [Example(Sound(sound), None) for sound in sounds]
 
 
 def _read_spectrograms(
-    clip_lists: list[list[Clip]], settings: WakeSettings, clock: Clock
+    clip_lists: list[list[WakeExample]], settings: WakeSettings, clock: Clock
 ) -> tuple[np.ndarray, list[list[Region]]]:
     """Return the concatenated frames of all the clips, and for each list, where its clips lie."""
     clips = [clip for clip_list in clip_lists for clip in clip_list]
-    sounds = [clip.sound for clip in clips]
+    sounds = [clip.input.audio for clip in clips]
     frames, lengths = spectrograms(sounds, LONGEST_SOUND, settings.threads, settings.minutes, clock)
-    names = [clip.name for clip in clips]
+    names = [clip.place for clip in clips]
     regions = map(Region, starts_of(lengths).tolist(), lengths.cumsum().tolist(), names)
     return frames, [list(islice(regions, len(clip_list))) for clip_list in clip_lists]
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.inputs import lists_paths
+from seqwise.data.examples import Example
 from seqwise.data.folders import files_of_kind
 from seqwise.data.learned import Learned
-from seqwise.data.splits import as_marked, choose_dev, given_dev, groups_in, splits_in, train_and_dev
+from seqwise.data.splits import as_marked, choose_dev, examples_in, given_dev, train_and_dev
 from seqwise.errors import InputError
 from seqwise.io.audio.reading import SUFFIXES_WITH_SOUND
 from seqwise.io.sources import check_files, identity_of, is_path, name_of
@@ -21,19 +22,18 @@ from seqwise.tasks.wake.settings import WakeSettings
 from seqwise.training.continuing import learned_by
 
 
-class Clip(NamedTuple):
-    sound: Any  # a path, or samples in memory
-    name: str
-    source: int  # which of the things given it came from
-    split: str = "train"
-    group: str | None = None
-    text: str = ""
+class Sound(NamedTuple):
+    audio: Any  # a path, or samples in memory
+    source: int = 0  # which of the folders and tables given it came from
+
+
+WakeExample = Example[Sound, str | None]  # The target is what a table says is spoken, if it does.
 
 
 class Material(NamedTuple):
-    recordings: list[Clip]
-    dev: list[Clip]
-    background: list[Clip]
+    recordings: list[WakeExample]
+    dev: list[WakeExample]
+    background: list[WakeExample]
     learned: Learned
 
 
@@ -64,18 +64,19 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
     if settings.phrase and is_stray_word:
         raise InputError(f"{data[0]}: No such file. If it is part of --phrase, put the phrase in quotation marks.")
     background = [clip for clip in background if clip.split != "test"]
-    check_files((clip.sound, clip.name) for clip in (*recordings, *dev, *background))
+    check_files((clip.input.audio, clip.place) for clip in (*recordings, *dev, *background))
     return Material(recordings, dev, background, learned)
 
 
-def read_background(data: list[Any], settings: WakeSettings) -> list[Clip]:
+def read_background(data: list[Any], settings: WakeSettings) -> list[WakeExample]:
     """These tables come from elsewhere, so they need not have the columns that flags name."""
     return _clips(data, WakeSettings(encoding=settings.encoding).remembering(vars(settings)), "Background")
 
 
-def read_recordings(data: list[Any], settings: WakeSettings) -> list[Clip]:
+def read_recordings(data: list[Any], settings: WakeSettings) -> list[WakeExample]:
     clips = _clips(data, settings, "Recording")
-    spellings = {"".join(filter(str.isalnum, clip.text.casefold())): clip.text for clip in clips if clip.text.strip()}
+    texts = [clip.target for clip in clips if clip.target and clip.target.strip()]
+    spellings = {"".join(filter(str.isalnum, text.casefold())): text for text in texts}
     if len(spellings) > 1:
         first, second, *_ = spellings.values()
         raise InputError(
@@ -85,42 +86,41 @@ def read_recordings(data: list[Any], settings: WakeSettings) -> list[Clip]:
     return clips
 
 
-def check_apart(recordings: list[Clip], background: list[Clip]) -> None:
+def check_apart(recordings: list[WakeExample], background: list[WakeExample]) -> None:
     """Sound on the wrong side would teach the opposite of what is wanted."""
-    said = {Path(clip.sound).resolve() for clip in recordings if is_path(clip.sound)}
+    said = {Path(clip.input.audio).resolve() for clip in recordings if is_path(clip.input.audio)}
     for clip in background:
-        if is_path(clip.sound) and Path(clip.sound).resolve() in said:
+        if is_path(clip.input.audio) and Path(clip.input.audio).resolve() in said:
             raise InputError(
-                f"{clip.name}: this is both a recording and --background. Keep the two in separate folders."
+                f"{clip.place}: this is both a recording and --background. Keep the two in separate folders."
             )
 
 
-def _key(clip: Clip) -> Hashable:
-    return identity_of(clip.sound)
+def _key(clip: WakeExample) -> Hashable:
+    return identity_of(clip.input.audio)
 
 
-def _choose(clips: list[Clip], keys: list[Hashable]) -> np.ndarray:
+def _choose(clips: list[WakeExample], keys: list[Hashable]) -> np.ndarray:
     """The dev split. There is none until there are hundreds, since each is worth more to learn from."""
     return choose_dev(keys, groups=[clip.group for clip in clips])
 
 
-def _clips(data: list[Any], settings: WakeSettings, kind: str) -> list[Clip]:
+def _clips(data: list[Any], settings: WakeSettings, kind: str) -> list[WakeExample]:
     return [clip for source, item in enumerate(data) for clip in _clips_in(item, source, settings, kind)]
 
 
-def _clips_in(item: Any, source: int, settings: WakeSettings, kind: str) -> Iterator[Clip]:
+def _clips_in(item: Any, source: int, settings: WakeSettings, kind: str) -> Iterator[WakeExample]:
     if not is_path(item):
-        yield Clip(item, f"{kind} {source + 1}", 0)
+        yield Example(Sound(item), None, place=f"{kind} {source + 1}")
     elif Path(item).is_dir():
-        yield from (
-            Clip(file, str(file), source, split)
-            for file, split in files_of_kind(Path(item), SUFFIXES_WITH_SOUND, "sounds")
-        )
+        for file, split in files_of_kind(Path(item), SUFFIXES_WITH_SOUND, "sounds"):
+            yield Example(Sound(file, source), None, split=split, place=str(file))
     elif lists_paths(item):
         table = read_table(item, settings.encoding, [*settings.column_names(), *PATH_NAMES, "speaker", "text"])
-        texts = next(map(table.texts, table.find("text")), [""] * len(table.rows))
-        paths = table.paths(path_column(table, settings.path_column))
-        rows = zip(paths, splits_in(table), groups_in(table, settings.group_column), texts, strict=True)
-        yield from (Clip(path, str(path), source, split, group, text) for path, split, group, text in rows)
+        text_columns = table.find("text")
+        texts = table.texts(text_columns[0]) if text_columns else [None] * len(table.rows)
+        sounds = [Sound(path, source) for path in table.paths(path_column(table, settings.path_column))]
+        for clip in examples_in(table, sounds, texts, settings.group_column):
+            yield clip._replace(place=str(clip.input.audio))
     else:
-        yield Clip(item, str(item), 0)
+        yield Example(Sound(item), None, place=str(item))

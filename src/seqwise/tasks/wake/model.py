@@ -25,7 +25,7 @@ from seqwise.io.audio.reading import RATE, SUFFIXES_WITH_SOUND, read_sound
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.io.text import Source
 from seqwise.tasks.wake.endpointing import LONGEST_SOUND, find_utterances
-from seqwise.tasks.wake.formats import Clip, check_apart, read_background, read_recordings
+from seqwise.tasks.wake.formats import WakeExample, check_apart, read_background, read_recordings
 from seqwise.tasks.wake.listener import TRAILING_SILENCE, Detection, Listener, WakeSession
 from seqwise.tasks.wake.report import sections
 from seqwise.tasks.wake.scoring import ClipScores, scores
@@ -129,21 +129,21 @@ class WakeWord(Model[Detections]):
         listener = self.stream(threshold=threshold)
         return Detections([*(found for block in read_sound(sound) for found in listener(block)), *listener.finish()])
 
-    def _score_clip(self, clip: Clip, is_recording: bool = False) -> ClipScores:
+    def _score_clip(self, clip: WakeExample, is_recording: bool = False) -> ClipScores:
         listener = self.stream()
         spectrogram = Spectrogram()
         samples = 0
         logits = list[np.ndarray]()
         kept = [np.zeros((0, MELS), np.float32)]
-        for block in read_sound(clip.sound):
+        for block in read_sound(clip.input.audio):
             frames = spectrogram(block)
             logits.append(listener.logits(frames))
             samples += len(block)
             if is_recording:
                 kept.append(frames)
-                check_duration(clip.sound, samples / RATE, LONGEST_SOUND)
+                check_duration(clip.input.audio, samples / RATE, LONGEST_SOUND)
         logits.append(listener.logits(spectrogram(TRAILING_SILENCE)))
-        return ClipScores(clip.name, np.concatenate(logits), samples / RATE, find_utterances(np.concatenate(kept)))
+        return ClipScores(clip.place, np.concatenate(logits), samples / RATE, find_utterances(np.concatenate(kept)))
 
     @classmethod
     @contextlib.contextmanager

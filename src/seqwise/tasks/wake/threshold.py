@@ -8,7 +8,7 @@ import numpy as np
 from seqwise.data.splits import DEV_SHARE, choose_dev
 from seqwise.features.audio.spectrogram import FLOOR, FRAMES_A_SECOND, MELS
 from seqwise.tasks.wake.audio_pool import Region
-from seqwise.tasks.wake.formats import Clip
+from seqwise.tasks.wake.formats import WakeExample
 from seqwise.tasks.wake.listener import WakeSession, logit_of, sigmoid
 
 # Minutes of sound cannot show that a lower threshold is safe for days, and a higher one would miss too much.
@@ -22,14 +22,14 @@ _MIN_CLIP_LIMIT = 30  # However long the clips are, this many may be held out.
 _TRAILING_SILENCE = np.full((30, MELS), np.log(FLOOR), np.float32)
 
 
-def hold_out(clips: list[Clip], sounds: list[Region]) -> tuple[list[Region], list[Region]]:
+def hold_out(clips: list[WakeExample], sounds: list[Region]) -> tuple[list[Region], list[Region]]:
     """Return the sound to learn from and to hold out: whole speakers or files if there are many, or each one's end."""
     total = sum(sound.length for sound in sounds)
     can_split = total >= _MIN_FRAMES_TO_SPLIT
     is_held_out = np.array([clip.split == "dev" for clip in clips], bool)
     if can_split and not is_held_out.any():
         most = max(_MIN_CLIP_LIMIT, len(clips) * _MAX_HELD_OUT_FRAMES // total)
-        sources = [clip.source for clip in clips]
+        sources = [clip.input.source for clip in clips]
         groups = [clip.group for clip in clips]
         is_held_out = choose_dev(range(len(clips)), sources, groups, most=most)
     if not can_split or is_held_out.any():

@@ -5,7 +5,7 @@ import re
 from itertools import compress
 from typing import Any
 
-from seqwise.data.examples import Example
+from seqwise.data.labels import ClassifyExample
 from seqwise.errors import InputError
 from seqwise.features.featurizer import Featurizer
 from seqwise.io.audio.reading import AUDIO_SUFFIXES
@@ -43,7 +43,7 @@ def labels_in(cell: Any, place: str, separator: str | None = None) -> tuple[str,
     return labels
 
 
-def usable(examples: list[Example], featurizer: Featurizer, name: str) -> list[Example]:
+def usable(examples: list[ClassifyExample], featurizer: Featurizer, name: str) -> list[ClassifyExample]:
     """The examples, checked, less any whose input is empty."""
     examples = [example._replace(input=featurizer.checked(example.input, example.place)) for example in examples]
     is_filled = [bool(str(e.input).strip() if is_path(e.input) else len(e.input)) for e in examples]

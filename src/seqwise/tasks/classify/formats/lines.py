@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from seqwise.data.examples import Example
+from seqwise.data.labels import ClassifyExample
 from seqwise.errors import InputError
 from seqwise.io.tables.dialects import ONE_COLUMN, guess_dialect
 from seqwise.io.text import Source
@@ -41,12 +42,12 @@ def is_fasttext(text: str) -> bool:
     return len(labelled) > len(filled) / 2
 
 
-def read_fasttext(text: str, path: Source) -> Iterator[Example]:
+def read_fasttext(text: str, path: Source) -> Iterator[ClassifyExample]:
     for number, line in numbered_lines(text):
         labels = _FASTTEXT_LABEL.findall(line)
         if not labels or not all(labels):
             raise InputError(f"{path}:{number}: the label is empty or missing. Start the line with __label__NAME.")
-        yield Example(without_labels(line), tuple(dict.fromkeys(labels)), f"{path}:{number}")
+        yield Example(without_labels(line), tuple(dict.fromkeys(labels)), place=f"{path}:{number}")
 
 
 def without_labels(line: str) -> str:
@@ -67,18 +68,18 @@ def starts_with_labels(text: str) -> bool:
     return are_labels and guess_dialect(text).separator == ONE_COLUMN
 
 
-def read_label_first(text: str, path: Source) -> Iterator[Example]:
+def read_label_first(text: str, path: Source) -> Iterator[ClassifyExample]:
     log.info("%s: the first word of each line is read as its label.", path)
     for number, line in numbered_lines(text):
         label, *rest = line.split(None, 1)
-        yield Example("".join(rest), (label,), f"{path}:{number}")
+        yield Example("".join(rest), (label,), place=f"{path}:{number}")
 
 
 def is_fasta(text: str) -> bool:
     return _FASTA.match(text) is not None
 
 
-def read_fasta(text: str, path: Source) -> Iterator[tuple[str, Example]]:
+def read_fasta(text: str, path: Source) -> Iterator[tuple[str, ClassifyExample]]:
     """Yield each record's name and example, which has no label if its header has no `label=`."""
     records: list[tuple[int, str, list[str]]] = []
     for number, line in numbered_lines(text):
@@ -93,4 +94,4 @@ def read_fasta(text: str, path: Source) -> Iterator[tuple[str, Example]]:
         if not pieces or not all(labels):
             raise InputError(f"{path}:{number}: the {'label' if pieces else 'sequence'} is empty. Fill it in.")
         name = next(iter(header[1:].split()), "")
-        yield name, Example("".join(pieces).upper(), labels, f"{path}:{number}")
+        yield name, Example("".join(pieces).upper(), labels, place=f"{path}:{number}")

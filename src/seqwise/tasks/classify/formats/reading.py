@@ -8,6 +8,7 @@ from typing import Any
 from seqwise.core.inputs import Inputs, read_paths
 from seqwise.data.examples import Example
 from seqwise.data.folders import entries_in, files_under
+from seqwise.data.labels import ClassifyExample
 from seqwise.data.splits import SPLITS, marked_test
 from seqwise.errors import InputError
 from seqwise.io.sources import is_path, name_of, pairs_in
@@ -48,7 +49,7 @@ def labelled_files(folder: Path, split: str = "train") -> Iterator[tuple[Path, s
             log.warning("%s: the folder is empty, so it is no class.", subfolder)
 
 
-def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -> list[Example]:
+def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -> list[ClassifyExample]:
     """With `to_test`, a source that marks some of its examples `test` gives only those."""
     sources = [_in_memory(data, columns)]
     sources += [_read(Path(path), columns) for path in filter(is_path, data)]
@@ -83,25 +84,25 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
     return Inputs(text.removesuffix("\n").split("\n") if text else [])
 
 
-def _listed(path: Path, title: str, named: Iterable[tuple[str, Example]]) -> Inputs:
+def _listed(path: Path, title: str, named: Iterable[tuple[str, ClassifyExample]]) -> Inputs:
     records = list(named)
     rows = [[name] for name, _ in records]
     places = [example.place for _, example in records]
     return Inputs([example.input for _, example in records], Table(str(path), [title], rows, places))
 
 
-def _in_memory(data: list[Any], columns: Columns) -> list[Example]:
+def _in_memory(data: list[Any], columns: Columns) -> list[ClassifyExample]:
     pairs = pairs_in(data, "an input and its label")
     separator = columns.flags.label_separator
-    examples = [Example(item, labels_in(label, place, separator), place) for item, label, place in pairs]
+    examples = [Example(item, labels_in(label, place, separator), place=place) for item, label, place in pairs]
     return examples + [example for table in tables_in_memory(data) for example in columns.examples(table)]
 
 
-def _read(path: Path, columns: Columns) -> list[Example]:
+def _read(path: Path, columns: Columns) -> list[ClassifyExample]:
     flags = columns.flags
     if path.is_dir():
         return [
-            Example(item, labels_in(label, str(file)), place, split)
+            Example(item, labels_in(label, str(file)), split=split, place=place)
             for file, label, split in labelled_files(path)
             for item, place in _inputs_in_class_file(file, flags.encoding)
         ]
@@ -128,13 +129,13 @@ def _inputs_in_class_file(file: Path, encoding: str | None) -> list[tuple[Any, s
     return [(text, str(file))]
 
 
-def _labelled(examples: Iterable[Example], are_positives: bool) -> list[Example]:
+def _labelled(examples: Iterable[ClassifyExample], are_positives: bool) -> list[ClassifyExample]:
     found = []
     for example in examples:
-        if not example.labels and not are_positives:
+        if not example.target and not are_positives:
             remedy = "Add label=NAME to each header, or give --shuffled-negatives if all are positives."
             raise InputError(
                 f"{example.place}: there is no label. {remedy if isinstance(example.input, str) else 'Add one.'}"
             )
-        found.append(example._replace(labels=example.labels or ("1",)))
+        found.append(example._replace(target=example.target or ("1",)))
     return found

@@ -11,6 +11,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from seqwise.data.examples import Example
+from seqwise.data.labels import ClassifyExample
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import MISSING, as_text, name_key
 from seqwise.io.tables.dialects import Dialect
@@ -44,7 +45,7 @@ def is_ts(text: str) -> bool:
     )
 
 
-def read_ts(text: str, path: Source) -> Iterator[Example]:
+def read_ts(text: str, path: Source) -> Iterator[ClassifyExample]:
     header: dict[str, str] = {}
     for number, line in numbered_lines(text):
         place = f"{path}:{number}"
@@ -64,7 +65,7 @@ def read_ts(text: str, path: Source) -> Iterator[Example]:
         lengths = sorted(set(map(len, columns)))
         if len(lengths) > 1:
             raise InputError(f"{place}: the channels have {lengths} values. Make them equal.")
-        yield Example(np.stack(columns, 1), labels, place)
+        yield Example(np.stack(columns, 1), labels, place=place)
 
 
 def check_sizes(numbers: np.ndarray, places: Sequence[str]) -> np.ndarray:

@@ -3,10 +3,12 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 from seqwise.core.inputs import Inputs
 from seqwise.data.examples import Example
+from seqwise.data.labels import ClassifyExample
 from seqwise.data.splits import groups_in, split_columns, splits_in
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import as_text
@@ -45,7 +47,7 @@ class Columns:
     def remembered_path(self) -> str | None:
         return ColumnRef(self.usual["path"]) if "path" in self.usual else None
 
-    def examples(self, table: Table) -> list[Example]:
+    def examples(self, table: Table) -> list[ClassifyExample]:
         label = self._label_column(table)
         before = dict(self.usual)
         self._remember(table, "label", label)
@@ -56,7 +58,8 @@ class Columns:
             labels_in(row[label], place, self.flags.label_separator) if self.reads_test or split != "test" else ()
             for row, place, split in zip(table.rows, table.places, splits, strict=True)
         ]
-        details = list(zip(labels, table.places, splits, groups, strict=True))
+        details = list(zip(labels, repeat(1.0), splits, groups, table.places))
+        examples: list[ClassifyExample]
         if (paths := self._path_column(table)) is not None:
             if self.flags.kind not in MEDIA and not media_kind(table.rows[0][paths]):
                 raise InputError(
@@ -178,8 +181,8 @@ def _repeats(cells: list[str]) -> bool:
 
 def _agreed(name: str, details: list[tuple[Any, ...]]) -> tuple[Any, ...]:
     """A series' labels, place, split and group, on which all its rows must agree."""
-    labels, first_place, *rest = details[0]
-    for other_labels, place, *other_rest in details:
+    labels, *rest, first_place = details[0]
+    for other_labels, *other_rest, place in details:
         if str(other_labels).casefold() != str(labels).casefold() or other_rest != rest:
             raise InputError(
                 f"{place}: the series {name!r} has another label, split or group here than at {first_place}. "

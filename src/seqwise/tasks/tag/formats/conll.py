@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
-from seqwise.data.splits import parse_split
+from seqwise.data.splits import examples_in, split_columns
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import name_key
 from seqwise.io.tables.column_names import Names
 from seqwise.io.tables.delimited import Row
 from seqwise.io.tables.dialects import ONE_COLUMN, TABLE_SEPARATORS, WHITESPACE, guess_dialect, split_tokens
 from seqwise.io.tables.headers import find_header
-from seqwise.io.tables.table import NOT_HERE, is_given
+from seqwise.io.tables.table import NOT_HERE, Table, is_given
 from seqwise.io.text import Source
-from seqwise.tasks.tag.formats.records import Record, Tagged
+from seqwise.tasks.tag.formats.records import TagExample
 from seqwise.tasks.tag.scheme import is_outside, prefixed_label
 from seqwise.tasks.tag.settings import TagSettings
 
@@ -34,7 +34,7 @@ _CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "de
 log = logging.getLogger(__name__)
 
 
-def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[Record]:
+def read_columns(lines: list[str], path: Source, settings: TagSettings, with_groups: bool = False) -> list[TagExample]:
     rows, width = _token_rows(lines, path)
     span_column = _column_of_span_tags(rows, width)
     start, names = _find_body(rows, width, span_column, settings, path)
@@ -43,8 +43,8 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
         if row.cells:
             log.warning("%s:%d: skipped %r, which looks like a title.", path, row.line, " ".join(row.cells)[:60])
 
-    group = next((index for index, name in enumerate(names) if _SENTENCE_NAME.fullmatch(name)), None)
-    sentences = list(_sentences(rows[start:], width, group, path))
+    sentence_column = next((index for index, name in enumerate(names) if _SENTENCE_NAME.fullmatch(name)), None)
+    sentences = list(_sentences(rows[start:], width, sentence_column, path))
     is_conllu = width == len(_CONLLU) and all(_INDEX.fullmatch(row.cells[0]) for rows in sentences for row in rows)
     if is_conllu:  # Multiword tokens (1-2) and empty nodes (1.1) repeat or add to the real words.
         names = names or _CONLLU
@@ -53,11 +53,17 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
     if not sentences:
         return []
 
+    # A sentence's split and group are those of its first token.
+    header = names or [str(number) for number in range(1, width + 1)]
+    places = [f"{path}:{rows[0].line}" for rows in sentences]
+    first_rows = Table(str(path), header, [rows[0].cells for rows in sentences], places, has_header=bool(names))
+    aside = split_columns(first_rows, settings.group_column)
+    free = [column for column in range(width) if column not in aside]
     tag = _first(
         _given(settings.tag_column, "--tag-column", names, width, path),
         span_column,
         _named(names, _TAG_NAMES),
-        width - 1,
+        max(free, default=width - 1),
     )
     word = _first(
         _given(settings.word_column, "--word-column", names, width, path),
@@ -71,14 +77,9 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings) -> list[
     if width > 2:
         shown = {at: f"{at + 1} ({' '.join(row.cells[at] for row in sentences[0][:3])})" for at in (word, tag)}
         log.info("%s: words are in column %s, and tags in column %s.", path, shown[word], shown[tag])
-    split = _named(names, ("split",))
-    return [
-        Record(
-            Tagged(_cells(rows, word, "word", path), _cells(rows, tag, "tag", path)),
-            "train" if split is None else parse_split(rows[0].cells[split], f"{path}:{rows[0].line}"),
-        )
-        for rows in sentences
-    ]
+    words = (_cells(rows, word, "word", path) for rows in sentences)
+    tags = (_cells(rows, tag, "tag", path) for rows in sentences)
+    return list(examples_in(first_rows, words, tags, settings.group_column if with_groups else "none"))
 
 
 def _token_rows(lines: list[str], path: Source) -> tuple[list[Row], int]:
@@ -206,8 +207,8 @@ def _find_body(
     return rows.index(first), []
 
 
-def _sentences(rows: list[Row], width: int, group: int | None, path: Source) -> Iterator[list[Row]]:
-    """Yield sentences, which end at empty rows or where a `group` column changes. That may be left empty within."""
+def _sentences(rows: list[Row], width: int, id_column: int | None, path: Source) -> Iterator[list[Row]]:
+    """Yield sentences, which end at empty rows or where the `id_column` changes. That may be left empty within."""
     sentence: list[Row] = []
     for row in rows:
         if row.cells and len(row.cells) != width:
@@ -216,10 +217,10 @@ def _sentences(rows: list[Row], width: int, group: int | None, path: Source) -> 
                 f"{path}:{row.line}: found {len(row.cells)} {noun} in "
                 f"{' '.join(row.cells)[:60]!r}, but other lines have {width}. Give the line a word and its tag."
             )
-        if group is None:
+        if id_column is None:
             ends = not row.cells
         else:
-            ends = bool(row.cells and sentence) and row.cells[group] not in ("", sentence[0].cells[group])
+            ends = bool(row.cells and sentence) and row.cells[id_column] not in ("", sentence[0].cells[id_column])
         if ends and sentence:
             yield sentence
             sentence = []

@@ -5,27 +5,41 @@ from typing import Any
 
 from seqwise.data.splits import marked_test
 from seqwise.errors import InputError
+from seqwise.io.json_lines import json_records
 from seqwise.io.sources import is_path, name_of
 from seqwise.io.text import Source, read_lines
 from seqwise.tasks.tag.formats.conll import read_columns
-from seqwise.tasks.tag.formats.records import Record, parse_record, read_json
+from seqwise.tasks.tag.formats.records import TagExample, parse_records
 from seqwise.tasks.tag.settings import TagSettings
 
 _JSON = re.compile(r'^[\s\[]*\{\s*"[^"]*"\s*:|\A\s*\[[\s\[]*"[^"\n]*"\s*,', re.MULTILINE)
+_SAMPLE_LINES = 20
 
 
-def read_records(data: list[Any], settings: TagSettings, *, to_test: bool = False) -> list[Record]:
-    """With `to_test`, a source that marks some of its records `test` gives only those."""
-    in_memory = [parse_record(item, f"Example {number}") for number, item in enumerate(data, 1) if not is_path(item)]
-    records = []
-    for found in [in_memory, *(_read_file(path, settings) for path in filter(is_path, data))]:
-        found = marked_test(found, "records") if to_test else found
-        records += [record for record in found if "".join(record.example[0]).strip()]
-    if not records:
+def read_examples(
+    data: list[Any], settings: TagSettings, *, to_test: bool = False, with_groups: bool = False
+) -> list[TagExample]:
+    """Return the examples that are not blank.
+
+    With `to_test`, a source that marks some of its examples `test` gives only those. Only data that is still to be
+    split is read `with_groups`, so other data need not have the column.
+    """
+    in_memory = [(f"Example {number}", item) for number, item in enumerate(data, 1) if not is_path(item)]
+    sources = [parse_records(in_memory, "The examples", settings.group_column if with_groups else "none")]
+    sources += [_read_file(path, settings, with_groups) for path in filter(is_path, data)]
+    examples = []
+    for source in sources:
+        wanted = marked_test(source, "records") if to_test else source
+        examples += [example for example in wanted if "".join(example.input).strip()]
+    if not examples:
         raise InputError(f"{name_of(data)}: there are no sentences here. Give some tagged text.")
-    return records
+    return examples
 
 
-def _read_file(path: Source, settings: TagSettings) -> list[Record]:
-    lines = [line.removeprefix("\ufeff") for line in read_lines(path, settings.encoding)]  # as in joined files
-    return list(read_json(lines, path)) if _JSON.search("\n".join(lines[:20])) else read_columns(lines, path, settings)
+def _read_file(path: Source, settings: TagSettings, with_groups: bool) -> list[TagExample]:
+    # Files that were joined have a byte-order mark at the start of each.
+    lines = [line.removeprefix("\ufeff") for line in read_lines(path, settings.encoding)]
+    if not _JSON.search("\n".join(lines[:_SAMPLE_LINES])):
+        return read_columns(lines, path, settings, with_groups)
+    records = json_records("\n".join(lines), path)
+    return parse_records(records, str(path), settings.group_column if with_groups else "none")
