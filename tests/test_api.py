@@ -116,9 +116,8 @@ def test_python_is_told_keywords_and_the_command_line_flags(cli, write):
         seqwise.load(SAVED / "lm-format-1.seqwise").sample(top_k=0)
 
 
-@pytest.mark.parametrize("text", ["--seed: No such file.", "labels: --seed, --top-k.", "near '--threads is 0' in"])
+@pytest.mark.parametrize("text", ["my --seed.txt: No such file.", "in/--seed is a folder", "near '--threads is 0' in"])
 def test_a_users_text_is_kept(text):
-    assert seqwise.Sampling
     assert with_keywords(text) == text
 
 

@@ -1,6 +1,5 @@
 """The web application: every model's routes, the page, and how failures are reported."""
 
-import re
 from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from seqwise.errors import InputError
+from seqwise.flags import with_keywords
 from seqwise.server import schemas
 from seqwise.server.batching import BusyError
 from seqwise.server.guard import PAGE_PATHS, Guard
@@ -19,7 +19,6 @@ from seqwise.server.routes import ModelRoutes
 from seqwise.server.scheduling import ClientLeftError
 from seqwise.server.streams import Streams
 
-_FLAG = re.compile(r"--(seed|top-k|top-p|temperature|alternatives|beam|explain)\b")
 _LONGEST_MESSAGE = 2000  # characters
 _MOST_FAULTS = 3  # described in one message
 _HINTS = {"body": " Send `Content-Type: application/json`.", "files": " Send a multipart form."}
@@ -79,14 +78,10 @@ async def _bad_input(request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": encodable}, 422)
 
 
-def _as_field(flag: re.Match[str]) -> str:
-    return f"`{flag[1].replace('-', '_')}`"
-
-
 def _describe(error: Exception) -> str:
     """Describe bad input in the request's terms. FastAPI's own message would send the input back whole."""
     if not isinstance(error, RequestValidationError):
-        return _FLAG.sub(_as_field, str(error))
+        return with_keywords(str(error))
     sentences = []
     for fault in error.errors()[:_MOST_FAULTS]:
         field = ".".join(map(str, fault["loc"][1:])) or "body"

@@ -11,7 +11,6 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
-from seqwise.core.model import Model
 from seqwise.errors import InputError
 from seqwise.server import limits
 from seqwise.server.batching import BusyError, Work
@@ -67,14 +66,6 @@ class Worker:
             self._process = None
 
 
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """A model is rebuilt from its bundle, and not from its file, which training may have replaced since."""
-        if isinstance(value, Model):
-            return type(value), (value.bundle, value.threads)
-        return NotImplemented
-
-
 def _start() -> subprocess.Popen[bytes]:
     # -P keeps the current folder off the import path. In a group of its own, it does not get the server's Ctrl-C.
     command = [sys.executable, "-P", "-m", __name__]
@@ -91,7 +82,7 @@ def _exchange(process: Any, messages: list[Any]) -> list[Any] | Exception:
 
 
 def _send(message: Any, pipe: IO[bytes]) -> None:
-    _Pickler(pipe, pickle.HIGHEST_PROTOCOL).dump(message)
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
     pipe.flush()
 
 

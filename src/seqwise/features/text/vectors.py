@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +18,7 @@ EMBEDDING_SCALE = 0.05  # The standard deviation that a table of tokens starts w
 log = logging.getLogger(__name__)
 
 
-def choose_vectors(counts: Counter[str], path: Path, frequent: int) -> tuple[Vocabulary, np.ndarray]:
+def choose_vectors(counts: Counter[str], path: Source, frequent: int) -> tuple[Vocabulary, np.ndarray]:
     """Keep the training words' vectors and those of the `frequent` first others. Row 0, for unknown words, is zero."""
     words = list(map(plain, counts))
     wanted = {spelling for word in words for spelling in (word, word.lower(), word.title())}
@@ -39,7 +38,7 @@ def choose_vectors(counts: Counter[str], path: Path, frequent: int) -> tuple[Voc
     return vocabulary, np.pad(matrix, ((1, 0), (0, 0)))
 
 
-def initial_embeddings(path: Path, vocabularies: Sequence[Sequence[str]], size: int, seed: int) -> list[np.ndarray]:
+def initial_embeddings(path: Source, vocabularies: Sequence[Sequence[str]], size: int, seed: int) -> list[np.ndarray]:
     """Return a table (V, size) to start from for each vocabulary. Tokens that are no word in the file are random.
 
     Row 0 is for unknown tokens, as in every vocabulary.
@@ -66,7 +65,7 @@ def initial_embeddings(path: Path, vocabularies: Sequence[Sequence[str]], size: 
     return tables
 
 
-def _read(path: Path, keep: Callable[[int, str], bool]) -> Vectors:
+def _read(path: Source, keep: Callable[[int, str], bool]) -> Vectors:
     if not is_bundle(path):
         return read_vectors(path, keep=keep)
     words, matrix = vectors_in(Bundle.load(path), path)
