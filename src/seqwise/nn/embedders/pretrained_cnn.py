@@ -23,7 +23,7 @@ _WEIGHTS = "model.safetensors"
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 _TIMM_DEPTHS = {"18": [2, 2, 2, 2], "34": [3, 4, 6, 3], "50": [3, 4, 6, 3], "101": [3, 4, 23, 3], "152": [3, 8, 36, 3]}
-_LARGEST_HALF = 6e4
+_LARGEST_FLOAT16 = 6e4
 
 
 class ColourMap(NamedTuple):
@@ -33,7 +33,9 @@ class ColourMap(NamedTuple):
     offset: Tensor  # (3,)
 
 
-class Features(nn.Module):
+class FeatureExtractor(nn.Module):
+    """Maps RGB bytes (B, height, width, 3) to the CNN's last feature map, with its channels last."""
+
     matrix: Tensor
     offset: Tensor
 
@@ -49,7 +51,7 @@ class Features(nn.Module):
 
 
 def load_encoder(name: str, clock: Clock, size: int = 224) -> ImageEncoder:
-    """`name` is a folder or a model on the Hugging Face hub. Only settings and safetensors are read, never code.
+    """Load a CNN from a folder or from the Hugging Face hub. Only settings and safetensors are read, never code.
 
     Pictures will have `size` pixels on a side. Some networks' graphs, such as MobileViT's, then take no other.
     """
@@ -60,9 +62,10 @@ def load_encoder(name: str, clock: Clock, size: int = 224) -> ImageEncoder:
     with clock.compiling("Fetched the encoder"):
         folder = Path(name) if Path(name).is_dir() else _fetch(name)
     try:
-        network = _network(folder).eval()
+        network = _load_network(folder).eval()
+        example = torch.zeros(2, size, size, 3, dtype=torch.uint8)
         with torch.no_grad():
-            network(example := torch.zeros(2, size, size, 3, dtype=torch.uint8))
+            network(example)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except Exception as error:  # transformers' errors share no other base.
@@ -76,8 +79,14 @@ def load_encoder(name: str, clock: Clock, size: int = 224) -> ImageEncoder:
     with clock.compiling():
         graph = export(network, (example,), architecture)
     weights = {key: tensor.numpy() for key, tensor in network.state_dict().items()}
-    halves = {key: w.astype(np.float16) for key, w in weights.items() if w.ndim > 1 and np.abs(w).max() < _LARGEST_HALF}
-    return ImageEncoder(graph, weights | halves)
+    return ImageEncoder(graph, {key: _compact(array) for key, array in weights.items()})
+
+
+def _compact(array: np.ndarray) -> np.ndarray:
+    """Return a matrix or a filter bank in float16, if its values fit. Vectors keep their precision."""
+    if array.ndim > 1 and np.abs(array).max() < _LARGEST_FLOAT16:
+        return array.astype(np.float16)
+    return array
 
 
 def _fetch(name: str) -> Path:
@@ -88,15 +97,15 @@ def _fetch(name: str) -> Path:
     return hub.fetch(name, *filenames, remedy=remedy)
 
 
-def _network(folder: Path) -> Features:
+def _load_network(folder: Path) -> FeatureExtractor:
     config = json.loads((folder / _CONFIG).read_text("utf-8"))
     if timm := config.get("pretrained_cfg"):
-        return Features(_timm_resnet(config, folder), _standardising(timm["mean"], timm["std"]))
+        return FeatureExtractor(_timm_resnet(config, folder), _standardisation(timm["mean"], timm["std"]))
     cnn = _transformers_cnn(folder)
     if (folder / _PREPROCESSOR).exists():
-        return Features(cnn, _processor_colours(folder))
+        return FeatureExtractor(cnn, _processor_colours(folder))
     if config["model_type"] == "resnet":  # By convention, ResNets use ImageNet's statistics.
-        return Features(cnn, _standardising(_IMAGENET_MEAN, _IMAGENET_STD))
+        return FeatureExtractor(cnn, _standardisation(_IMAGENET_MEAN, _IMAGENET_STD))
     raise InputError(f"there is no {_PREPROCESSOR} to say how pixels are scaled. Copy the model's own into the folder.")
 
 
@@ -107,7 +116,8 @@ def _transformers_cnn(folder: Path) -> nn.Module:
         folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
     )
     # transformers fills what it does not find with random numbers.
-    if missing := sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked")):
+    missing = sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked"))
+    if missing:
         raise InputError(
             f"{_WEIGHTS} lacks {len(missing):,} of the weights that {_CONFIG} calls for, such as {missing[0]}. "
             "Give a checkpoint that was saved with `save_pretrained`."
@@ -115,8 +125,11 @@ def _transformers_cnn(folder: Path) -> nn.Module:
     return cnn
 
 
-def _standardising(mean: Sequence[float], std: Sequence[float]) -> ColourMap:
-    return ColourMap(torch.diag(1 / (255 * torch.tensor(std))), -torch.tensor(mean) / torch.tensor(std))
+def _standardisation(mean: Sequence[float], std: Sequence[float]) -> ColourMap:
+    """Return the map that computes `(pixels / 255 - mean) / std`."""
+    scales = 1 / (255 * torch.tensor(std))
+    offset = -torch.tensor(mean) / torch.tensor(std)
+    return ColourMap(torch.diag(scales), offset)
 
 
 def _processor_colours(folder: Path) -> ColourMap:
@@ -130,8 +143,10 @@ def _processor_colours(folder: Path) -> ColourMap:
     processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
 
     def processed(colour: tuple[int, int, int]) -> Tensor:
-        (pixels,) = processor(Image.new("RGB", (64, 64), colour), return_tensors="pt")["pixel_values"]  # (3, H, W)
-        return pixels[:, pixels.shape[1] // 2, pixels.shape[2] // 2].float()  # The edges may be padding.
+        image = Image.new("RGB", (64, 64), colour)
+        (pixels,) = processor(image, return_tensors="pt")["pixel_values"]
+        _, height, width = pixels.shape
+        return pixels[:, height // 2, width // 2].float()  # The edges may be padding.
 
     black = processed((0, 0, 0))
     primaries = torch.stack([processed(colour) for colour in ((255, 0, 0), (0, 255, 0), (0, 0, 255))])
@@ -139,23 +154,30 @@ def _processor_colours(folder: Path) -> ColourMap:
 
 
 def _timm_resnet(config: dict[str, Any], folder: Path) -> nn.Module:
-    """timm itself needs torchvision. Its plain ResNets are transformers' under other names."""
+    """Load one of timm's plain ResNets as the equivalent in transformers, since timm itself needs torchvision."""
     from transformers import ResNetConfig, ResNetModel
 
     depth = config["architecture"].removeprefix("resnet")
-    is_basic = depth in ("18", "34")
-    widths = [width * (1 if is_basic else 4) for width in (64, 128, 256, 512)]
-    cnn = ResNetModel(
-        ResNetConfig(depths=_TIMM_DEPTHS[depth], hidden_sizes=widths, layer_type="basic" if is_basic else "bottleneck")
-    )
+    if depth in ("18", "34"):
+        layer_type = "basic"
+        widths = [64, 128, 256, 512]
+    else:
+        layer_type = "bottleneck"
+        widths = [256, 512, 1024, 2048]
+    cnn = ResNetModel(ResNetConfig(depths=_TIMM_DEPTHS[depth], hidden_sizes=widths, layer_type=layer_type))
 
-    def renamed(key: str) -> str:
-        key = re.sub(r"^(conv|bn)1", r"embedder.embedder.\1", key)
-        key = re.sub(r"^layer(\d)\.", lambda found: f"encoder.stages.{int(found[1]) - 1}.layers.", key)
-        key = re.sub(r"\.(conv|bn)(\d)", lambda found: f".layer.{int(found[2]) - 1}.{found[1]}", key)
-        key = key.replace("downsample.0", "shortcut.conv").replace("downsample.1", "shortcut.bn")
-        return key.replace(".conv.", ".convolution.").replace(".bn.", ".normalization.")
-
-    weights = safetensors.torch.load_file(folder / _WEIGHTS)
-    cnn.load_state_dict({renamed(key): tensor for key, tensor in weights.items() if not key.startswith("fc.")})
+    weights = {}
+    for key, tensor in safetensors.torch.load_file(folder / _WEIGHTS).items():
+        if not key.startswith("fc."):  # That is the ImageNet classifier.
+            weights[_transformers_key(key)] = tensor
+    cnn.load_state_dict(weights)
     return cnn
+
+
+def _transformers_key(key: str) -> str:
+    """Translate the name of a timm ResNet's weight. timm counts layers from 1, and transformers from 0."""
+    key = re.sub(r"^(conv|bn)1", r"embedder.embedder.\1", key)
+    key = re.sub(r"^layer(\d)\.", lambda match: f"encoder.stages.{int(match[1]) - 1}.layers.", key)
+    key = re.sub(r"\.(conv|bn)(\d)", lambda match: f".layer.{int(match[2]) - 1}.{match[1]}", key)
+    key = key.replace("downsample.0", "shortcut.conv").replace("downsample.1", "shortcut.bn")
+    return key.replace(".conv.", ".convolution.").replace(".bn.", ".normalization.")

@@ -1,19 +1,22 @@
-"""Embed tokens by a learned table, which in a model that writes also scores them."""
+"""Embed tokens by a learned table, which in a model that generates also scores them."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
 from seqwise.features.text.vectors import EMBEDDING_SCALE
 from seqwise.kernels.simd import LANES
 from seqwise.nn.layers import product
 
-_DRAWN = 448  # candidates besides the tokens in a batch
+_SAMPLE_SIZE = 448  # candidates besides the tokens in a batch
+_SMALL_VOCABULARY = 3 * _SAMPLE_SIZE  # Up to this size, every token is a candidate.
+_PSEUDOCOUNT = 0.1
 _ROWS_AT_ONCE = 256  # These stay in the cache.
-_ABSENT = -1e4  # the bias of a column that is only padding
+_PADDING_BIAS = -1e4  # for a column that is only padding
+_LEAST_PROBABILITY = 1e-30  # It keeps the loss finite.
 
 
 class TokenEmbedder(nn.Module):
@@ -28,63 +31,83 @@ class TokenEmbedder(nn.Module):
         if not self.training:
             return embedding(ids, self.weight)
         rows, inverse = ids.unique(return_inverse=True)
-        return embedding(inverse, embedding(rows, self.weight, sparse=True))
+        used = embedding(rows, self.weight, sparse=True)
+        return embedding(inverse, used)
 
 
 class TiedEmbedding(TokenEmbedder):
-    """Prediction uses the exact softmax. Training estimates its denominator from a sample of the vocabulary."""
+    """An embedding that is also the output layer.
+
+    Prediction uses the exact softmax. Training estimates its denominator from a sample of the vocabulary.
+    """
 
     def __init__(self, counts: np.ndarray, size: int) -> None:
         super().__init__(len(counts), size)
-        self.shares = (counts + 0.1) / (counts + 0.1).sum()
+        smoothed = counts + _PSEUDOCOUNT
+        self.shares = smoothed / smoothed.sum()
         self.bias = nn.Parameter(torch.tensor(np.log(self.shares), dtype=torch.float32))
 
     def log_probabilities(self, x: Tensor) -> Tensor:
-        """(N, E) to (N, V)."""
+        """Map predicted embeddings (N, E) to log probabilities (N, V)."""
         return (x @ self.weight.T + self.bias).log_softmax(-1)
 
     def draw(self, ids: np.ndarray, random: np.random.Generator) -> "Candidates":
-        """The tokens in a batch, and a random choice of the others."""
-        damped = self.shares**0.5
-        drawn = np.minimum(_DRAWN * damped / damped.sum(), 1) if len(damped) > 3 * _DRAWN else np.ones(len(damped))
-        is_used = random.random(len(drawn)) < drawn
-        is_used[ids] = True
-        rows = np.flatnonzero(is_used)
-        chances = 1 - (1 - drawn[rows]) * (1 - self.shares[rows]) ** len(ids)  # of being here, one way or the other
+        """Return the candidates for a sampled softmax: the tokens in a batch, and a random choice of the others."""
+        sampling_rates = self._sampling_rates()
+        is_candidate = random.random(len(sampling_rates)) < sampling_rates
+        is_candidate[ids] = True
+        candidate_ids = np.flatnonzero(is_candidate)
+
+        # A token is a candidate unless both the sample and the batch miss it.
+        not_sampled = 1 - sampling_rates[candidate_ids]
+        not_in_batch = (1 - self.shares[candidate_ids]) ** len(ids)
+        inclusion_probabilities = 1 - not_sampled * not_in_batch
+
         device = self.weight.device
+        rows = torch.from_numpy(candidate_ids).to(device)
+        corrections = torch.tensor(-np.log(inclusion_probabilities), dtype=torch.float32, device=device)
         padding = -len(rows) % LANES
-        rows_there = torch.from_numpy(rows).to(device)
-        rarity = torch.tensor(-np.log(chances), dtype=torch.float32, device=device)
-        weight = nn.functional.pad(embedding(rows_there, self.weight, sparse=True), (0, 0, 0, padding))
-        bias = nn.functional.pad(self.bias.index_select(0, rows_there), (0, padding), value=_ABSENT)
-        return Candidates(np.cumsum(is_used) - 1, weight, bias, nn.functional.pad(rarity, (0, padding)))
+        return Candidates(
+            positions=np.cumsum(is_candidate) - 1,
+            weight=pad(embedding(rows, self.weight, sparse=True), (0, 0, 0, padding)),
+            bias=pad(self.bias.index_select(0, rows), (0, padding), value=_PADDING_BIAS),
+            corrections=pad(corrections, (0, padding)),
+        )
+
+    def _sampling_rates(self) -> np.ndarray:
+        """Return each token's probability (V,) of being sampled, which grows as the square root of its frequency."""
+        if len(self.shares) <= _SMALL_VOCABULARY:
+            return np.ones(len(self.shares))
+        damped = self.shares**0.5
+        return np.minimum(_SAMPLE_SIZE * damped / damped.sum(), 1)
 
 
 class Candidates(NamedTuple):
-    """In the denominator, each candidate counts once for every time that it would have been missed."""
+    """The tokens of a sampled softmax. In the denominator, each is weighted by 1 / its probability of being one."""
 
-    places: np.ndarray  # (V,) of each token among the C candidates
+    positions: np.ndarray  # (V,) of each token among the C candidates
     weight: Tensor  # (C, E)
     bias: Tensor  # (C,)
-    rarity: Tensor  # (C,) minus the log of each one's chance of being a candidate
+    corrections: Tensor  # (C,) minus the log of each one's probability of being a candidate
 
     def embed(self, ids: np.ndarray) -> Tensor:
-        return embedding(self._places(ids), self.weight)
+        return embedding(self._positions(ids), self.weight)
 
     def loss(self, x: Tensor, targets: np.ndarray, segment_ids: np.ndarray, smoothing: float = 0.0) -> Tensor:
-        """The summed cross-entropy of predicting `targets` from `x` (N, E). `segment_ids` give each one's sequence.
+        """Return the summed cross-entropy of `targets` given `x` (N, E). `segment_ids` give each one's sequence.
 
         A sequence's own tokens are no random draw, so for it they count once. Counting them more would teach that
         a word is unlikely exactly where it has just been used.
         """
-        places = self._places(targets)
-        rows = torch.from_numpy(segment_ids).to(x.device)
-        weights = self.rarity.repeat(segment_ids.max() + 1, 1)  # (B, C)
-        weights[rows, places] = 0
-        return _CrossEntropy.apply(product(x, self.weight.T), self.bias, weights, rows, places, smoothing)
+        columns = self._positions(targets)
+        sequences = torch.from_numpy(segment_ids).to(x.device)
+        corrections = self.corrections.repeat(segment_ids.max() + 1, 1)  # (B, C)
+        corrections[sequences, columns] = 0
+        scores = product(x, self.weight.T)  # (N, C)
+        return _CrossEntropy.apply(scores, self.bias, corrections, sequences, columns, smoothing)
 
-    def _places(self, ids: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.places[ids]).to(self.weight.device)
+    def _positions(self, ids: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.positions[ids]).to(self.weight.device)
 
 
 class _CrossEntropy(torch.autograd.Function):
@@ -92,17 +115,30 @@ class _CrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, scores: Tensor, bias: Tensor, weights: Tensor, rows: Tensor, targets: Tensor, smoothing: float
+        context: Any,
+        scores: Tensor,
+        bias: Tensor,
+        corrections: Tensor,
+        segment_ids: Tensor,
+        targets: Tensor,
+        smoothing: float,
     ) -> Tensor:
         scores = scores.detach()
-        cells = (torch.arange(len(targets), device=targets.device), targets)
-        offsets = weights + bias
-        for part, own in zip(scores.split(_ROWS_AT_ONCE), rows.split(_ROWS_AT_ONCE), strict=True):
-            part += offsets.index_select(0, own)
-        chances = torch.softmax(scores, 1, out=scores)[cells]
-        scores[cells] -= 1 - smoothing
-        context.gradient = scores.sub_((bias > _ABSENT) * smoothing / (bias > _ABSENT).sum()) if smoothing else scores
-        return -chances.clamp(min=1e-30).log().sum()
+        offsets = corrections + bias  # (B, C)
+        for block, sequences in zip(scores.split(_ROWS_AT_ONCE), segment_ids.split(_ROWS_AT_ONCE), strict=True):
+            block += offsets.index_select(0, sequences)
+        probabilities = torch.softmax(scores, 1, out=scores)
+        target_cells = (torch.arange(len(targets), device=targets.device), targets)
+        target_probabilities = probabilities[target_cells]
+
+        # The gradient is the probabilities less the smoothed targets.
+        gradient = probabilities
+        gradient[target_cells] -= 1 - smoothing
+        if smoothing:
+            is_token = bias > _PADDING_BIAS
+            gradient -= torch.where(is_token, smoothing, 0.0) / is_token.sum()
+        context.gradient = gradient
+        return -target_probabilities.clamp(min=_LEAST_PROBABILITY).log().sum()
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:

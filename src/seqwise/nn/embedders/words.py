@@ -1,6 +1,5 @@
 """Embed words by their identity, their spelling and their pretrained vectors."""
 
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from seqwise.features.text.vocabulary import UNKNOWN
 from seqwise.nn.layers import drop_rows
 
 _FEATURE_DROPOUT = 0.2
-_RARITY = 3  # A feature seen this often is shown half as much as a common one.
+_RARE_COUNT = 3  # A feature seen this often is kept half as often as a common one.
 
 
 class FeatureCounts(NamedTuple):
@@ -47,8 +46,9 @@ class WordEmbedder(nn.Module):
         self.word_dropout = word_dropout
         self.vector_dropout = vector_dropout
         self.words = FeatureTable(counts.words, word_size)
-        self.affixes = FeatureTable(counts.affixes, affix_size or word_size)
-        self.pairs = None if counts.pairs is None else FeatureTable(counts.pairs, affix_size or word_size)
+        spelling_size = affix_size or word_size
+        self.affixes = FeatureTable(counts.affixes, spelling_size)
+        self.pairs = None if counts.pairs is None else FeatureTable(counts.pairs, spelling_size)
         self.register_buffer("vectors", torch.tensor(vectors, dtype=torch.float16))
         self.frozen_size = frozen_size
         self.size = word_size + affix_size + vectors.shape[1] + frozen_size
@@ -62,7 +62,7 @@ class WordEmbedder(nn.Module):
         pairs: Tensor | None = None,
         frozen: Tensor | None = None,
     ) -> Tensor:
-        """Return (N, size). The arguments are those of `WordFeatures`; without `tokens`, each has a row a token."""
+        """Return (N, size). The arguments are those of `WordFeatures`; without `tokens`, a row is a token."""
 
         def by_token(by_word: Tensor) -> Tensor:
             return by_word if tokens is None else functional.embedding(tokens, by_word)
@@ -89,31 +89,36 @@ class WordEmbedder(nn.Module):
 class FeatureTable(nn.Module):
     """Sums the embeddings of each item's features. Unknown features add nothing.
 
-    The gradient is sparse, so a step costs as much with a million rows as with a thousand. Training hides features at
+    The gradient is sparse, so a step costs as much with a million rows as with a thousand. Training drops features at
     random, and rare ones most: they then stand in for the unseen features that new text will have.
     """
 
-    hiding: Tensor
+    drop_rates: Tensor
 
     def __init__(self, counts: np.ndarray, size: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(0.1 * torch.randn(len(counts), size))
         self.weight.data[UNKNOWN] = 0
-        hiding = 1 - (1 - _FEATURE_DROPOUT) * counts / (_RARITY + counts)
-        hiding[UNKNOWN] = 1
-        self.register_buffer("hiding", torch.tensor(hiding, dtype=torch.float32), persistent=False)
+        keep_rates = (1 - _FEATURE_DROPOUT) * counts / (_RARE_COUNT + counts)
+        keep_rates[UNKNOWN] = 0
+        self.register_buffer("drop_rates", torch.tensor(1 - keep_rates, dtype=torch.float32), persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        """(N, F) row numbers to (N, D)."""
+        """Map row numbers (N, F) to the sums of their embeddings (N, D)."""
         if not self.training:
-            if features.shape[1] > 2:
-                return functional.embedding(features, self.weight).sum(1)
-            # ONNX Runtime is slow to sum along so short an axis.
-            return reduce(
-                torch.add, (functional.embedding(features[:, at], self.weight) for at in range(features.shape[1]))
-            )
-        shown = torch.rand(features.shape, device=features.device) >= self.hiding[features]
-        rows, places = features[shown].unique(return_inverse=True)
-        counts = shown.sum(1)
+            return self._sum_all(features)
+        is_kept = torch.rand(features.shape, device=features.device) >= self.drop_rates[features]
+        rows, inverse = features[is_kept].unique(return_inverse=True)
+        counts = is_kept.sum(1)
         used = functional.embedding(rows, self.weight, sparse=True)
-        return functional.embedding_bag(places, used, counts.cumsum(0) - counts, mode="sum")
+        starts = counts.cumsum(0) - counts
+        return functional.embedding_bag(inverse, used, starts, mode="sum")
+
+    def _sum_all(self, features: Tensor) -> Tensor:
+        if features.shape[1] > 2:
+            return functional.embedding(features, self.weight).sum(1)
+        # ONNX Runtime is slow to sum along so short an axis.
+        total = functional.embedding(features[:, 0], self.weight)
+        if features.shape[1] == 2:
+            total = total + functional.embedding(features[:, 1], self.weight)
+        return total

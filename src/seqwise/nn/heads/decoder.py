@@ -13,6 +13,7 @@ from seqwise.nn.layers import Dense, dropout
 from seqwise.nn.recurrent.layer import Recurrent
 
 _ADDITIVE_SIZE = 64
+_MASKED_SCORE = -1e9
 
 INPUT_SCALE = 8  # Embeddings start small, to suit the output.
 
@@ -23,10 +24,20 @@ class Memory(NamedTuple):
     values: Tensor  # (B, S, H), followed by the additive keys if there are any
     mask: Tensor  # (B, S) false in the padding
     rows: Tensor  # (B, K) each input's queries
-    cells: Tensor  # (R,) each query's place among those
+    cells: Tensor  # (R,) each query's position in the flattened `rows`
+
+    @classmethod
+    def for_queries(cls, values: Tensor, mask: Tensor, segment_ids: np.ndarray) -> "Memory":
+        """Lay out queries against the memories that their sorted `segment_ids` (R,) name."""
+        grid = Grid.of(np.bincount(segment_ids, minlength=len(values)))
+        rows = torch.from_numpy(grid.rows).to(values.device)
+        cells = torch.from_numpy(grid.cells).to(values.device)
+        return cls(values, mask, rows, cells)
 
 
 class Attention(nn.Module):
+    """Attention of the kind "dot", "additive" or "none". With "none", every position counts alike."""
+
     def __init__(self, kind: str, size: int) -> None:
         super().__init__()
         self.kind = kind
@@ -37,32 +48,39 @@ class Attention(nn.Module):
             self.key = Dense(size, _ADDITIVE_SIZE)
             self.energy = nn.Parameter(0.3 * torch.randn(_ADDITIVE_SIZE))
 
-    def prepare(self, memory: Tensor) -> Tensor:
-        """(N, H), with whatever does not depend on the query worked out once."""
-        return torch.cat([memory, self.key(memory)], 1) if self.kind == "additive" else memory
+    def append_keys(self, memory: Tensor) -> Tensor:
+        """Append the additive keys, if any, to `memory` (N, H). They do not depend on the query, so once is enough."""
+        if self.kind != "additive":
+            return memory
+        return torch.cat([memory, self.key(memory)], 1)
 
     def forward(self, queries: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """The contexts (R, H) and their weights (R, S). Without attention, every position counts alike."""
+        """Return the contexts (R, H) and their weights (R, S)."""
         values = memory.values[..., : self.size] if self.kind == "additive" else memory.values
-        if self.kind == "none":
-            scores = torch.zeros_like(memory.rows, dtype=values.dtype)[..., None]
-        else:
+        if self.kind != "none":
             queries = embedding(memory.rows, self.query(queries))  # (B, K, H)
         with torch.autocast("cpu", enabled=False):  # In bfloat16, each new shape would be compiled.
-            if self.kind == "dot":
-                scores = queries @ values.mT * (2 * self.size**-0.5)
-            elif self.kind == "additive":
-                scores = (queries[:, :, None] + memory.values[:, None, :, self.size :]).tanh() @ self.energy
-            weights = scores.where(memory.mask[:, None], -1e9).softmax(-1)  # (B, K, S)
-            contexts = weights @ values
+            scores = self._scores(queries, memory)
+            weights = scores.where(memory.mask[:, None], _MASKED_SCORE).softmax(-1)  # (B, K, S)
+            contexts = weights @ values  # (B, K, H)
         return embedding(memory.cells, contexts.flatten(0, 1)), embedding(memory.cells, weights.flatten(0, 1))
+
+    def _scores(self, queries: Tensor, memory: Memory) -> Tensor:
+        if self.kind == "dot":
+            scale = 2 * self.size**-0.5
+            return queries @ memory.values.mT * scale
+        if self.kind == "additive":
+            queries = queries[:, :, None]  # (B, K, 1, A)
+            keys = memory.values[:, None, :, self.size :]  # (B, 1, S, A)
+            return (queries + keys).tanh() @ self.energy
+        return torch.zeros_like(memory.rows, dtype=memory.values.dtype)[..., None]
 
     def extra_repr(self) -> str:
         return self.kind
 
 
 class Decoder(nn.Module):
-    """By default a recurrent layer, attention, and a second layer: each can read a whole target at once.
+    """By default this is a recurrent layer, attention and a second layer. Each can read a whole target at once.
 
     The classic, `stepwise` form has only the second layer, and its previous state is the query.
     """
@@ -79,50 +97,59 @@ class Decoder(nn.Module):
         self.norm = nn.LayerNorm(size)
 
     def zero_state(self, count: int) -> Tensor:
-        return self.second.zero_state(count).repeat(1, 1 if self.first is None else 2, 1)
+        layer_count = 1 if self.first is None else 2
+        return self.second.zero_state(count).repeat(1, layer_count, 1)
 
     def read(self, x: Tensor, lengths: np.ndarray, segment_ids: np.ndarray, values: Tensor, mask: Tensor) -> Tensor:
-        """From the embeddings (N, H) of whole targets, what each next token's should be like.
+        """From the embeddings (N, H) of whole targets, predict each next token's, by teacher forcing.
 
         `segment_ids` say, in order, which of the memories each target belongs to.
         """
+        if self.first is None:
+            return self._read_stepwise(x, lengths, segment_ids, values, mask)
+        x = self._drop(INPUT_SCALE * x)
+        first_output, _ = self.first.ragged(x, torch.from_numpy(lengths))
+        first_output = self._drop(first_output)
+        context, _ = self.attention(first_output, Memory.for_queries(values, mask, segment_ids.repeat(lengths)))
+        context = self._drop(context)
+        second_output, _ = self.second.ragged(torch.cat([first_output, context], 1), torch.from_numpy(lengths))
+        return self._predict(first_output + second_output, context)
 
-        def memory(of_rows: np.ndarray) -> Memory:
-            grid = Grid.of(np.bincount(of_rows, minlength=len(values)))
-            return Memory(values, mask, *(torch.from_numpy(part).to(x.device) for part in (grid.rows, grid.cells)))
-
-        if self.first is not None:
-            a = self._drop(self.first.ragged(self._drop(INPUT_SCALE * x), torch.from_numpy(lengths))[0])
-            context = self._drop(self.attention(a, memory(segment_ids.repeat(lengths)))[0])
-            b = self.second.ragged(torch.cat([a, context], 1), torch.from_numpy(lengths))[0]
-            return self._expect(a + b, context)
-        places = positions_in(lengths)
-        state = self.zero_state(len(lengths)).to(x.device)
-        steps = []
-        order = places.argsort(kind="stable")
-        going = np.arange(len(lengths))
-        for time, inputs in enumerate(x[order].split(np.bincount(places).tolist())):
-            kept = np.flatnonzero(lengths[going] > time)
-            going = going[kept]
-            expected, _, state = self.advance(inputs, state[kept], memory(segment_ids[going]))
-            steps.append(expected)
-        return torch.cat(steps)[order.argsort()]
-
-    def advance(self, x: Tensor, state: Tensor, memory: Memory) -> tuple[Tensor, Tensor, Tensor]:
-        """One step from embeddings (R, H): what the next should be like, the attention's weights, and the new state."""
-        a = self._drop(INPUT_SCALE * x)
+    def step(self, x: Tensor, state: Tensor, memory: Memory) -> tuple[Tensor, Tensor, Tensor]:
+        """From embeddings (R, H), return the predicted next ones, the attention weights and the new state."""
+        x = self._drop(INPUT_SCALE * x)
         if self.first is None:
             context, weights = self.attention(state[:, 0], memory)
-            b, state = self.second.step(torch.cat([a, context], 1), state)
-            return self._expect(b, context), weights, state
-        parts = 1 + (self.second.cell == "lstm")
-        a, first_state = self.first.step(a, state[:, :parts])
-        context, weights = self.attention(a, memory)
-        b, second_state = self.second.step(torch.cat([a, context], 1), state[:, parts:])
-        return self._expect(a + b, context), weights, torch.cat([first_state, second_state], 1)
+            output, state = self.second.step(torch.cat([x, context], 1), state)
+            return self._predict(output, context), weights, state
+        states_per_layer = 2 if self.second.cell == "lstm" else 1
+        first_output, first_state = self.first.step(x, state[:, :states_per_layer])
+        context, weights = self.attention(first_output, memory)
+        second_input = torch.cat([first_output, context], 1)
+        second_output, second_state = self.second.step(second_input, state[:, states_per_layer:])
+        predicted = self._predict(first_output + second_output, context)
+        return predicted, weights, torch.cat([first_state, second_state], 1)
 
-    def _expect(self, hidden: Tensor, context: Tensor) -> Tensor:
-        return self.norm(self.mix(torch.cat([self._drop(hidden), context], 1)))
+    def _read_stepwise(
+        self, x: Tensor, lengths: np.ndarray, segment_ids: np.ndarray, values: Tensor, mask: Tensor
+    ) -> Tensor:
+        positions = positions_in(lengths)
+        time_major = positions.argsort(kind="stable")
+        inputs_by_time = x[time_major].split(np.bincount(positions).tolist())
+        state = self.zero_state(len(lengths)).to(x.device)
+        unfinished = np.arange(len(lengths))
+        predictions = []
+        for time, inputs in enumerate(inputs_by_time):
+            kept = np.flatnonzero(lengths[unfinished] > time)
+            unfinished = unfinished[kept]
+            memory = Memory.for_queries(values, mask, segment_ids[unfinished])
+            predicted, _, state = self.step(inputs, state[kept], memory)
+            predictions.append(predicted)
+        return torch.cat(predictions)[time_major.argsort()]
+
+    def _predict(self, hidden: Tensor, context: Tensor) -> Tensor:
+        joined = torch.cat([self._drop(hidden), context], 1)
+        return self.norm(self.mix(joined))
 
     def _drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.dropout, self.training)

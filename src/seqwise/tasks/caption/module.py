@@ -21,7 +21,8 @@ class RegionEncoder(nn.Module):
         self.dropout = sizes.dropout
 
     def forward(self, regions: Tensor, lengths: Tensor) -> Tensor:
-        return self.norm(self.mix(dropout(regions, self.dropout, self.training)))
+        x = dropout(regions, self.dropout, self.training)  # (N, channels)
+        return self.norm(self.mix(x))
 
 
 def trainer_for(dataset: Seq2SeqDataset, clock: Clock) -> AbstractContextManager[Trainer]:

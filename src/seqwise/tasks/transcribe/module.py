@@ -1,5 +1,6 @@
 """The recogniser's encoder: filters over the spectrogram, then residual bidirectional layers."""
 
+import math
 from contextlib import AbstractContextManager
 
 from torch import Tensor, nn
@@ -20,10 +21,10 @@ class SpeechEncoder(nn.Module):
         super().__init__()
         self.size = sizes.hidden
         self.dropout = sizes.dropout
-        each_way = -(-sizes.hidden // 2)
+        size_per_direction = math.ceil(sizes.hidden / 2)
         self.embedder = embedder
         self.layers = nn.ModuleList(
-            Recurrent(sizes.cell, self.size, each_way, bidirectional=True) for _ in range(sizes.layers)
+            Recurrent(sizes.cell, self.size, size_per_direction, bidirectional=True) for _ in range(sizes.layers)
         )
         self.norms = nn.ModuleList(nn.LayerNorm(self.size) for _ in range(sizes.layers + 1))
 
@@ -32,7 +33,9 @@ class SpeechEncoder(nn.Module):
         for layer, norm in zip(self.layers, self.norms, strict=False):
             assert isinstance(layer, Recurrent)
             y, _ = layer.ragged(dropout(norm(x), self.dropout, self.training), lengths)
-            x = x + (y[:, : self.size] if self.size % 2 else y)
+            if self.size % 2:  # The two directions then give one column too many.
+                y = y[:, : self.size]
+            x = x + y
         return dropout(self.norms[-1](x), self.dropout, self.training)
 
 

@@ -28,7 +28,8 @@ class TextEncoder(nn.Module):
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         x = dropout(INPUT_SCALE * self.tokens(ids), self.dropout, self.training)  # (N, H)
         y, _ = self.recurrent.ragged(x, lengths)  # (N, 2H)
-        return self.norm(x + self.mix(dropout(y, self.dropout, self.training)))
+        y = dropout(y, self.dropout, self.training)
+        return self.norm(x + self.mix(y))
 
 
 def trainer_for(dataset: Seq2SeqDataset, vocabulary: int, clock: Clock) -> AbstractContextManager[Trainer]:

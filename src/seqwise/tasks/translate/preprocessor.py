@@ -24,8 +24,8 @@ class Preprocessor:
     truecaser: Truecaser
 
     def to_dict(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        (source, source_subwords) = self.source.to_dict()
-        (target, target_subwords) = self.target.to_dict()
+        source, source_subwords = self.source.to_dict()
+        target, target_subwords = self.target.to_dict()
         arrays = {"source.subwords": source_subwords, "target.subwords": target_subwords}
         saved = {
             "source": source,
@@ -40,14 +40,13 @@ class Preprocessor:
     @classmethod
     def from_dict(cls, bundle: Bundle) -> "Preprocessor":
         saved = bundle.preprocessor
-        source, target = (
-            ReversibleTokenizer.from_dict(saved[side], bundle.weights[f"{side}.subwords"])
-            for side in ("source", "target")
-        )
+        source = ReversibleTokenizer.from_dict(saved["source"], bundle.weights["source.subwords"])
+        target = ReversibleTokenizer.from_dict(saved["target"], bundle.weights["target.subwords"])
         truecaser = Truecaser(**saved.get("respeller", {}))
         return cls(source, target, LengthLimit(*saved["reach"]), saved["longest_source"], saved["columns"], truecaser)
 
     def encode(self, lines: Sequence[Sequence[str]], places: Sequence[str]) -> Ragged:
-        """Sources that have been split. An empty one stays empty, without even an END."""
+        """Return the ids of tokenised sources. An empty one stays empty, without even an END."""
         ids, lengths = checked(self.source.encode(lines), places)
-        return Ragged(ids[(lengths > 1).repeat(lengths)], lengths * (lengths > 1))
+        has_tokens = lengths > 1
+        return Ragged(ids[has_tokens.repeat(lengths)], np.where(has_tokens, lengths, 0))
