@@ -4,20 +4,20 @@ from hypothesis import strategies as st
 
 from seqwise import Classifier
 from seqwise.data.batches import Ragged
-from seqwise.features.series import RandomConvFeatures
+from seqwise.features.random_convolutions import RandomConvFeatures
 
 
-def bags(shapes, series):
-    words, segment_ids = map(np.concatenate, zip(*shapes.words(Ragged.of(series)), strict=True))
+def bags(convolutions, series):
+    words, segment_ids = map(np.concatenate, zip(*convolutions.words(Ragged.of(series)), strict=True))
     return [set(words[segment_ids == index].tolist()) for index in range(len(series))]
 
 
 @given(st.lists(st.integers(0, 60), min_size=1, max_size=4), st.integers(1, 3), st.integers(0, 99))
 def test_a_series_has_the_same_words_alone_and_in_a_batch(lengths, channels, seed):
-    random, shapes = np.random.default_rng(seed), RandomConvFeatures.fit([40], channels)
+    random, convolutions = np.random.default_rng(seed), RandomConvFeatures.fit([40], channels)
     # Flat stretches put many filters at exactly zero, where rounding would decide.
     series = [random.choice(np.float32([0.1, 0.1, 0.1, 0.7]), (length, channels)) for length in lengths]
-    assert bags(shapes, series) == [bags(shapes, [one])[0] for one in series]
+    assert bags(convolutions, series) == [bags(convolutions, [one])[0] for one in series]
 
 
 def test_a_few_series_teach_a_faint_ripple_with_no_help_from_the_network():

@@ -1,4 +1,4 @@
-"""What differs between kinds of input. The network behind a front end is the same for all."""
+"""The interface of a featurizer, which turns one kind of input into arrays, and the steps that featurizers share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -14,10 +14,12 @@ from seqwise.io.sources import is_path
 
 MOST_STEPS = 2_000_000  # in one input
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
 
 
 class Featurizer(ABC):
+    """A featurizer holds all that differs between kinds of input. The network after it is the same for all."""
+
     unit: ClassVar[str]  # what an input is made of
     has_parts: ClassVar[bool] = False  # Inputs are text, whose parts an explanation can point to.
     passage: ClassVar[int] = 64  # A longer input is explained in passages, so that the cost is linear in its length.
@@ -30,36 +32,36 @@ class Featurizer(ABC):
         return dict(vars(self))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Any that it needs outside the graphs."""
+        """Return the arrays that the featurizer needs among the model's weights."""
         return {}
 
     def add_to(self, bundle: Bundle) -> None:
-        """Any weights and graphs of its own."""
+        """Add the featurizer's own weights and graphs to a model."""
         bundle.weights = bundle.weights | self.arrays()
 
     @abstractmethod
     def checked(self, item: Any, place: str) -> Any:
-        """An input in the form that `encode` takes, or an error that names its place."""
+        """Return an input in the form that `encode` takes, or raise an error that names its place."""
 
     @abstractmethod
     def encode(self, items: Sequence[Any]) -> Ragged:
-        """Inputs as compact arrays, a row for each token, base or time step."""
+        """Return the inputs as compact arrays, with a row for each token, base or time step."""
 
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
-        """What the network reads, and how many sequences of that each input gives. `random` varies it for training."""
+        """Return what the network reads, and how many sequences each input gives. With `random`, augment them."""
         return batch, 1
 
     def ngrams(self, batch: Ragged) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Hashes of the inputs' n-grams, with the input that each is in, if this kind has any."""
+        """Return the hashes of the inputs' n-grams, if this kind has any, with the input that each is in."""
         return []
 
     def parts(self, item: Any) -> list[tuple[int, int]]:
-        """Where each of an input's encoded rows starts and ends in its text."""
+        """Return where each of an input's encoded rows starts and ends in its text."""
         raise NotImplementedError
 
-    def without(self, rows: np.ndarray, at: int) -> np.ndarray:
-        """An encoded input with one of its parts left out."""
-        return np.delete(rows, at, 0)
+    def without(self, rows: np.ndarray, position: int) -> np.ndarray:
+        """Return an encoded input with one of its parts left out."""
+        return np.delete(rows, position, 0)
 
 
 def check_text(item: Any, place: str) -> str:
@@ -69,7 +71,7 @@ def check_text(item: Any, place: str) -> str:
 
 
 def check_path(item: Any, place: str, kind: str) -> Path | str:
-    """A blank line stays an empty input."""
+    """Return the path of an existing file. A blank line stays an empty input."""
     if isinstance(item, str) and not item.strip():
         return ""
     if not is_path(item) or not Path(item).is_file():
@@ -78,24 +80,32 @@ def check_path(item: Any, place: str, kind: str) -> Path | str:
 
 
 def check_lengths(batch: Ragged, unit: str) -> Ragged:
-    if (longest := batch.lengths.max(initial=0)) > MOST_STEPS:
+    longest = batch.lengths.max(initial=0)
+    if longest > MOST_STEPS:
         raise InputError(f"An input has {longest:,} {unit}, but the limit is {MOST_STEPS:,}. Split it.")
     return batch
 
 
 def hashed_ngrams(ids: Ragged, sizes: Iterable[int], salt: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each size, the 64-bit hashes of the runs of that many known ids, and the sequence that each is in."""
+    """For each size, return the 64-bit hashes of the n-grams of known ids, and the sequence that each is in.
+
+    The id 0 is unknown. A different `salt` gives the same ids different hashes.
+    """
     sizes = list(sizes)
     values = ids.values.astype(np.uint64)
     segment_ids = ids.segment_ids()
     hashes = np.full(len(values), salt + 1, np.uint64)
-    is_whole = np.ones(len(values), bool)
+    is_valid = np.ones(len(values), bool)
     found = []
     for size in range(1, max(sizes) + 1):
-        last = values[size - 1 :]
-        hashes = (hashes[: len(last)] * _MULTIPLIER + last) * _MULTIPLIER
+        # Each round extends the n-gram at every start by one id.
+        last_ids = values[size - 1 :]
+        count = len(last_ids)
+        hashes = (hashes[:count] * _MULTIPLIER + last_ids) * _MULTIPLIER
         hashes ^= hashes >> np.uint64(32)
-        is_whole = is_whole[: len(last)] & (last > 0) & (segment_ids[size - 1 :] == segment_ids[: len(last)])
+        is_known = last_ids > 0
+        is_in_one_sequence = segment_ids[size - 1 :] == segment_ids[:count]
+        is_valid = is_valid[:count] & is_known & is_in_one_sequence
         if size in sizes:
-            found.append((hashes[is_whole].view(np.int64), segment_ids[: len(last)][is_whole]))
+            found.append((hashes[is_valid].view(np.int64), segment_ids[:count][is_valid]))
     return found

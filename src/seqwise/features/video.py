@@ -1,4 +1,4 @@
-"""The front end for video: frames through a frozen image encoder."""
+"""The featurizer of video: frames through a frozen image encoder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,15 +16,15 @@ from seqwise.features.image import ImageEncoder
 from seqwise.io.video import read_frames
 
 USUAL_ENCODER = "timm/resnet18.a1_in1k"
-# pixels on a side, and frames a second
-SIZE = 160
-RATE = 8.0
+SIZE = 160  # pixels on a side
+RATE = 8.0  # frames a second
 
-_BATCH = 4
-# scales that bring both parts of a step to a like size
-_STILL = 0.5
-_MOVING = 2.0
-_SHORTEST_SHARE = 0.5  # of a clip that training may show
+_FRAMES_AT_ONCE = 4
+# These scales bring both parts of a step to a similar size.
+_APPEARANCE_SCALE = 0.5
+_MOTION_SCALE = 2.0
+_SHORTEST_CROP = 0.5  # of a clip, in training
+_EPSILON = 1e-12
 
 
 @dataclass(frozen=True)
@@ -49,29 +49,39 @@ class VideoFeaturizer(Featurizer):
         return check_path(item, place, "videos")
 
     def encode(self, items: Sequence[Path | str]) -> Ragged:
-        clips = map_batches(self._watch, items, self.threads)
-        width = max(clip.shape[1] for clip in clips)
+        clips = map_batches(self._encode_clip, items, self.threads)
+        width = max(clip.shape[1] for clip in clips)  # An empty input has no columns yet.
         return Ragged.of([clip.reshape(len(clip), width) for clip in clips])
 
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
-        """What each frame shows, and how it differs from its clip's mean, which leaves out the scene and the actor."""
+        """Return each frame's features, and their difference from its clip's mean, which omits scene and actor."""
         if random is not None:
-            lengths = np.ceil(batch.lengths * random.uniform(_SHORTEST_SHARE, 1, len(batch.lengths))).astype(int)
-            starts = starts_of(batch.lengths) + random.integers(batch.lengths - lengths + 1)
-            batch = Ragged(batch.values[ranges(starts, lengths)], lengths)
-        means = np.add.reduceat(batch.values, starts_of(batch.lengths)) / batch.lengths[:, None].astype(np.float32)
+            batch = _random_crops(batch, random)
+        sums = np.add.reduceat(batch.values, starts_of(batch.lengths))
+        means = sums / batch.lengths[:, None].astype(np.float32)
         changes = batch.values - means[batch.segment_ids()]
-        return Ragged(np.concatenate([_STILL * batch.values, _MOVING * changes], 1), batch.lengths), 1
+        values = np.concatenate([_APPEARANCE_SCALE * batch.values, _MOTION_SCALE * changes], 1)
+        return Ragged(values, batch.lengths), 1
 
-    def _watch(self, path: Path | str) -> np.ndarray:
-        """(T, C) each frame's features, averaged over the picture and scaled to a mean square of 1."""
+    def _encode_clip(self, path: Path | str) -> np.ndarray:
+        """Return each frame's features (T, C), averaged over the picture and scaled to a mean square of 1."""
         if not path:
             return np.zeros((0, 0), np.float32)
-        parts = [
-            self.encoder(np.stack(frames)).mean((1, 2))
-            for frames in chunks_of(read_frames(Path(path), SIZE, RATE), _BATCH)
-        ]
-        if not parts:
+        pooled = []
+        for frames in chunks_of(read_frames(Path(path), SIZE, RATE), _FRAMES_AT_ONCE):
+            regions = self.encoder(np.stack(frames))  # (T, rows, columns, C)
+            pooled.append(regions.mean((1, 2)))
+        if not pooled:
             raise InputError(f"{path}: the video has no frames. Remove it.")
-        features = np.concatenate(parts)
-        return features / np.sqrt(np.square(features).mean(1, keepdims=True) + 1e-12)
+        features = np.concatenate(pooled)
+        mean_squares = np.square(features).mean(1, keepdims=True)
+        return features / np.sqrt(mean_squares + _EPSILON)
+
+
+def _random_crops(clips: Ragged, random: np.random.Generator) -> Ragged:
+    """Return a random run of consecutive frames from each clip."""
+    shares = random.uniform(_SHORTEST_CROP, 1, len(clips.lengths))
+    lengths = np.ceil(clips.lengths * shares).astype(int)
+    offsets = random.integers(clips.lengths - lengths + 1)
+    starts = starts_of(clips.lengths) + offsets
+    return Ragged(clips.values[ranges(starts, lengths)], lengths)

@@ -1,4 +1,4 @@
-"""The front end for spoken commands and other sounds."""
+"""The featurizer of spoken commands and other sounds: windows of a log-mel spectrogram."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,8 @@ from seqwise.features.featurizer import Featurizer, check_path
 from seqwise.features.windows import windows
 from seqwise.io.sources import is_path
 
-# frames in a step, and between steps
-WIDTH = 8
-STRIDE = 4
+WIDTH = 8  # frames in a step
+STRIDE = 4  # frames between steps
 LONGEST = 3600  # seconds
 
 
@@ -37,11 +36,14 @@ class AudioFeaturizer(Featurizer):
         return check_path(item, place, "sound files") if is_path(item) else item
 
     def encode(self, items: Sequence[Any]) -> Ragged:
-        return spectrograms([() if isinstance(item, str) else item for item in items], LONGEST, self.threads)
+        sounds = [() if isinstance(item, str) else item for item in items]  # A string here was a blank line.
+        return spectrograms(sounds, LONGEST, self.threads)
 
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
         clips = Ragged(batch.values.astype(np.float32), batch.lengths)
-        clips = (
-            normalize_gain(clips) if random is None else spec_augment(normalize_gain(augment(clips, random)), random)
-        )
+        if random is not None:
+            clips = augment(clips, random)
+        clips = normalize_gain(clips)
+        if random is not None:
+            clips = spec_augment(clips, random)
         return windows(clips, WIDTH, STRIDE), 1

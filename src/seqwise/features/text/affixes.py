@@ -13,7 +13,7 @@ _SHAPE_OF_CATEGORY = {"Lu": "X", "Ll": "x", "Lo": "o", "Nd": "0"}
 
 @dataclass(frozen=True)
 class AffixesAndShapes:
-    """Ten features of each word, with its letter case. They suit labelling tokens, where a word's form says much."""
+    """Gives a word ten features, with letter case. They suit labelling tokens, where a word's form says much."""
 
     most_words: ClassVar[int] = 200_000
     most_affixes: ClassVar[int] = 200_000
@@ -43,7 +43,7 @@ class AffixesAndShapes:
 
 @dataclass(frozen=True)
 class StemsAndEndings:
-    """Two features of each word, without its letter case. They suit labelling whole texts, where meaning counts."""
+    """Gives a word two features, without letter case. They suit labelling whole texts, where meaning counts."""
 
     most_words: ClassVar[int] = 60_000
     most_affixes: ClassVar[int] = 30_000
@@ -78,5 +78,7 @@ _SHAPES = _ShapeTable()
 
 
 def _all_at_once(change: Callable[[str], str], words: Sequence[str]) -> list[str]:
-    """One call on the joined words is several times faster than a call for each."""
-    return change("\n".join(words)).split("\n") if words else []
+    """Apply `change` to each word. One call on the joined words is several times faster than a call for each."""
+    if not words:
+        return []
+    return change("\n".join(words)).split("\n")

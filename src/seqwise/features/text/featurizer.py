@@ -19,6 +19,9 @@ from seqwise.features.text.words import Sentences, WordFeaturizer
 WORD, STEM, ENDING, VECTOR, FROZEN = range(5)  # A token's columns. A frozen embedder's vector fills the rest.
 
 _SAMPLE_TEXTS = 2000
+_SINGLE_WORD_TOKENS = 2.5  # Texts with fewer tokens than this, on average, are single words.
+_SELDOM_REPEATED_SHARE = 0.5  # Tokens seldom repeat if more than this share of them are distinct.
+_SINGLE_CHARACTER_LENGTH = 1.5  # Tokens that are shorter than this, on average, are mostly single characters.
 _ENGLISH = {"the", "and", "you", "my", "it", "this", "not", "what", "n't"}
 
 
@@ -35,15 +38,17 @@ class TextFeaturizer(Featurizer):
     @classmethod
     def fit(cls, texts: Sequence[str]) -> Self:
         """Choose how to split such texts. The featurizer knows no words until `with_words_of` is called."""
-        sample = list(map(Tokenizer().split, texts[:: 1 + len(texts) // _SAMPLE_TEXTS]))
+        step = 1 + len(texts) // _SAMPLE_TEXTS
+        sample = list(map(Tokenizer().split, texts[::step]))
         tokens = list(chain.from_iterable(sample))
         # Names, codes and proteins are single words that seldom repeat, so they are read by character.
-        are_single_words = len(tokens) < 2.5 * len(sample)
-        seldom_repeat = len(set(tokens)) > 0.5 * len(tokens)
+        are_single_words = len(tokens) < _SINGLE_WORD_TOKENS * len(sample)
+        seldom_repeat = len(set(tokens)) > _SELDOM_REPEATED_SHARE * len(tokens)
+        are_single_characters = sum(map(len, tokens)) < _SINGLE_CHARACTER_LENGTH * len(tokens)
         by_character = are_single_words and seldom_repeat
         if by_character:
             longest_ngram = 4
-        elif sum(map(len, tokens)) < 1.5 * len(tokens):  # Most tokens are one character, as in Chinese.
+        elif are_single_characters:  # as in Chinese
             longest_ngram = 3
         else:
             longest_ngram = 2
@@ -56,6 +61,7 @@ class TextFeaturizer(Featurizer):
         return list(map(self._tokenizer.split, texts))
 
     def with_words_of(self, sentences: Sentences) -> Self:
+        """Return a featurizer that also knows the words of these sentences."""
         once_each = [list(dict.fromkeys(words)) for words in sentences]  # A word counts once for a text that has it.
         return replace(self, words=self.words.fit(once_each))
 

@@ -24,23 +24,39 @@ _BEFORE_BARE_CLITIC = (
     r"|(?:i|we|could|would|should)(?=ve\b)|i(?=m\b))"
 )
 
+# The kinds of token.
+_PLAIN_TOKEN = r"(?:[A-Za-z0-9]++|[!-~])(?![^ ])"  # an ASCII word or sign, before a space or the end
+_URL = r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/]"
+_EMAIL = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
+_DOTTED_LETTERS = r"(?:[A-Za-z]\.){2,}"  # "U.S."
+_INITIAL = r"[A-HJ-Z]\.(?= \w)"  # "I." more often ends a sentence.
+_BEFORE_NOT = r"[A-Za-z]{1,20}(?=(?i:n['’]t)\b)"  # the "is" of "isn't"
+_ATTACHED_CLITIC = rf"(?<=\w){_CLITIC}"
+_DETACHED_CLITIC = rf"(?<= ){_CLITIC}"
+_PUNCTUATION = r"\.{2,}|-{2,}|\S\ufe0f?"  # An emoji keeps its variation selector.
+
+_LEAST_UNSPACED_SHARE = 0.2  # One such character says about as much as three letters.
+_BY_CHARACTER_SHARE = 0.99  # of a corpus's tokens, that are single characters
+_JOINED_HYPHEN_RATIO = 0.1  # of hyphenated tokens to hyphens that stand alone
+
 
 def is_bare_contraction(word: str) -> bool:
-    """Whether it is an English contraction without its apostrophe, and no other word."""
+    """Return whether this is an English contraction without its apostrophe, and no other word."""
     return word != "its" and re.match(_BEFORE_BARE_CLITIC, word) is not None
 
 
 def is_unspaced(text: str) -> bool:
-    """Whether it is mostly in a script without spaces. One such character says about as much as three letters."""
-    return len(re.findall(f"[{UNSPACED}]", text)) > 0.2 * len(text)
+    """Return whether the text is mostly in a script without spaces."""
+    unspaced = len(re.findall(f"[{UNSPACED}]", text))
+    return unspaced > _LEAST_UNSPACED_SHARE * len(text)
 
 
 def bounds_in(text: str, tokens: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Where each token starts and ends. Between them, they hold all of the text but its white space."""
+    """Return where each token starts and ends. Together, the tokens must hold all of the text but its white space."""
     characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<U1")
-    places = np.flatnonzero(~np.strings.isspace(characters))
+    visible_positions = np.flatnonzero(~np.strings.isspace(characters))
     lengths = np.fromiter(map(len, tokens), np.int64)
-    starts = places[lengths.cumsum() - lengths]
+    starts = visible_positions[lengths.cumsum() - lengths]
     return starts, starts + lengths
 
 
@@ -54,40 +70,58 @@ class Tokenizer:
 
     @classmethod
     def imitating(cls, counts: Counter[str]) -> "Tokenizer":
-        """The tokenizer whose habits are those of a corpus with these token counts."""
+        """Return the tokenizer that follows the conventions of a corpus with these token counts."""
 
         def frequency(pattern: str) -> int:
             fits = re.compile(pattern, re.IGNORECASE).fullmatch
             return sum(count for token, count in counts.items() if fits(token))
 
-        stopped = (token for token in counts if re.fullmatch(r"[^\W\d]+\.", token))
+        single_characters = frequency(".")
+        hyphenated = frequency(r"\w+-\w.*")
+        joined_clitics = frequency(r"\w+['’]s|\w+n['’]t")
+        split_clitics = frequency(r"['’]s|n['’]t")
+        with_full_stop = [token for token in counts if re.fullmatch(r"[^\W\d]+\.", token)]
+        abbreviations = [token for token in with_full_stop if counts[token] >= counts[token.removesuffix(".")]]
         return cls(
-            by_character=frequency(".") > 0.99 * counts.total() > 0,
-            joins_hyphens=frequency(r"\w+-\w.*") > 0.1 * counts["-"],
-            joins_clitics=frequency(r"\w+['’]s|\w+n['’]t") > frequency(r"['’]s|n['’]t"),
-            abbreviations=tuple(sorted(token for token in stopped if counts[token] >= counts[token[:-1]])),
+            by_character=single_characters > _BY_CHARACTER_SHARE * counts.total(),
+            joins_hyphens=hyphenated > _JOINED_HYPHEN_RATIO * counts["-"],
+            joins_clitics=joined_clitics > split_clitics,
+            abbreviations=tuple(sorted(abbreviations)),
         )
 
     def split(self, text: str, tokenized: bool = False) -> list[str]:
-        """Every character but white space belongs to exactly one token."""
+        """Return the tokens. Every character but white space belongs to exactly one."""
         return text.split() if tokenized else self._pattern.findall(text)
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:
         if self.by_character:
             return re.compile(r"\S")
-        joiners = ["['’]" if self.joins_clitics else f"(?!{_CLITIC})['’]", "&", r"(?<=\d)[.,:/](?=\d)"]
-        joiners += ["-"] * self.joins_hyphens
-        known = "".join(f"{re.escape(word)}|" for word in self.abbreviations)
-        choices = [
-            *([_BEFORE_BARE_CLITIC] if self.splits_bare_clitics else []),
-            r"(?:[A-Za-z0-9]++|[!-~])(?![^ ])",  # The commonest cases first, for speed.
-            r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/]",
-            r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
-            rf"(?=\w{{1,20}}\.)(?:{known}(?:[A-Za-z]\.){{2,}}|[A-HJ-Z]\.(?= \w))",
-            *([] if self.joins_clitics else [r"[A-Za-z]{1,20}(?=(?i:n['’]t)\b)", rf"(?<=\w){_CLITIC}"]),
-            rf"(?<= ){_CLITIC}",
-            rf"(?:(?<!\w)[#@])?(?:{_LETTER}|(?<=\w)(?:{'|'.join(joiners)})(?=[0-9A-Za-z\xc0-\u0dff]))++",
-            r"\.{2,}|-{2,}|\S\ufe0f?",
-        ]
-        return re.compile(rf"({'|'.join(choices)})\s*+")  # Or every choice would be tried at each space.
+        choices = []  # The first that matches wins.
+        if self.splits_bare_clitics:
+            choices.append(_BEFORE_BARE_CLITIC)
+        choices.append(_PLAIN_TOKEN)  # The commonest case comes early, for speed.
+        choices += [_URL, _EMAIL, self._abbreviation_pattern()]
+        if not self.joins_clitics:
+            choices += [_BEFORE_NOT, _ATTACHED_CLITIC]
+        choices += [_DETACHED_CLITIC, self._word_pattern(), _PUNCTUATION]
+        token = "|".join(choices)
+        return re.compile(rf"({token})\s*+")  # Unless the spaces are consumed, every choice is tried at each of them.
+
+    def _abbreviation_pattern(self) -> str:
+        known = map(re.escape, self.abbreviations)
+        abbreviation = "|".join([*known, _DOTTED_LETTERS, _INITIAL])
+        full_stop_ahead = r"(?=\w{1,20}\.)"
+        return f"{full_stop_ahead}(?:{abbreviation})"
+
+    def _word_pattern(self) -> str:
+        """Return the pattern of a run of letters, with the signs that may join two of them."""
+        apostrophe = "['’]" if self.joins_clitics else f"(?!{_CLITIC})['’]"
+        between_digits = r"(?<=\d)[.,:/](?=\d)"
+        signs = [apostrophe, "&", between_digits]
+        if self.joins_hyphens:
+            signs.append("-")
+        sign = "|".join(signs)
+        joiner = rf"(?<=\w)(?:{sign})(?=[0-9A-Za-z\xc0-\u0dff])"
+        hashtag_or_mention = r"(?:(?<!\w)[#@])?"
+        return f"{hashtag_or_mention}(?:{_LETTER}|{joiner})++"

@@ -10,16 +10,16 @@ from seqwise.features.text.tokenizer import is_bare_contraction
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 _STYLES = ("lower", "upper", "title", "mixed")
-_SAMPLE = 100_000  # inputs
-# A model reads a style that this share of its inputs had, or this many. Their case may then be what it is to go by.
-_RARE = 0.05
-_ENOUGH = 1000
+_SAMPLE_TEXTS = 100_000
+# A style is left as it is if this share of the training inputs had it, or this many. The model may then rely on it.
+_USUAL_STYLE_SHARE = 0.05
+_USUAL_STYLE_COUNT = 1000
 _LONGEST_NAME = 3  # words. Title case is a style only in a longer text.
 
 
 @dataclass(frozen=True)
 class Truecaser:
-    """Leaves every text as it is by default, which suits models of format 1."""
+    """By default a truecaser leaves every text as it is, which suits models of format 1."""
 
     usual_style: str = "mixed"
     unusual_styles: list[str] = field(default_factory=list)
@@ -29,35 +29,38 @@ class Truecaser:
 
     @classmethod
     def fit(cls, texts: Sequence[str]) -> Self:
-        """Only words that several inputs have are kept, since they are saved as they are spelled."""
-        texts = texts[:: 1 + len(texts) // _SAMPLE]
+        """Learn how these inputs are written."""
+        step = 1 + len(texts) // _SAMPLE_TEXTS
+        texts = texts[::step]
         styles = Counter(map(_style, texts))
         del styles["caseless"]
         if styles.total() < len(texts) / 2:  # as in Chinese
             return cls()
-        starts_with_capital = sum(text[:1].isupper() for text in texts) > len(texts) / 2
-        counts: Counter[str] = Counter()
+        usual_style, _ = styles.most_common(1)[0]
+        least_usual_count = min(_USUAL_STYLE_SHARE * styles.total(), _USUAL_STYLE_COUNT)
+        unusual_styles = [style for style in _STYLES if styles[style] < least_usual_count]
+        capitalised_texts = sum(text[:1].isupper() for text in texts)
+        starts_with_capital = capitalised_texts > len(texts) / 2
+
+        counts: Counter[str] = Counter()  # of the inputs that have each word
         seen: set[str] = set()
         for words in map(_WORD.findall, texts):
             seen.update(words)
             counts.update(set(words[1:] if starts_with_capital else words))  # A first word's capital is not its own.
-        usual: dict[str, str] = {}
-        for word in sorted(counts, key=lambda word: (-counts[word], word)):
-            if counts[word] > 1:
-                usual.setdefault(word.lower(), word)
-        known = set(map(str.lower, seen))
-        return cls(
-            usual_style=styles.most_common(1)[0][0],
-            unusual_styles=[style for style in _STYLES if styles[style] < min(_RARE * styles.total(), _ENOUGH)],
-            capitals={key: usual[key] for key in sorted(usual) if usual[key] != key},
-            apostrophes={
-                _bare(key): key for key in sorted(usual) if _bare(key) not in known and is_bare_contraction(_bare(key))
-            },
-            starts_with_capital=starts_with_capital,
-        )
+        seen_in_lower_case = set(map(str.lower, seen))
+
+        capitals = {}
+        apostrophes = {}
+        for lower, usual in sorted(_usual_spellings(counts).items()):
+            if usual != lower:
+                capitals[lower] = usual
+            bare = _without_apostrophes(lower)
+            if bare not in seen_in_lower_case and is_bare_contraction(bare):
+                apostrophes[bare] = lower
+        return cls(usual_style, unusual_styles, capitals, apostrophes, starts_with_capital)
 
     def joined(self, earlier: Self) -> Self:
-        """For a model that has learned the `earlier` one's inputs too."""
+        """Return the truecaser of a model that has learned from the `earlier` one's inputs too."""
         return replace(
             self,
             unusual_styles=[style for style in self.unusual_styles if style in earlier.unusual_styles],
@@ -74,15 +77,32 @@ class Truecaser:
             return text.lower()
         if self.usual_style == "upper":
             return text.upper()
-        text = _WORD.sub(lambda word: self.capitals.get(word[0], word[0]), text.lower())
-        return text[:1].upper() + text[1:] if self.starts_with_capital else text
+        text = _WORD.sub(self._with_capitals, text.lower())
+        if self.starts_with_capital:
+            return text[:1].upper() + text[1:]
+        return text
+
+    def _with_capitals(self, word: re.Match[str]) -> str:
+        return self.capitals.get(word[0], word[0])
 
     def _with_apostrophe(self, word: re.Match[str]) -> str:
         typed = word[0]
-        whole = self.apostrophes.get(typed.lower(), typed)
-        if whole == typed or typed.islower():
-            return whole
-        return whole.upper() if typed.isupper() else whole.capitalize()
+        restored = self.apostrophes.get(typed.lower(), typed)
+        if restored == typed or typed.islower():
+            return restored
+        return restored.upper() if typed.isupper() else restored.capitalize()
+
+
+def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Return each word's commonest spelling, by the word in lower case.
+
+    Only words that several inputs have are kept, since they are saved as they are spelled.
+    """
+    usual: dict[str, str] = {}
+    for word in sorted(counts, key=lambda word: (-counts[word], word)):
+        if counts[word] > 1:
+            usual.setdefault(word.lower(), word)
+    return usual
 
 
 def _style(text: str) -> str:
@@ -93,9 +113,11 @@ def _style(text: str) -> str:
     if text.isupper():
         return "upper"
     words = text.split()
-    is_title = sum(word[0].isupper() for word in words) > _LONGEST_NAME and not any(word[0].islower() for word in words)
-    return "title" if is_title else "mixed"
+    capitalised = sum(word[0].isupper() for word in words)
+    if capitalised > _LONGEST_NAME and not any(word[0].islower() for word in words):
+        return "title"
+    return "mixed"
 
 
-def _bare(word: str) -> str:
+def _without_apostrophes(word: str) -> str:
     return word.replace("'", "").replace("’", "")

@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -21,20 +22,22 @@ log = logging.getLogger(__name__)
 def choose_vectors(counts: Counter[str], path: Source, frequent: int) -> tuple[Vocabulary, np.ndarray]:
     """Keep the training words' vectors and those of the `frequent` first others. Row 0, for unknown words, is zero."""
     words = list(map(plain, counts))
-    wanted = {spelling for word in words for spelling in (word, word.lower(), word.title())}
+    wanted = _in_any_case(words)
     entries, matrix = _read(path, lambda rank, word: rank < frequent or word in wanted)
     vocabulary = Vocabulary(entries).hashed()
-    found = rows_in_any_case(vocabulary, words) != UNKNOWN
-    if not found.any():
+    has_vector = rows_in_any_case(vocabulary, words) != UNKNOWN
+    if not has_vector.any():
         raise InputError(f"{path}: none of the training words has a vector here. Is the language right?")
     log.info(
         "Vectors cover %.1f%% of the training tokens and %.1f%% of the distinct words. The model keeps %s of them.",
-        100 * np.average(found, weights=list(counts.values())),
-        100 * found.mean(),
+        100 * np.average(has_vector, weights=list(counts.values())),
+        100 * has_vector.mean(),
         f"{len(entries):,}",
     )
     # Files come at any scale, and the network should not have to care.
-    matrix = matrix / (np.sqrt(np.mean(np.square(matrix), dtype=np.float64)).item() or 1)
+    root_mean_square = np.sqrt(np.mean(np.square(matrix), dtype=np.float64)).item()
+    if root_mean_square > 0:
+        matrix = matrix / root_mean_square
     return vocabulary, np.pad(matrix, ((1, 0), (0, 0)))
 
 
@@ -43,15 +46,17 @@ def initial_embeddings(path: Source, vocabularies: Sequence[Sequence[str]], size
 
     Row 0 is for unknown tokens, as in every vocabulary.
     """
-    spellings = {case(plain(word)) for words in vocabularies for word in words for case in (str, str.lower, str.title)}
-    entries, matrix = _read(path, lambda _, word: word in spellings)
+    wanted = _in_any_case(map(plain, chain.from_iterable(vocabularies)))
+    entries, matrix = _read(path, lambda _, word: word in wanted)
     if len(entries) < 2:
         raise InputError(f"{path}: none of the training words has a vector here. Is the language right?")
     # The principal components fit vectors of any length into the table.
     centred = matrix - matrix.mean(0)
     components = np.linalg.svd(centred, full_matrices=False).Vh[:size]
     pretrained = centred @ components.T
-    pretrained /= pretrained.std() or 1
+    deviation = pretrained.std()
+    if deviation > 0:
+        pretrained /= deviation
     known = Vocabulary(entries)
     random = np.random.default_rng(seed)
     tables = []
@@ -65,7 +70,22 @@ def initial_embeddings(path: Source, vocabularies: Sequence[Sequence[str]], size
     return tables
 
 
+def vectors_in(bundle: Bundle, path: Source) -> Vectors:
+    """Return the word vectors of an `embed` model, or the embeddings of a language model."""
+    if bundle.task == "embed":
+        return Vectors(bundle.preprocessor["words"], bundle.weights["vectors"])
+    if bundle.task != "lm" or bundle.preprocessor["unit"] == "subword":
+        raise InputError(f"{path}: this model has no word vectors. Give an `embed` model, or an `lm` of words.")
+    rows = {}
+    for row, token in enumerate(bundle.preprocessor["tokens"], 1):
+        is_word = token.split() == [token]  # It is not empty, and has no white space.
+        if is_word:
+            rows[token] = row
+    return Vectors(list(rows), bundle.weights["tokens.weight"][list(rows.values())])
+
+
 def _read(path: Source, keep: Callable[[int, str], bool]) -> Vectors:
+    """Read the vectors for which `keep(rank, word)` holds, from a file of vectors or from a model."""
     if not is_bundle(path):
         return read_vectors(path, keep=keep)
     words, matrix = vectors_in(Bundle.load(path), path)
@@ -73,10 +93,9 @@ def _read(path: Source, keep: Callable[[int, str], bool]) -> Vectors:
     return Vectors([words[row] for row in rows], matrix[rows])
 
 
-def vectors_in(bundle: Bundle, path: Source) -> Vectors:
-    if bundle.task == "embed":
-        return Vectors(bundle.preprocessor["words"], bundle.weights["vectors"])
-    if bundle.task != "lm" or bundle.preprocessor["unit"] == "subword":
-        raise InputError(f"{path}: this model has no word vectors. Give an `embed` model, or an `lm` of words.")
-    rows = {token: row for row, token in enumerate(bundle.preprocessor["tokens"], 1) if token.split() == [token]}
-    return Vectors(list(rows), bundle.weights["tokens.weight"][list(rows.values())])
+def _in_any_case(words: Iterable[str]) -> set[str]:
+    """Return every spelling under which `rows_in_any_case` looks for these words."""
+    spellings: set[str] = set()
+    for word in words:
+        spellings.update((word, word.lower(), word.title()))
+    return spellings

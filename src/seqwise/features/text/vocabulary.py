@@ -1,4 +1,4 @@
-"""Strings and their row numbers."""
+"""Vocabularies, which give each known string a row number."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 UNKNOWN = 0
-END = 1  # In a model that writes, the token that ends a sequence. It is also the first input of each.
+END = 1  # In a model that generates, the token that ends a sequence. It is also the first input of each.
 
 
 class Vocabulary:
@@ -17,8 +17,9 @@ class Vocabulary:
 
     def __init__(self, entries: Iterable[Any] = ()) -> None:
         self.entries = list(entries)
-        # Of two equal hashes, the first keeps its row.
-        self.rows = dict(zip(reversed(self.entries), range(len(self.entries), 0, -1), strict=True))
+        # Going backwards lets the first of two equal hashes keep its row.
+        rows_backwards = range(len(self.entries), 0, -1)
+        self.rows = dict(zip(reversed(self.entries), rows_backwards, strict=True))
 
     def __len__(self) -> int:
         return len(self.entries) + 1
@@ -44,7 +45,9 @@ class HashedVocabulary(Vocabulary):
     """Keeps the CRC-32 of each string and not the string, so that no training text can be read in the model."""
 
     def lookup(self, strings: Iterable[str]) -> np.ndarray:
-        return self._rows_of(_hashes(strings) if self.entries else strings)
+        if not self.entries:  # All are unknown, so hashing them would be wasted.
+            return self._rows_of(strings)
+        return self._rows_of(_hashes(strings))
 
     def extended(self, counts: Counter[str], min_count: int, most: int) -> Vocabulary:
         by_hash: Counter[Any] = Counter(dict(zip(_hashes(counts), counts.values(), strict=True)))
@@ -55,29 +58,31 @@ class HashedVocabulary(Vocabulary):
 
 
 def saved_vocabulary(entries: list[Any]) -> Vocabulary:
-    """Models of format 1 hold strings, where later ones hold hashes."""
+    """Return the vocabulary that a model saved. Models of format 1 hold strings, where later ones hold hashes."""
     has_strings = bool(entries) and isinstance(entries[0], str)
     return Vocabulary(entries) if has_strings else HashedVocabulary(entries)
 
 
 def rows_in_any_case(vocabulary: Vocabulary, words: Sequence[str]) -> np.ndarray:
-    """The row of each word's own spelling, or else of its lower-case or capitalised form."""
+    """Return the row of each word's own spelling, or else of its lower-case or capitalised form."""
     rows = vocabulary.lookup(words)
-    for respell in (str.lower, str.title) if vocabulary.entries else ():
+    if not vocabulary.entries:
+        return rows
+    for respell in (str.lower, str.title):
         missing = np.flatnonzero(rows == UNKNOWN)
         rows[missing] = vocabulary.lookup(respell(words[index]) for index in missing.tolist())
     return rows
 
 
 def numbered(strings: Iterable[str]) -> tuple[list[str], np.ndarray]:
-    """The distinct strings in the order that they come, and which of them each string is."""
-    numbers = defaultdict[str, int](count().__next__)
-    places = np.fromiter(map(numbers.__getitem__, strings), np.int64)
-    return list(numbers), places
+    """Return the distinct strings in the order that they come, and which of them each string is."""
+    numbers = defaultdict[str, int](count().__next__)  # A new string gets the next number.
+    indices = np.fromiter(map(numbers.__getitem__, strings), np.int64)
+    return list(numbers), indices
 
 
 def _hashes(strings: Iterable[str]) -> Iterable[int]:
-    """One call encodes all the strings faster than a call for each."""
+    """Return each string's CRC-32. One call encodes all the strings faster than a call for each."""
     strings = list(strings)
     encoded = "\n".join(strings).encode(errors="surrogatepass").split(b"\n")
     if len(encoded) != len(strings):  # There are none, or one holds a line feed.

@@ -34,11 +34,12 @@ from seqwise.io.unicode import all_plain
 Sentences = Sequence[Sequence[str]]
 
 _LONG_NUMBER = re.compile(r"(?!0+\b)\d{4}")  # Zeros alone are what a tagger makes of any number.
+_LEAST_COUNT = 2  # of an affix or a pair of characters, for it to get a row
 _LEAST_PAIR_SHARE = 0.2  # of the tokens. In text that has words, one-character neighbours are rare and say little.
 
 
 class WordFeatures(NamedTuple):
-    """Rows of the vocabularies. Spelling is looked up once for each of the U distinct words, not for all N tokens."""
+    """These are rows of the vocabularies. They are looked up for the U distinct words, not for all N tokens."""
 
     words: np.ndarray  # (U, 1)
     affixes: np.ndarray  # (U, kinds)
@@ -70,6 +71,8 @@ class WordFeatures(NamedTuple):
 
 @dataclass(frozen=True)
 class WordFeaturizer:
+    """Looks each token up as a word, by its affixes, with its neighbours, and among pretrained vectors."""
+
     spelling: Spelling
     words: Vocabulary = field(default_factory=HashedVocabulary)
     affixes: Vocabulary = field(default_factory=HashedVocabulary)
@@ -90,13 +93,13 @@ class WordFeaturizer:
             # One record's card or telephone number teaches nothing, and trying all numbers would find it by its hash.
             if count == 1 and _LONG_NUMBER.search(word):
                 del word_counts[word]
+        affix_counts = self._affix_counts(text, word_counts)
+        pair_counts = self._pair_counts(text)
         return replace(
             self,
             words=self.words.hashed().extended(word_counts, 1, self.spelling.most_words),
-            affixes=self.affixes.hashed().extended(
-                self._affix_counts(text, word_counts), 2, self.spelling.most_affixes
-            ),
-            pairs=self.pairs.hashed().extended(self._pair_counts(text), 2, self.spelling.most_words),
+            affixes=self.affixes.hashed().extended(affix_counts, _LEAST_COUNT, self.spelling.most_affixes),
+            pairs=self.pairs.hashed().extended(pair_counts, _LEAST_COUNT, self.spelling.most_words),
         )
 
     def with_pretrained(self, sentences: Sentences, settings: FrozenVectorSettings) -> tuple[Self, np.ndarray]:
@@ -114,9 +117,8 @@ class WordFeaturizer:
     def encode_with_case_variants(self, sentences: Sentences) -> tuple[WordFeatures, np.ndarray]:
         """Return features whose words include each one's other cases, and (variants, U) each word's index in each."""
         text = self._distinct_words(sentences)
-        variants = _DistinctWords(
-            case_variants(text.written, self.case), self.spelling
-        )  # The first keep their indices.
+        # The words as written are the first variant, so they keep their indices.
+        variants = _DistinctWords(case_variants(text.written, self.case), self.spelling)
         words, affixes, vectors = self._look_up(variants)
         features = self._features(text, sentences)._replace(words=words, affixes=affixes, vectors=vectors)
         return features, variants.tokens.reshape(-1, len(text.written))
@@ -168,7 +170,7 @@ class WordFeaturizer:
         if not self.spelling.has_pairs:
             return Counter()
         pairs, indices = text.character_pairs()
-        counts = np.bincount(indices[:, 0] + 1)[1:].tolist()
+        counts = np.bincount(indices[:, 0] + 1)[1:].tolist()  # The first bin is for tokens that end no pair.
         if sum(counts) <= _LEAST_PAIR_SHARE * len(text.tokens):
             return Counter()
         return _totals(pairs, counts)
@@ -177,21 +179,26 @@ class WordFeaturizer:
         count = len(text.tokens)
         if self.pairs.entries:
             strings, indices = text.character_pairs()
-            pairs = np.append(self.pairs.lookup(strings), UNKNOWN)[indices]
+            pair_rows = np.append(self.pairs.lookup(strings), UNKNOWN)  # The index -1 finds the UNKNOWN.
+            pairs = pair_rows[indices]
         else:
             pairs = np.full((count, 2), UNKNOWN)
-        frozen = np.zeros((count, 0), np.float32) if self.embedder is None else self.embedder.encode(sentences)
-        return WordFeatures(*self._look_up(text), text.tokens, pairs, text.lengths, frozen)
+        frozen = np.zeros((count, 0), np.float32)
+        if self.embedder is not None:
+            frozen = self.embedder.encode(sentences)
+        words, affixes, vectors = self._look_up(text)
+        return WordFeatures(words, affixes, vectors, text.tokens, pairs, text.lengths, frozen)
 
     def _look_up(self, text: "_DistinctWords") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         words = self.words.lookup(text.keys)[:, None]
-        affixes = np.stack(list(map(self.affixes.lookup, self.spelling.affixes(text.normalised, text.keys))), 1)
+        affixes_by_kind = self.spelling.affixes(text.normalised, text.keys)
+        affixes = np.stack([self.affixes.lookup(strings) for strings in affixes_by_kind], 1)
         vectors = rows_in_any_case(self.vectors, text.unmarked)
         return words, affixes, vectors
 
 
 class _DistinctWords:
-    """Sentences as their distinct words, and which of those each token is."""
+    """Holds sentences as their distinct words, and which of those each token is."""
 
     def __init__(self, sentences: Sentences, spelling: Spelling) -> None:
         self.written, self.tokens = numbered(chain.from_iterable(sentences))
@@ -204,8 +211,9 @@ class _DistinctWords:
         """Return the distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""
         is_character = np.array([len(key) == 1 for key in self.keys], bool)[self.tokens]
         ends_pair = is_character & np.roll(is_character, 1)
-        ends_pair[starts_of(self.lengths)[self.lengths > 0]] = False
-        codes = np.roll(self.tokens, 1) * len(self.keys) + self.tokens
+        sentence_starts = starts_of(self.lengths)[self.lengths > 0]
+        ends_pair[sentence_starts] = False
+        codes = np.roll(self.tokens, 1) * len(self.keys) + self.tokens  # one number for a token and the one before
         distinct, inverse = np.unique(codes[ends_pair], return_inverse=True)
         with_previous = np.full(len(self.tokens), -1)
         with_previous[ends_pair] = inverse
@@ -216,6 +224,7 @@ class _DistinctWords:
 
 
 def _totals(strings: Iterable[str], counts: Iterable[int]) -> Counter[str]:
+    """Add up the counts of equal strings."""
     totals: Counter[str] = Counter()
     for string, count in zip(strings, counts, strict=True):
         totals[string] += count
