@@ -13,9 +13,17 @@ here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())
 trials = np.load(here / "trials.npz")
 
-for name, graph in model["graphs"].items():
-    inputs = {entry["name"]: trials[f"{name}.{entry['name']}"] for entry in graph["inputs"]}
-    outputs = onnxruntime.InferenceSession(here / graph["file"]).run(None, inputs)
+for graph_name, graph in model["graphs"].items():
+    inputs = {}
+    for entry in graph["inputs"]:
+        input_name = entry["name"]
+        inputs[input_name] = trials[f"{graph_name}.{input_name}"]
+
+    session = onnxruntime.InferenceSession(here / graph["file"])
+    outputs = session.run(None, inputs)
+
     for entry, found in zip(graph["outputs"], outputs, strict=True):
-        np.testing.assert_allclose(found, trials[f"{name}.{entry['name']}"], 1e-3, 1e-4)
-        print(f"{name}: {entry['name']} {found.shape} is as expected")
+        output_name = entry["name"]
+        expected = trials[f"{graph_name}.{output_name}"]
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+        print(f"{graph_name}: {output_name} {found.shape} is as expected")

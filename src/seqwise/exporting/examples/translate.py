@@ -13,34 +13,62 @@ import numpy as np
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
 import onnxruntime
 
+UNKNOWN = 0  # A vocabulary's first entry has the id 1.
+END = 1  # It ends an input and an output, and is also the decoder's first input.
+
 here = Path(__file__).parent
 model = json.loads((here / "model.json").read_bytes())
-step = onnxruntime.InferenceSession(here / "step.onnx")
-rows = {token: row for row, token in enumerate(model["source"]["tokens"], 1)}
+source_ids = {token: token_id for token_id, token in enumerate(model["source"]["tokens"], 1)}
 
+# Split the text into tokens.
 text = " ".join(sys.argv[1:])
-pieces = text.split() if model["source"]["unit"] == "word" else list(text)
-if model["source"]["unit"] == "subword":
+unit = model["source"]["unit"]
+if unit == "word":
+    source_tokens = text.split()
+elif unit == "subword":
     from sentencepiece import SentencePieceProcessor
 
-    pieces = SentencePieceProcessor(str(here / "source.subwords.model")).encode(text, out_type=str)
-    pieces = [part for piece in pieces for part in ([piece] if piece in rows else piece)]
-if unknown := [piece for piece in pieces if piece not in rows]:
-    print("Not known:", *unknown, file=sys.stderr)
+    processor = SentencePieceProcessor(str(here / "source.subwords.model"))
+    source_tokens = []
+    for piece in processor.encode(text, out_type=str):
+        if piece in source_ids:
+            source_tokens.append(piece)
+        else:  # Its characters may be known.
+            source_tokens.extend(list(piece))
+else:
+    source_tokens = list(text)
 
-source = np.array([*(rows.get(piece, 0) for piece in pieces), 1], np.int64)
+unknown = [token for token in source_tokens if token not in source_ids]
+if unknown:
+    print("Not known:", " ".join(unknown), file=sys.stderr)
+
+# Encode them.
+source = [source_ids.get(token, UNKNOWN) for token in source_tokens]
+source.append(END)
 encoder = onnxruntime.InferenceSession(here / "encode.onnx")
-(memory,) = encoder.run(None, {"steps": source, "lengths": np.array([len(source)], np.int64)})
-fixed = {"values": memory[None], "mask": np.ones((1, len(source)), bool)}
-fixed |= {"rows": np.zeros((1, 1), np.int64), "cells": np.zeros(1, np.int64)}
+encoder_inputs = {"steps": np.array(source, np.int64), "lengths": np.array([len(source)], np.int64)}
+memory = encoder.run(None, encoder_inputs)[0]  # a vector for each source token
 
-ids = np.array([1], np.int64)
-state = np.zeros_like(np.load(here / "trials.npz")["step.state"][:1])
-tokens = list[str]()
-while len(tokens) < model["reach"][0] * len(source) + model["reach"][1]:
-    scores, _, state = step.run(None, {"ids": ids, "state": state, **fixed})
-    ids = 1 + scores[:, 1:].argmax(1)  # 0 stands for what is unknown.
-    if ids[0] == 1:
+# Decode, taking the likeliest token at each step.
+decoder = onnxruntime.InferenceSession(here / "step.onnx")
+length_ratio, extra_length = model["reach"]
+most_tokens = length_ratio * len(source) + extra_length
+trial_state = np.load(here / "trials.npz")["step.state"]  # Only its shape is needed.
+state = np.zeros_like(trial_state[:1])
+token_id = END
+tokens: list[str] = []
+while len(tokens) < most_tokens:
+    decoder_inputs = {
+        "ids": np.array([token_id], np.int64),
+        "state": state,
+        "values": memory[np.newaxis],  # a batch of one input,
+        "mask": np.ones((1, len(source)), bool),  # with no padding
+        "rows": np.zeros((1, 1), np.int64),  # These two lay out a beam, which here has one output.
+        "cells": np.zeros(1, np.int64),
+    }
+    scores, _attention, state = decoder.run(None, decoder_inputs)
+    token_id = 1 + scores[0, 1:].argmax()  # the likeliest, other than UNKNOWN
+    if token_id == END:
         break
-    tokens.append(model["target"]["tokens"][ids[0] - 1])
+    tokens.append(model["target"]["tokens"][token_id - 1])
 print(json.dumps(tokens, ensure_ascii=False))

@@ -67,7 +67,7 @@ def blocks_of_files(paths: list[Path], encoding: str | None, column: str | None)
 
 
 def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:
-    """Yield sentences in blocks. Each is a line, or a list of words, in which a word's own space becomes an underscore."""
+    """Yield sentences in blocks. Each is a line, or a list of words. A space inside a word becomes an underscore."""
     for chunk in chunks(map(_as_line, sentences)):
         text = "\n".join(chunk) + "\n"
         for start in range(0, len(text), BLOCK):

@@ -1,7 +1,7 @@
-"""What a task gives to have a language model taught, whether its tokens are text or music."""
+"""The data set on which a language model trains, whether its tokens are text or music."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,22 +12,28 @@ from seqwise.training.language.settings import LanguageSettings
 
 @dataclass(frozen=True)
 class Tokens:
-    """A corpus on disk, in which an END follows each line or piece. It is read as a ring."""
+    """Holds a corpus on disk, in which an END follows each line or piece."""
 
     disk_array: DiskArray
-    rows: np.ndarray | None = None  # what the stored numbers stand for, if they were given before the vocabulary was
+    rows: np.ndarray | None = None  # each stored number's token, if the corpus was stored before its vocabulary
 
     def __len__(self) -> int:
         return len(self.disk_array)
 
     def windows(self, starts: np.ndarray, size: int) -> np.ndarray:
+        """Return (B, size) tokens from each of the starts. A window wraps around at the corpus's end."""
+        starts = starts % len(self)
         stored = np.empty((len(starts), size), np.int64)
-        for window, start in zip(stored, (starts % len(self)).tolist(), strict=True):
-            filled = len(part := self.disk_array.read(start, size))
-            window[:filled] = part
-            if filled < size:
-                window[filled:] = self.disk_array.read(0, size - filled)
+        for window, start in zip(stored, starts.tolist(), strict=True):
+            part = self.disk_array.read(start, size)
+            window[: len(part)] = part
+            if len(part) < size:
+                window[len(part) :] = self.disk_array.read(0, size - len(part))
         return stored if self.rows is None else self.rows[stored]
+
+
+def _no_augmentation(ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    return ids
 
 
 @dataclass(frozen=True)
@@ -40,4 +46,4 @@ class LanguageDataset:
     finish: Callable[[dict[str, np.ndarray], dict[str, Graph]], Bundle]  # the model with these parts, scored on dev
     inherited: dict[str, np.ndarray]  # the weights of --from
     is_running: bool = False  # The state carries on from line to line.
-    vary: Callable[[np.ndarray, np.random.Generator], np.ndarray] = field(default=lambda ids, _: ids)
+    vary: Callable[[np.ndarray, np.random.Generator], np.ndarray] = _no_augmentation

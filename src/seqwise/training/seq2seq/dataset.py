@@ -1,4 +1,4 @@
-"""What a task gives to have an encoder and its decoder taught."""
+"""The data set on which an encoder and its decoder train, and the choice of a tokenizer for its texts."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,12 +18,20 @@ MOST_TOKENS = 2000  # in an input or an output, since attention costs their prod
 
 _MOST_WORDS = 50_000
 _SAMPLE_LINES = 50_000
+_SCRIPT_SAMPLE_LINES = 2000  # that show whether the script has spaces
+# Subwords need texts of more than this many characters, each on average and all together.
+_SHORT_TEXT = 25
+_SMALL_CORPUS = 150_000
+# The number of subwords grows with the square root of the number of characters.
+_SUBWORDS_PER_ROOT = 3.3
+_FEWEST_SUBWORDS = 200
+_MOST_SUBWORDS = 8000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Seq2SeqDataset:
     settings: DecoderSettings
-    sources: Callable[[np.ndarray, np.random.Generator], Ragged]  # what the encoder reads of these inputs, varied anew
+    sources: Callable[[np.ndarray, np.random.Generator], Ragged]  # the encoder's steps for these inputs, augmented
     source_lengths: np.ndarray  # (B,)
     targets: Ragged  # each input's in turn, with their ENDs
     target_counts: np.ndarray  # (B,) how many each input has
@@ -44,23 +52,35 @@ def fit_tokenizer(
     start: ReversibleTokenizer | None,
     prefers_words: bool = False,
 ) -> tuple[ReversibleTokenizer, Ragged]:
-    """Units for these texts, or `start` with their new tokens; and the texts in those units."""
-    characters = sum(map(len, texts))
-    sample = texts[:: 1 + len(texts) // _SAMPLE_LINES]
-    is_long = characters > max(25 * len(texts), 150_000)
-    is_wordy = (is_long or prefers_words) and not is_unspaced(" ".join(sample[:2000]))
-    unit: Unit = settings.unit or ("subword" if is_wordy else "char")
-    size = settings.vocabulary or int(np.clip(3.3 * characters**0.5, 200, 8000))
-    tokenizer = start or ReversibleTokenizer.learned(unit, sample, size, settings.threads)
+    """Return a new tokenizer, or else `start`, with the tokens of these texts; and the texts as it encodes them."""
+    tokenizer = start or _new_tokenizer(texts, settings, prefers_words)
     lines = tokenizer.split(texts)
     tokenizer = tokenizer.knowing(Counter(chain.from_iterable(lines)), _MOST_WORDS)
     return tokenizer, checked(tokenizer.encode(lines), places)
 
 
 def checked(encoded: Ragged, places: Sequence[str]) -> Ragged:
-    if (longest := encoded.lengths.max(initial=0)) > MOST_TOKENS:
+    """Return the encoded texts, or raise an error that names the place of one that is too long."""
+    longest = encoded.lengths.max(initial=0)
+    if longest > MOST_TOKENS:
         place = places[int(encoded.lengths.argmax())]
         raise InputError(
             f"{place}: the text has {longest:,} tokens, but the limit is {MOST_TOKENS:,}. Split it into sentences."
         )
     return encoded
+
+
+def _new_tokenizer(texts: Sequence[str], settings: DecoderSettings, prefers_words: bool) -> ReversibleTokenizer:
+    characters = sum(map(len, texts))
+    step = 1 + len(texts) // _SAMPLE_LINES
+    sample = texts[::step]
+    has_long_texts = characters > _SHORT_TEXT * len(texts)
+    is_large = characters > _SMALL_CORPUS
+    wants_subwords = prefers_words or (has_long_texts and is_large)
+    default_unit: Unit = "char"
+    if wants_subwords and not is_unspaced(" ".join(sample[:_SCRIPT_SAMPLE_LINES])):
+        default_unit = "subword"
+    default_size = int(np.clip(_SUBWORDS_PER_ROOT * characters**0.5, _FEWEST_SUBWORDS, _MOST_SUBWORDS))
+    unit = settings.unit or default_unit
+    size = settings.vocabulary or default_size
+    return ReversibleTokenizer.learned(unit, sample, size, settings.threads)

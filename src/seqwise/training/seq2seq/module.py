@@ -1,8 +1,9 @@
-"""The batches and the loss of an encoder with the attention decoder, with CTC, or with both."""
+"""The training module of an encoder with the attention decoder, with CTC, or with both."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,10 +27,20 @@ from seqwise.training.seq2seq.dataset import Seq2SeqDataset
 from seqwise.training.seq2seq.settings import MOST_EPOCHS, default_epochs
 from seqwise.training.trainer import TrainingPlan
 
-SMOOTHING = 0.1
-
+LABEL_SMOOTHING = 0.1
 SAVED_NAMES = SavedNames({"encoder.tokens.weight": "encoder.table", "encoder.embedder.": "encoder.reader."})
-Batch = tuple[np.ndarray, int]  # inputs, and a seed for all that is random about them
+
+# Weight decay makes weights fade in about this many epochs.
+_DECAY_EPOCHS = 3.5
+_DECAY_EPOCHS_WITH_CTC = 25  # Sound is augmented, and so is not memorised.
+_VALIDATION_START_STEPS = 10  # what a validation costs, however small
+_DECODING_COST = 8  # of a dev input with the attention decoder, relative to training on one
+_MOST_EPOCHS_RATIO = 4  # A timed run may last this many times the epochs that the data set asks for.
+
+
+class Batch(NamedTuple):
+    indices: np.ndarray  # (B,) of the inputs
+    seed: int  # for all that is random about them
 
 
 def trainer_for(
@@ -47,11 +58,15 @@ def _network_for(encoder: nn.Module, dataset: Seq2SeqDataset) -> Seq2Seq:
         counts = np.bincount(dataset.targets.values, minlength=dataset.vocabulary)
         tokens = TiedEmbedding(counts, sizes.hidden)
         decoder = Decoder(tokens, sizes.cell, settings.attention, settings.stepwise, sizes.dropout)
-    ctc_output = Dense(sizes.hidden, dataset.vocabulary) if dataset.ctc_share else None
+    ctc_output = None
+    if dataset.ctc_share > 0:
+        ctc_output = Dense(sizes.hidden, dataset.vocabulary)
     return Seq2Seq(encoder, sizes.hidden, decoder, ctc_output)
 
 
 class Seq2SeqModule(TrainingModule):
+    """An input may have several targets, as a picture has captions. It is encoded once for all of them."""
+
     network: Seq2Seq
 
     def __init__(self, dataset: Seq2SeqDataset, encoder: nn.Module, clock: Clock) -> None:
@@ -59,77 +74,98 @@ class Seq2SeqModule(TrainingModule):
         settings = dataset.settings
         targets = dataset.targets
         assert settings.batch_tokens is not None
-        self.starts = starts_of(targets.lengths)
-        self.first_targets = starts_of(dataset.target_counts)
-        self.sizes = np.add.reduceat(targets.lengths, self.first_targets)
+        self.target_starts = starts_of(targets.lengths)
+        self.first_targets = starts_of(dataset.target_counts)  # of each input
+        self.target_tokens = np.add.reduceat(targets.lengths, self.first_targets)  # of each input
         self.network = _network_for(encoder, dataset)
         inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
-        steps = min(len(self.sizes), math.ceil(len(targets.values) / settings.batch_tokens))
-        remembered = 25 if dataset.ctc_share else 3.5  # epochs. Sound is varied, and so is not learned by heart.
-        self.optimizer_config = OptimizerConfig.forgetting_in(
-            remembered * steps, settings, dataset.vocabulary, boldness=2
-        )
+
+        input_count = len(dataset.target_counts)
+        token_count = len(targets.values)
+        steps = min(input_count, math.ceil(token_count / settings.batch_tokens))
+        decay_epochs = _DECAY_EPOCHS_WITH_CTC if dataset.ctc_share else _DECAY_EPOCHS
+        decay_steps = decay_epochs * steps
+        self.optimizer_config = OptimizerConfig.forgetting_in(decay_steps, settings, dataset.vocabulary, boldness=2)
+        dev_input_cost = _DECODING_COST if self.network.decoder else 1
+        dev_steps = dev_input_cost * dataset.dev_size * steps / len(targets.lengths)
+        most_epochs = MOST_EPOCHS
+        if dataset.epochs:
+            most_epochs = max(most_epochs, _MOST_EPOCHS_RATIO * dataset.epochs)
         self.plan = TrainingPlan(
             unit="tokens",
             steps_per_epoch=steps,
-            default_epochs=dataset.epochs or default_epochs(len(targets.values)),
-            validation_steps=10 + (8 if self.network.decoder else 1) * dataset.dev_size * steps / len(targets.lengths),
+            default_epochs=dataset.epochs or default_epochs(token_count),
+            validation_steps=_VALIDATION_START_STEPS + dev_steps,
             fingerprint=dataset.fingerprint,
-            most_epochs=max(MOST_EPOCHS, 4 * (dataset.epochs or 0)),
+            most_epochs=most_epochs,
             chosen_by=dataset.chosen_by,
         )
         with clock.compiling():
             self.graphs = self._export()
 
     def batches(self, random: np.random.Generator) -> list[Batch]:
-        batches = similar_batches(self.dataset.source_lengths, self.sizes, self.plan.steps_per_epoch, random)
-        return list(zip(batches, random.integers(2**32, size=len(batches)).tolist(), strict=True))
+        groups = similar_batches(self.dataset.source_lengths, self.target_tokens, self.plan.steps_per_epoch, random)
+        seeds = random.integers(2**32, size=len(groups)).tolist()
+        return [Batch(indices, seed) for indices, seed in zip(groups, seeds, strict=True)]
 
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
-        chosen = batch[0]
-        random = np.random.default_rng(batch[1])
+        indices, seed = batch
+        random = np.random.default_rng(seed)
         dataset = self.dataset
-        decoder = self.network.decoder
-        sources = dataset.sources(chosen, random)
-        counts = dataset.target_counts[chosen]
-        targets, lengths = dataset.targets.take(ranges(self.first_targets[chosen], counts), self.starts)
-        memory = self.network.encode(torch.from_numpy(sources.values).to(device), torch.from_numpy(sources.lengths))
-        rows, _, mask = (torch.from_numpy(part).to(device) for part in Grid.of(sources.lengths))
+        sources = dataset.sources(indices, random)
+        target_counts = dataset.target_counts[indices]
+        target_indices = ranges(self.first_targets[indices], target_counts)
+        targets, lengths = dataset.targets.take(target_indices, self.target_starts)
+
+        steps = torch.from_numpy(sources.values).to(device)
+        memory = self.network.encode(steps, torch.from_numpy(sources.lengths))  # (N, H)
+        grid = Grid.of(sources.lengths)
+        rows = torch.from_numpy(grid.rows).to(device)  # (B, S) Looking these up pads the memory.
+        mask = torch.from_numpy(grid.is_filled).to(device)  # (B, S)
 
         total = memory.new_zeros(())
-        if decoder:
+        if decoder := self.network.decoder:
             candidates = decoder.tokens.draw(np.append(targets, END), random)
             inputs = candidates.embed(np.roll(targets, 1))  # Each target's END is the next one's first input.
-            segment_ids = np.arange(len(chosen)).repeat(counts)
-            expected = decoder.read(inputs, lengths, segment_ids, embedding(rows, memory), mask)
-            writing = candidates.loss(expected, targets, np.arange(len(lengths)).repeat(lengths), SMOOTHING)
-            total = total + (1 - dataset.ctc_share) * writing
+            source_ids = np.arange(len(indices)).repeat(target_counts)  # of each target
+            outputs = decoder.read(inputs, lengths, source_ids, embedding(rows, memory), mask)
+            segment_ids = np.arange(len(lengths)).repeat(lengths)
+            decoder_loss = candidates.loss(outputs, targets, segment_ids, LABEL_SMOOTHING)
+            total = total + (1 - dataset.ctc_share) * decoder_loss
         if dataset.ctc_share:
-            scores = embedding(rows.T, self.network.spell(memory))  # (S, B, V)
+            log_probabilities = embedding(rows.T, self.network.spell(memory))  # (S, B, V)
             symbols = torch.from_numpy(targets[targets != END]).to(device)
-            spelling = ctc_loss(scores, symbols, sources.lengths.tolist(), (lengths - 1).tolist(), BLANK, "sum")
-            total = total + dataset.ctc_share * spelling
+            symbol_counts = (lengths - 1).tolist()
+            alignment_loss = ctc_loss(
+                log_probabilities, symbols, sources.lengths.tolist(), symbol_counts, blank=BLANK, reduction="sum"
+            )
+            total = total + dataset.ctc_share * alignment_loss
         return total, len(targets)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         return self.dataset.finish(SAVED_NAMES.to_file(weights), self.graphs)
 
     def _export(self) -> dict[str, Graph]:
+        """Trace the graphs. The examples' sizes are arbitrary, but differ, so that no two axes are taken for one."""
         network = self.network
-        step = self.dataset.sources(np.zeros(1, int), np.random.default_rng(0)).values[:1]
-        source = (step.repeat(23, 0), np.array([7, 5, 11]))
-        architecture = f"{network} {network.size} {step.shape}"
+        first_source = self.dataset.sources(np.array([0]), np.random.default_rng(0))
+        one_step = first_source.values[:1]
+        lengths = np.array([7, 5, 11])
+        steps = one_step.repeat(lengths.sum(), 0)
+        architecture = f"{network} {network.size} {one_step.shape}"
         with torch.no_grad():
-            memory = torch.zeros_like(network.encode(*map(torch.from_numpy, source)))
-        examples: dict[str, Sequence[Tensor | np.ndarray]] = {"encode": source}
+            memory = torch.zeros_like(network.encode(torch.from_numpy(steps), torch.from_numpy(lengths)))
+
+        graphs = {"encode": export(network.encode, (steps, lengths), architecture, SAVED_NAMES)}
         if network.output:
-            examples["spell"] = (memory,)
+            graphs["spell"] = export(network.spell, (memory,), architecture, SAVED_NAMES)
         if network.decoder:
-            grid = Grid.of(np.array([5, 6, 2]))
-            values = memory[0].repeat(3, 11, 1)
-            first = np.zeros(13, np.int64), network.decoder.zero_state(13)
-            examples["step"] = (*first, values, values[..., 0] == 0, grid.rows, grid.cells)
-        return {
-            name: export(getattr(network, name), example, architecture, SAVED_NAMES)
-            for name, example in examples.items()
-        }
+            grid = Grid.of(np.array([5, 6, 2]))  # Each input has this many hypotheses in its beam.
+            hypotheses = len(grid.cells)
+            ids = np.zeros(hypotheses, np.int64)
+            state = network.decoder.zero_state(hypotheses)
+            values = memory[0].repeat(len(lengths), int(lengths.max()), 1)  # (B, S, H)
+            mask = torch.ones_like(values[..., 0], dtype=torch.bool)
+            example = (ids, state, values, mask, grid.rows, grid.cells)
+            graphs["step"] = export(network.step, example, architecture, SAVED_NAMES)
+        return graphs
