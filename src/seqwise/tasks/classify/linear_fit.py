@@ -1,4 +1,4 @@
-"""What the n-gram path finds out about the data before the network starts."""
+"""Fit the linear n-gram model before the network trains, and choose how to stack the two."""
 
 import logging
 from typing import NamedTuple
@@ -10,18 +10,23 @@ from seqwise.linear.ngrams import LinearNgramModel, NgramFitter
 from seqwise.linear.stacking import Stacker, stack_member_logits
 from seqwise.tasks.classify.dataset import Dataset
 
-NEIGHBOUR = 0.2  # How much a rating also teaches the ratings next to it.
+_NEIGHBOUR_WEIGHT = 0.2  # A rating's soft target gives the ratings next to it this much of its own weight.
 
 _MOST_CROSS_VALIDATED = 3000
-_COVERAGE = 0.7
+_LEAST_COVERAGE = 0.7  # With --from, new examples need this much `_coverage` to set the stacker's weights anew.
+
+_PLENTIFUL_EXAMPLES = 3000
+_LEAST_NETWORK_WEIGHT = 0.02
+_MOST_NETWORK_WEIGHT = 0.4
+_LEAST_NGRAM_WEIGHT = 0.5
 
 log = logging.getLogger(__name__)
 
 
 class LinearFit(NamedTuple):
     ngrams: LinearNgramModel
-    stacker: Stacker  # to use as far as a dev split does not say better
-    spread: np.ndarray | None = None  # (K, K) the soft target for each rating
+    stacker: Stacker  # the starting weights, which a dev split may refine
+    soft_targets: np.ndarray | None = None  # (K, K) the soft target for each rating
 
 
 def fit_linear_model(dataset: Dataset) -> LinearFit:
@@ -31,34 +36,57 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, start)
     if not len(fitter.start.hashes):
         return LinearFit(fitter.fit(), Stacker())
+    soft_targets = _soft_targets(labels.ratings)
+
     # What the --from model has learned is in its weights already, so leaving it out of a fold would hide nothing.
     new = np.flatnonzero(dataset.is_new)
-    is_mostly_new = len(new) >= max(dataset.learned.count / 2, LEAST_DEV)
-    if inherited and not (is_mostly_new and _coverage(dataset.targets[new], labels.shares) >= _COVERAGE):
-        return LinearFit(_continued(fitter, dataset), dataset.preprocessor.stacker, _soft_targets(labels.ratings))
-    chosen = np.random.default_rng(0).permutation(new)[:_MOST_CROSS_VALIDATED]
-    scores = fitter.held_out_scores(chosen)
-    targets = dataset.targets[chosen]
+    if inherited and not _are_representative(new, dataset):
+        return LinearFit(_fine_tune(fitter, dataset), dataset.preprocessor.stacker, soft_targets)
+    sample = np.random.default_rng(0).permutation(new)[:_MOST_CROSS_VALIDATED]
+    stacker = _cross_validated_stacker(fitter, dataset, sample)
+    return LinearFit(fitter.fit(), stacker, soft_targets)
+
+
+def _are_representative(indices: np.ndarray, dataset: Dataset) -> bool:
+    """Return whether these examples are many enough, and varied enough in label, to stand for all the data."""
+    if len(indices) < max(dataset.learned.count / 2, LEAST_DEV):
+        return False
+    return _coverage(dataset.targets[indices], dataset.preprocessor.labels.shares) >= _LEAST_COVERAGE
+
+
+def _cross_validated_stacker(fitter: NgramFitter, dataset: Dataset, sample: np.ndarray) -> Stacker:
+    """Calibrate the linear model on its out-of-fold scores, then make room for the network."""
+    labels = dataset.preprocessor.labels
+    scores = fitter.held_out_scores(sample)
+    targets = dataset.targets[sample]
     member_logits = stack_member_logits(np.zeros_like(scores), scores, labels)
-    alone = Stacker(0, 2).fitted(member_logits, targets, labels, l2=1)
-    guessed = alone.log_probabilities(member_logits, labels)
+    linear_only = Stacker(network=0, ngrams=2).fitted(member_logits, targets, labels, l2=1)
+    log_probabilities = linear_only.log_probabilities(member_logits, labels)
     if not dataset.dev:
-        accuracy = (labels.chosen(np.exp(guessed)) == targets).all(1).mean()
-        log.info("By cross-validation, the n-gram path alone has an accuracy of %.2f.", accuracy)
+        is_right = (labels.chosen(np.exp(log_probabilities)) == targets).all(1)
+        log.info("By cross-validation, the n-gram path alone has an accuracy of %.2f.", is_right.mean())
 
     # A network that has memorised a few examples sounds sure of anything. It is trusted as far as the data is
     # plentiful, or so clear that n-grams learn it too.
-    skill = 1 - guessed[targets].sum() / (targets @ np.log(labels.shares)).sum()
-    trust = float(np.clip(max(len(dataset.targets) / 3000, skill / 2), 0.02, 0.4))
-    others = np.array(alone._replace(ngrams=max(alone.ngrams, 0.5))[1:])
-    stacker = Stacker(trust, *(1 - trust / 2) * others)
-    return LinearFit(fitter.fit(), stacker, _soft_targets(labels.ratings))
+    log_likelihood = log_probabilities[targets].sum()
+    prior_log_likelihood = (targets @ np.log(labels.shares)).sum()
+    pseudo_r2 = 1 - log_likelihood / prior_log_likelihood
+    trust = max(len(dataset.targets) / _PLENTIFUL_EXAMPLES, pseudo_r2 / 2)
+    network_weight = float(np.clip(trust, _LEAST_NETWORK_WEIGHT, _MOST_NETWORK_WEIGHT))
+
+    linear_only = linear_only._replace(ngrams=max(linear_only.ngrams, _LEAST_NGRAM_WEIGHT))
+    other_weights = (1 - network_weight / 2) * np.array(linear_only[1:])
+    return Stacker(network_weight, *other_weights)
 
 
-def _continued(fitter: NgramFitter, dataset: Dataset) -> LinearNgramModel:
-    """Examples that are mostly of a few labels would pull every input to those, so they move the weights less."""
+def _fine_tune(fitter: NgramFitter, dataset: Dataset) -> LinearNgramModel:
+    """Move the --from model's weights towards those that fit the data.
+
+    Examples that are mostly of a few labels would pull every input to those, so they move the weights less.
+    """
     fitted = fitter.fit()
-    if dataset.targets.shape[1] > len(dataset.inherited["output.bias"]):  # A new label has to be learned in full.
+    has_new_label = dataset.targets.shape[1] > len(dataset.inherited["output.bias"])
+    if has_new_label:  # It has to be learned in full.
         return fitted
     step = _coverage(dataset.targets, dataset.preprocessor.labels.shares) ** 2
     weights = fitter.start.weights + step * (fitted.weights - fitter.start.weights)
@@ -66,14 +94,15 @@ def _continued(fitter: NgramFitter, dataset: Dataset) -> LinearNgramModel:
 
 
 def _coverage(targets: np.ndarray, shares: list[float]) -> float:
-    """From 0 to 1, how nearly these examples are spread over the labels as all the data is."""
+    """Return the overlap, from 0 to 1, between these examples' distribution of labels and that of all the data."""
     return float(np.minimum(targets.mean(0), shares).sum() / sum(shares))
 
 
 def _soft_targets(ratings: list[float] | None) -> np.ndarray | None:
+    """Return each rating's target distribution (K, K), or None if the labels are not ordered."""
     if not ratings:
         return None
     ranks = np.argsort(ratings).argsort()
     distances = np.abs(ranks[:, None] - ranks)
-    shares = NEIGHBOUR ** np.square(distances)
-    return (shares / shares.sum(1, keepdims=True)).astype(np.float32)
+    weights = _NEIGHBOUR_WEIGHT ** np.square(distances)
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)

@@ -13,6 +13,8 @@ from seqwise.tasks.embed.space import Space
 _QUESTIONS_AT_ONCE = 256
 _WORDS_AT_ONCE = 2048
 
+_NO_ROW = -1
+
 
 def score(
     benchmark: WordBenchmark, space: Space, restrict: int | None = None, threads: int | None = None
@@ -49,9 +51,9 @@ def score(
 
 def _rows_of(space: Space, items: list[Any], width: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of the items whose words all have vectors, and which items those are."""
-    rows = np.array([[space.rows_in_any_case.get(word.upper(), -1) for word in item] for item in items], np.int64)
-    rows = rows.reshape(-1, width)
-    covered = np.flatnonzero((rows >= 0).all(1))
+    word_rows = [space.rows_in_any_case.get(word.upper(), _NO_ROW) for item in items for word in item]
+    rows = np.array(word_rows, np.int64).reshape(-1, width)
+    covered = np.flatnonzero((rows != _NO_ROW).all(1))
     return rows[covered], covered
 
 
@@ -70,7 +72,7 @@ def _check_analogies(space: Space, questions: list[list[str]], threads: int | No
                 banned += [(question, form) for form in space.forms(row)]
         banned_in, forms = np.array(banned).T
         best = np.full(len(batch), -np.inf)
-        answers = np.full(len(batch), -1)
+        answers = np.full(len(batch), _NO_ROW)
         for start in range(0, len(directions), _WORDS_AT_ONCE):
             scores = queries @ directions[start : start + _WORDS_AT_ONCE].T
             here = (start <= forms) & (forms < start + _WORDS_AT_ONCE)

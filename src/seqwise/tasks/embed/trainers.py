@@ -1,4 +1,4 @@
-"""Choose the learner for a method of training word vectors."""
+"""Choose the trainer for a method of training word vectors."""
 
 import contextlib
 from collections.abc import Iterator
@@ -33,8 +33,11 @@ def trainer_for(
             yield stack.enter_context(nplm_trainer(dataset, clock))
             return
         threads = settings.threads or available_cores()
-        is_glove = settings.method == "glove"
-        method: Method = (
-            GloVe(dataset, stack.enter_context(DiskArray(PAIR)), threads) if is_glove else Word2Vec(dataset, threads)
-        )
-        yield HogwildTrainer(method, dataset, stack.enter_context(ThreadPoolExecutor(threads)), clock)
+        method: Method
+        if settings.method == "glove":
+            cooccurrences = stack.enter_context(DiskArray(PAIR))
+            method = GloVe(dataset, cooccurrences, threads)
+        else:
+            method = Word2Vec(dataset, threads)
+        pool = stack.enter_context(ThreadPoolExecutor(threads))
+        yield HogwildTrainer(method, dataset, pool, clock)
