@@ -1,12 +1,14 @@
 """The same idea has the same flag in every task."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 import toys
 
 import seqwise
+from seqwise.data.learned import Learned, hashes_of
 from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import Piece
 
@@ -133,3 +135,64 @@ def test_half_an_emoji_reaches_subwords_and_spreadsheets(write, tmp_path, cli):
     table = write('{"text": "the cat \\ud83d"}', "a.jsonl")
     for output in ([], ["-o", tmp_path / "out.xlsx"]):
         assert cli("run", SAVED / "lm-format-1.seqwise", table, *output).status == 0
+
+
+def grouped_rows(groups=20, size=40):
+    """Each text starts with its author's number."""
+    names = [f"{first} {last}" for first in ("Ada", "Emma", "Omar", "Lena") for last in "VWXYZ"]
+    return [(names[row % groups], f"w{row % groups} went to Oslo on day {row}") for row in range(groups * size)]
+
+
+def tagged(text):
+    return [(word, "B-LOC" if word == "Oslo" else "O") for word in text.split()]
+
+
+def as_json_lines(rows):
+    records = [
+        dict(zip(("tokens", "tags"), zip(*tagged(text), strict=True), strict=True), author=name) for name, text in rows
+    ]
+    return "\n".join(map(json.dumps, records))
+
+
+def as_token_lines(rows):
+    sentences = ["".join(f"{word},{tag},{name}\n" for word, tag in tagged(text)) for name, text in rows]
+    return "word,tag,author\n" + "\n".join(sentences)
+
+
+def as_table(rows):
+    return toys.table(rows, ("author", "story"))
+
+
+@pytest.mark.parametrize(
+    ("task", "layout", "name"),
+    [("tag", as_json_lines, "t.jsonl"), ("tag", as_token_lines, "t.csv"), ("lm", as_table, "t.csv")],
+)
+def test_each_group_is_learned_whole_or_not_at_all(task, layout, name, tmp_path, write, cli):
+    rows = grouped_rows()
+    table = write(layout(rows), name)
+    command = "train", task, table, "-o", tmp_path / "m", *QUICK
+    assert "--group-column is 'writer', but there is no such column" in cli(*command, "--group-column", "writer").err
+    result = cli(*command, "--group-column", "author")
+    assert result.status == 0, result.err
+    assert re.search(r"80 other \w+ are the dev split", result.err)
+
+    keys = [text.replace(" ", "") if task == "tag" else text for _, text in rows]
+    is_learned = Learned.from_arrays(seqwise.load(tmp_path / "m").bundle.weights).has(hashes_of(keys))
+    shares = sorted(is_learned.reshape(-1, 20).mean(0))
+    assert max(shares[:2]) < 0.3  # The filter claims a few that it never saw.
+    assert min(shares[2:]) == 1
+    assert cli("eval", tmp_path / "m", table).status == 0
+
+
+def test_a_language_model_refuses_groups_in_plain_text(tmp_path, write, cli):
+    result = cli("train", "lm", write("some text\n", "t.txt"), "-o", tmp_path / "m", "--group-column", "author")
+    assert (result.status, "--group-column is for tables" in result.err) == (2, True)
+
+
+def test_word_vectors_never_read_the_groups_as_text(tmp_path, write, cli):
+    table = write(toys.table(grouped_rows(), ("text", "story")), "t.csv")
+    command = "train", "embed", table, "-o", tmp_path / "m", "--steps", 1
+    assert "there is no such column" in cli(*command, "--group-column", "author").err
+    assert cli(*command, "--group-column", "text").status == 0
+    words = seqwise.load(tmp_path / "m").bundle.preprocessor["words"]
+    assert ("oslo" in words, "emma" in words) == (True, False)

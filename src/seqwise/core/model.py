@@ -18,7 +18,7 @@ from seqwise.core.signatures import checking_keywords
 from seqwise.errors import InputError
 from seqwise.io.sources import Data, is_frame, is_path, rows_of_frame
 from seqwise.io.tables.columns import path_column, text_column
-from seqwise.io.tables.table import ColumnRef, Table
+from seqwise.io.tables.table import Table, column_to_read
 from seqwise.io.text import Source
 
 if TYPE_CHECKING:
@@ -98,9 +98,8 @@ class Model(ABC, Generic[Answer]):
             raise damaged(path, error) from None
 
     def _column(self, name: str, given: str | None) -> str | None:
-        """The one `given`, or else the one that training was given."""
-        trained = self.bundle.settings.get(name)
-        return str(given) if given is not None else None if trained is None else ColumnRef(trained)
+        """Return the column that is `given`, or else the one that training was given."""
+        return column_to_read(given, self.bundle.settings.get(name))
 
     def _settings_to_read(self, encoding: str | None, **given: str | None) -> Any:
         columns: dict[str, Any] = {name: self._column(name, column) for name, column in given.items()}

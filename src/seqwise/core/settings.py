@@ -13,7 +13,7 @@ from seqwise.core.bundle import Bundle
 from seqwise.errors import InputError
 from seqwise.flags import option_name
 from seqwise.io.sources import Data, as_list, is_path
-from seqwise.io.tables.table import ColumnRef
+from seqwise.io.tables.table import column_to_read
 from seqwise.io.text import Source
 
 # The command line's parser reads the plain types at run time. Type checkers are told that a Python caller may also
@@ -104,8 +104,10 @@ class Settings:
 
     def remembering(self, earlier: Mapping[str, Any]) -> Self:
         """Return these settings with an earlier model's columns, where the user names no others."""
-        names = [name for name in self.remembered if earlier.get(name) is not None]
-        return self.with_defaults(**{name: ColumnRef(earlier[name]) for name in names})
+        columns: dict[str, Any] = {}
+        for name in vars(self).keys() & self.remembered:
+            columns[name] = column_to_read(getattr(self, name), earlier.get(name))
+        return dataclasses.replace(self, **columns)
 
     def resuming(self, earlier: Mapping[str, Any]) -> Self:
         others = {name: value for name, value in earlier.items() if name not in self.remembered}

@@ -137,7 +137,7 @@ def train_and_dev(
         return Split(train, list(compress(dev, unlearned(dev_hashes, learned))), is_new, learned.adding(hashes))
     chosen = choose(train, keys)
     in_dev = chosen & is_new
-    if not stands_for(in_dev.sum(), chosen.sum()):
+    if not is_representative(in_dev.sum(), chosen.sum()):
         in_dev[:] = False
     return Split(
         list(compress(train, ~in_dev)), list(compress(train, in_dev)), is_new[~in_dev], learned.adding(hashes[~in_dev])
@@ -157,7 +157,7 @@ def unlearned(hashes: np.ndarray, learned: Learned) -> np.ndarray:
     return ~is_learned
 
 
-def stands_for(new: int, chosen: int) -> bool:
+def is_representative(new: int, chosen: int) -> bool:
     """Whether the items that the --from model never learned can stand for all that were chosen for dev.
 
     Were they a small part, the weights would be chosen for the new data alone, and the old would be forgotten.

@@ -51,19 +51,21 @@ class Corpus:
     rules: WordRules
 
 
-def blocks_of_files(paths: list[Path], encoding: str | None, column: str | None) -> Iterator[str]:
+def blocks_of_files(
+    paths: list[Path], encoding: str | None, column: str | None, group_column: str | None = None
+) -> Iterator[str]:
     """Yield the text of files and folders, in blocks of at most BLOCK characters."""
     for path in paths:
         if path.is_dir() and not files_under(path):
             raise InputError(f"{path}: the folder has no files. Put the text in it, or name another.")
-    for document in documents(paths, encoding, column, "train"):
+    for document in documents(paths, encoding, column, group_column, "train"):
         if isinstance(document, Path):
             with open_text(document, encoding) as text:
                 while block := text.read(BLOCK):
                     yield block
             yield "\n"
         else:
-            yield from blocks_of_sentences(document)
+            yield from blocks_of_sentences(document.cells())
 
 
 def blocks_of_sentences(sentences: Iterable[Any]) -> Iterator[str]:

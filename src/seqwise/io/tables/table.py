@@ -33,6 +33,17 @@ class ColumnRef(str):
     __slots__ = ()
 
 
+def column_to_read(given: str | int | None, remembered: str | None) -> str | None:
+    """Return the column that the user names now, or else the one that an earlier model or table had.
+
+    This is the rule for `run`, `eval`, `--from` and `--resume` in every task. A table must have a column that is
+    given, but may lack one that is remembered.
+    """
+    if given is not None:
+        return given if isinstance(given, str) else str(given)
+    return None if remembered is None else ColumnRef(remembered)
+
+
 def is_given(column: str | None) -> bool:
     return column is not None and not isinstance(column, ColumnRef)
 

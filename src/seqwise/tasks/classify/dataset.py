@@ -100,7 +100,9 @@ def prepare(
     targets = labels.targets(train)
     if labels.ratings and settings.order is None and not parent:
         tokens = ids_in(inputs, WORD)
-        if not are_ratings(labels.names, labels.ratings, columns.usual.get("label", ""), tokens, targets.argmax(1)):
+        if not are_ratings(
+            labels.names, labels.ratings, columns.remembered.get("label", ""), tokens, targets.argmax(1)
+        ):
             log.info(
                 "These numbers are taken as names of classes. If they are ratings, give --order %s.",
                 ",".join(labels.names),
@@ -111,7 +113,7 @@ def prepare(
     if not parent:
         warn_if_little(len(train), 10 * len(labels.names), "examples")
     preprocessor = Preprocessor(
-        str(settings.kind), featurizer, labels, columns.usual, start.stacker if start else Stacker()
+        str(settings.kind), featurizer, labels, columns.remembered, start.stacker if start else Stacker()
     )
     sized = settings.sized_for(len(train), len(inputs.values))
     settings = with_fitting_rate(sized, settings, len(split.train), split.learned)
@@ -149,7 +151,7 @@ def _featurizer(
         return AudioFeaturizer(settings.threads)
     if settings.kind == "series":
         series = SeriesFeaturizer.fit([as_series(example.input, example.place) for example in examples])
-        return replace(series, names=columns.usual.get("channels", ()))
+        return replace(series, names=columns.remembered.get("channels", ()))
     texts = [check_text(example.input, example.place) for example in examples]
     return DnaFeaturizer.fit(texts, settings.both_strands) if settings.kind == "dna" else TextFeaturizer.fit(texts)
 

@@ -173,14 +173,13 @@ class Classifier(Model[Classification]):
 
     def _columns(self, **flags: Any) -> Columns:
         trained = self.bundle.settings
-        usual = dict(self._preprocessor.columns)
         flags |= {name: trained[name] for name in ("kind", "label_separator", "time_column")} | {"group_column": "none"}
-        return Columns(ClassifySettings(**flags), usual)
+        return Columns(ClassifySettings(**flags), dict(self._preprocessor.columns))
 
     def _inputs_in(self, table: Table) -> Iterable[Any]:
         columns = self._columns()
         if self._preprocessor.kind in MEDIA:
-            return table.paths_or_blanks(path_column(table, columns.remembered_path()))
+            return table.paths_or_blanks(path_column(table, columns.named("path")))
         return columns.inputs(table).items
 
     def _chunks(self, items: Iterable[Any]) -> Iterator[list[Any]]:

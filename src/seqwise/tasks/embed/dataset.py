@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.core.bundle import Bundle
-from seqwise.data.documents import texts_in
+from seqwise.data.documents import text_rows
 from seqwise.data.splits import warn_if_little
 from seqwise.errors import InputError
 from seqwise.features.text.corpus import Corpus, blocks_of_files, blocks_of_sentences, encode_corpus
@@ -103,9 +103,10 @@ def prepare(
 ) -> Iterator[Dataset]:
     benchmark = None if dev is None else WordBenchmark.read(dev, settings.encoding)
     if all(map(is_path, data)):
-        blocks = blocks_of_files(list(map(Path, data)), settings.encoding, settings.text_column)
+        blocks = blocks_of_files(list(map(Path, data)), settings.encoding, settings.text_column, settings.group_column)
     elif all(isinstance(item, Mapping) for item in data):
-        blocks = blocks_of_sentences(texts_in(tables_in_memory(data)[0], settings.text_column, "train"))
+        rows = text_rows(tables_in_memory(data)[0], settings.text_column, settings.group_column, "train")
+        blocks = blocks_of_sentences(rows.cells())
     else:
         sentences = (item if isinstance(item, str) else list(item) for item in data)
         blocks = blocks_of_sentences(sentences)

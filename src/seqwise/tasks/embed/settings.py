@@ -23,6 +23,8 @@ _ONLY_FOR = {
 class EmbedSettings(TextColumnSettings):
     """Whatever is not given follows the method and the size of the corpus."""
 
+    group_column: str | None = None
+    """A table's column of groups, which is never read as text. `speaker` by default. All groups are learned."""
     method: Literal["skipgram", "cbow", "glove", "nplm"] | None = None
     """Skip-gram by default."""
     loss: Literal["negative", "hierarchical", "softmax"] | None = None

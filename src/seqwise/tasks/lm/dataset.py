@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,15 +13,9 @@ import numpy as np
 from seqwise.core.bundle import Bundle, Graph
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
-from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.learned import hashes_of
 from seqwise.data.splits import (
-    DEV_SHARE,
-    LEAST_DEV,
-    SAME_AS_TRAIN,
     announce_dev,
-    dev_part,
-    stands_for,
-    unlearned,
     warn_if_little,
 )
 from seqwise.decoding.language_model import tempered
@@ -32,23 +25,21 @@ from seqwise.features.text.reversible_tokenizer import END_TOKEN, UNKNOWN_WORD, 
 from seqwise.features.text.vectors import initial_embeddings
 from seqwise.features.text.vocabulary import END, UNKNOWN, Vocabulary
 from seqwise.io.sources import name_of
+from seqwise.io.tables.table import column_to_read
 from seqwise.tasks.lm.formats import Corpus
 from seqwise.tasks.lm.predictor import Preprocessor, Scorer
 from seqwise.tasks.lm.settings import LmSettings
+from seqwise.tasks.lm.splits import given_dev_lines, training_chunks, unlearned_lines
 from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.language.dataset import LanguageDataset, Tokens
 from seqwise.training.trainer import fingerprint
 
 _SAMPLE = 3_000_000  # characters that choose the units
-_DEV_CHARACTERS = 50_000
-_LEAST_DEV_CHARACTERS = 400
-_VARIED_CHARACTERS = 5000
 _MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
 
 LONGEST_PIECE = 10_000  # characters; training breaks longer ones
 
 _TEMPERING_TOKENS = 4000
-_TELLING = 20  # characters. Shorter lines, such as headings, recur in text that is new.
 
 log = logging.getLogger(__name__)
 
@@ -79,34 +70,6 @@ def survey(corpus: Corpus, name: str) -> tuple[list[str], int]:
     return sample, characters
 
 
-def setting_aside(corpus: Corpus, characters: int, dev: list[str], learned: Learned) -> Iterator[list[str]]:
-    """The training lines. The others are added to `dev`: running text's end, or else lines chosen by their hash."""
-    share = min(DEV_SHARE, _DEV_CHARACTERS / characters)
-    read = 0
-    for chunk in corpus.chunks():
-        ends = read + np.cumsum([len(line) + 1 for line in chunk], dtype=int)
-        read = ends.max(initial=read)
-        if corpus.is_running:
-            in_dev = [
-                end - len(line) > (1 - share) * characters for line, end in zip(chunk, ends.tolist(), strict=True)
-            ]
-        else:
-            in_dev = [zlib.crc32(line.strip().encode(errors="replace")) < share * 2**32 for line in chunk]
-        dev += [line for line, is_dev in zip(chunk, in_dev, strict=True) if is_dev]
-        yield [line for line, is_dev in zip(chunk, in_dev, strict=True) if not is_dev]
-    size = sum(map(len, dev))
-    is_new = ~learned.has(hashes_of(dev))
-    if not stands_for(sum(map(len, compress(dev, is_new))), size):
-        size = 0
-    elif not corpus.is_running:  # Running text repeats its short lines, and must stay whole.
-        yield list(compress(dev, ~is_new))
-        dev[:] = compress(dev, is_new)
-    is_varied = len(set(dev)) >= LEAST_DEV or sum(map(len, set(dev))) > _VARIED_CHARACTERS
-    if size < _LEAST_DEV_CHARACTERS or not is_varied or size > characters / 2:
-        yield dev.copy()
-        dev.clear()
-
-
 def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, disk_array: DiskArray) -> Written:
     """Store each token as its place among the counts, from 1."""
     line_hashes = [hashes_of([])]
@@ -133,18 +96,23 @@ def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: LmSettings, parent: Bundle | None, disk_array: DiskArray
 ) -> LanguageDataset:
     start = Preprocessor.from_dict(parent) if parent else None
-    corpus = Corpus(data, settings.encoding, settings.text_column, settings.running_text, LONGEST_PIECE)
+    corpus = Corpus(
+        data, settings.encoding, settings.text_column, settings.group_column, settings.running_text, LONGEST_PIECE
+    )
     # A cell is one record, so a word that several of its lines have is still private to it.
     records = replace(corpus, joins_cells=True)
     sample, characters = survey(records, name_of(data))
     tokenizer = start.tokenizer if start else _tokenizer(sample, characters, settings)
     learned = learned_by(parent)
-    dev = corpus.lines("dev") if dev_data is None else _given_dev(replace(corpus, data=dev_data))
+    if dev_data is None:
+        dev = corpus.lines("dev")
+    else:  # It is not split any further, so it need not have the column of groups.
+        dev = given_dev_lines(replace(corpus, data=dev_data, group_column=column_to_read(None, settings.group_column)))
     is_marked = bool(dev)
-    chunks = corpus.chunks() if is_marked else setting_aside(corpus, characters, dev, learned)
+    chunks = corpus.chunks() if is_marked else training_chunks(corpus, characters, dev, learned)
     written = write_tokens(chunks, tokenizer, disk_array)
     if is_marked:
-        dev = _unlearned(dev, written, learned)
+        dev = unlearned_lines(dev, written.line_hashes, learned)
     learned = learned.adding(written.line_hashes)
     counts = written.counts
     if len(disk_array) < 2:
@@ -196,24 +164,6 @@ def prepare(
         inherited,
         settings.running_text,
     )
-
-
-def _given_dev(given: Corpus) -> list[str]:
-    splits = {split for split in ("train", "dev", "test") if any(map(any, given.chunks(split)))}
-    if not splits:
-        raise InputError(f"{name_of(given.data)}: there is no text here. Give some, or leave out --dev.")
-    return given.lines(dev_part(splits))
-
-
-def _unlearned(dev: list[str], train: Written, learned: Learned) -> list[str]:
-    hashes = hashes_of(dev)
-    if np.array_equal(hashes, train.line_hashes):
-        raise InputError(SAME_AS_TRAIN)
-    is_kept = np.ones(len(dev), bool)
-    is_telling = np.array([len(line) >= _TELLING for line in dev])
-    is_telling |= not is_telling.any()
-    is_kept[is_telling] = unlearned(hashes[is_telling], learned)
-    return list(compress(dev, is_kept)) if is_kept[is_telling].any() else []
 
 
 def _tokenizer(sample: list[str], characters: int, settings: LmSettings) -> ReversibleTokenizer:

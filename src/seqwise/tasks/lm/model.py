@@ -84,7 +84,8 @@ class LanguageModel(Model[Likelihood]):
     def examine(self, data: Data, *, encoding: str | None = None, text_column: str | None = None) -> Evaluation:
         """Perplexity counts each line's end, and an unknown word as one token. Bits also pay for spelling it."""
         data = as_list(data)
-        corpus = Corpus(data, encoding, self._column("text_column", text_column), self.is_running, LONGEST_LINE)
+        settings = self._settings_to_read(encoding, text_column=text_column, group_column=None)
+        corpus = Corpus(data, encoding, settings.text_column, settings.group_column, self.is_running, LONGEST_LINE)
         if not (lines := corpus.lines("test", "dev", "train")):
             raise InputError(f"{name_of(data)}: there is no text here. Give some to score.")
         scored = self._scorer.score(lines)

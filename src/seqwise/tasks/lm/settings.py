@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from seqwise.core.bundle import Bundle
-from seqwise.core.settings import TextColumnSettings, VectorSettings, setting
+from seqwise.core.settings import GroupColumnSettings, TextColumnSettings, VectorSettings, setting
 from seqwise.features.text.reversible_tokenizer import Unit
 from seqwise.training.language.settings import LanguageSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class LmSettings(TextColumnSettings, VectorSettings, LanguageSettings):
+class LmSettings(TextColumnSettings, GroupColumnSettings, VectorSettings, LanguageSettings):
     architecture = (*LanguageSettings.architecture, "unit")
 
     unit: Unit | None = None

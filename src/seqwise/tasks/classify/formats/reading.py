@@ -61,25 +61,25 @@ def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -
 
 def read_inputs(path: Path, columns: Columns) -> Inputs:
     """What a file or folder holds, with or without labels."""
-    flags = columns.flags
-    if flags.kind in MEDIA:
-        suffixes = (*MEDIA[flags.kind], *MEDIA["video"])
-        column = flags.text_column or columns.remembered_path()
-        return read_paths(path, flags.encoding, column, suffixes, f"{flags.kind} files")
+    settings = columns.settings
+    if settings.kind in MEDIA:
+        suffixes = (*MEDIA[settings.kind], *MEDIA["video"])
+        column = settings.text_column or columns.named("path")
+        return read_paths(path, settings.encoding, column, suffixes, f"{settings.kind} files")
     if path.is_dir():
         files = files_under(path)
         listing = Table.listing(str(path), "path", list(map(str, files)))
-        return Inputs((read_text(file, flags.encoding) for file in files), listing)
-    if is_table(path) or flags.text_column or flags.id_column:
-        return columns.inputs(read_table(path, flags.encoding, columns.names(), USUAL_NAMES))
-    if flags.kind == "text" and suffix_of(path) not in (".fa", ".fasta", ".faa"):
-        return Inputs(map(lines.without_labels, read_lines(path, flags.encoding)))
-    text = read_text(path, flags.encoding)
+        return Inputs((read_text(file, settings.encoding) for file in files), listing)
+    if is_table(path) or settings.text_column or settings.id_column:
+        return columns.inputs(read_table(path, settings.encoding, columns.names(), USUAL_NAMES))
+    if settings.kind == "text" and suffix_of(path) not in (".fa", ".fasta", ".faa"):
+        return Inputs(map(lines.without_labels, read_lines(path, settings.encoding)))
+    text = read_text(path, settings.encoding)
     if lines.is_fasta(text):
         return _listed(path, "id", lines.read_fasta(text, path))
     if series.is_ts(text):
         return _listed(path, "series", ((str(n), one) for n, one in enumerate(series.read_ts(text, path), 1)))
-    if flags.kind == "series":
+    if settings.kind == "series":
         return columns.inputs(parse_table(text, path, columns.names(), USUAL_NAMES))
     return Inputs(text.removesuffix("\n").split("\n") if text else [])
 
@@ -93,29 +93,29 @@ def _listed(path: Path, title: str, named: Iterable[tuple[str, ClassifyExample]]
 
 def _in_memory(data: list[Any], columns: Columns) -> list[ClassifyExample]:
     pairs = pairs_in(data, "an input and its label")
-    separator = columns.flags.label_separator
+    separator = columns.settings.label_separator
     examples = [Example(item, labels_in(label, place, separator), place=place) for item, label, place in pairs]
     return examples + [example for table in tables_in_memory(data) for example in columns.examples(table)]
 
 
 def _read(path: Path, columns: Columns) -> list[ClassifyExample]:
-    flags = columns.flags
+    settings = columns.settings
     if path.is_dir():
         return [
             Example(item, labels_in(label, str(file)), split=split, place=place)
             for file, label, split in labelled_files(path)
-            for item, place in _inputs_in_class_file(file, flags.encoding)
+            for item, place in _inputs_in_class_file(file, settings.encoding)
         ]
     if suffix_of(path) in SPREADSHEETS:
-        return columns.examples(read_table(path, flags.encoding, columns.names(), USUAL_NAMES))
-    text = read_text(path, flags.encoding)
+        return columns.examples(read_table(path, settings.encoding, columns.names(), USUAL_NAMES))
+    text = read_text(path, settings.encoding)
     if lines.is_fasta(text):
-        return _labelled((example for _, example in lines.read_fasta(text, path)), flags.shuffled_negatives)
+        return _labelled((example for _, example in lines.read_fasta(text, path)), settings.shuffled_negatives)
     if series.is_ts(text):
         return _labelled(series.read_ts(text, path), are_positives=False)
     if lines.is_fasttext(text):
         return list(lines.read_fasttext(text, path))
-    if not (is_table(path) or flags.label_column) and lines.starts_with_labels(text):
+    if not (is_table(path) or settings.label_column) and lines.starts_with_labels(text):
         return list(lines.read_label_first(text, path))
     return columns.examples(parse_table(text, path, columns.names(), USUAL_NAMES))
 
