@@ -80,6 +80,12 @@ def pairs_in(data: list[Any], wanted: str) -> Iterator[tuple[Any, Any, str]]:
     """Yield the examples in memory that are not mappings, with their places. `wanted` says what they are pairs of."""
     for number, item in enumerate(data, 1):
         if not is_path(item) and not isinstance(item, Mapping):
-            if not isinstance(item, tuple | list) or len(item) != 2:
-                raise InputError(f"Example {number}: found {str(item)[:60]!r}. Give a pair of {wanted}.")
-            yield item[0], item[1], f"Example {number}"
+            place = f"Example {number}"
+            first, second = as_pair(item, place, wanted)
+            yield first, second, place
+
+
+def as_pair(item: Any, place: str, wanted: str) -> tuple[Any, Any]:
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        raise InputError(f"{place}: found {str(item)[:60]!r}. Give a pair of {wanted}.")
+    return item[0], item[1]

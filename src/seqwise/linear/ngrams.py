@@ -68,10 +68,16 @@ class NgramFitter:
     """Chooses the n-grams of a training set once, then fits linear models to all or part of that set."""
 
     def __init__(
-        self, featurizer: Featurizer, inputs: Ragged, targets: np.ndarray, start: LinearNgramModel | None
+        self,
+        featurizer: Featurizer,
+        inputs: Ragged,
+        targets: np.ndarray,
+        sample_weight: np.ndarray,
+        start: LinearNgramModel | None,
     ) -> None:
         """`start` comes from the model given with `--from`. The new weights stay as near to its as they can."""
         self.targets = targets
+        self.sample_weight = sample_weight
         starts = starts_of(inputs.lengths)
         chunks = [inputs.take(chunk, starts) for chunk in chunk_ranges(inputs.lengths)]
         hashes = _commonest(featurizer, chunks, min(MOST_NGRAMS, MOST_WEIGHTS // targets.shape[1]))
@@ -89,9 +95,11 @@ class NgramFitter:
         """Return a model fitted to all the examples, or to those `chosen`."""
         bags = self.bags
         targets = self.targets
+        sample_weight = self.sample_weight
         if chosen is not None:
             bags = bags.take(chosen)
             targets = targets[chosen]
+            sample_weight = sample_weight[chosen]
         weights = self.start.weights
         if len(bags.values):
             count, labels = targets.shape
@@ -101,6 +109,7 @@ class NgramFitter:
                 targets,
                 l2=_l2_for(count),
                 max_passes=int(np.clip(affordable_passes, _MIN_PASSES, _MAX_PASSES)),
+                sample_weight=sample_weight,
                 prior_mean=self.start.weights,
                 prior_variance=self._prior_variance(bags, targets),
             )

@@ -12,7 +12,7 @@ import numpy as np
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.data.batches import Ragged
-from seqwise.data.labels import ClassifyExample, Labels
+from seqwise.data.labels import ClassifyExample, Labels, hard_labels, label_counts
 from seqwise.data.learned import Learned
 from seqwise.data.splits import LEAST_DEV, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError, listed, needing_extra
@@ -32,8 +32,11 @@ from seqwise.tasks.classify.ratings import are_ratings
 from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.training.continuing import check_old_labels, learned_by, mixed_shares, with_fitting_rate
 
-# Below this, cross-validating the n-gram path tells more than a dev split, and costs no data.
+# Below this, cross-validating the linear model tells more than a dev split, and costs no data.
 _LEAST_DEV_WITH_NGRAMS = 100
+_USEFUL_EXAMPLES_PER_LABEL = 10
+_KIND_SAMPLE = 1000  # examples that show whether the inputs are recordings
+_OPPOSITES = {"1": "0", "positive": "negative", "true": "false"}
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +46,9 @@ class Dataset:
     settings: ClassifySettings
     preprocessor: Preprocessor
     inputs: Ragged
-    targets: np.ndarray  # (B, K)
+    targets: np.ndarray  # (B, K) whether each example has each label
+    soft_targets: np.ndarray | None  # (B, K) what the network learns instead, if any example has a soft target
+    sample_weight: np.ndarray  # (B,) with a mean of 1
     dev: list[ClassifyExample]
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
@@ -55,78 +60,93 @@ def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
 ) -> Dataset:
     name = name_of(data)
-    start = parent and Preprocessor.from_dict(parent, settings.threads)
+    start = Preprocessor.from_dict(parent, settings.threads) if parent else None
     columns = Columns(settings, dict(start.columns) if start else {}, reads_test=False)
     examples = read_examples(data, columns)
     settings = _with_kind(settings, examples)
-    labels = start.labels if start else Labels([])
     given = None if dev_data is None else read_examples(dev_data, replace(columns, reads_test=True))
     train, dev = as_marked(examples, given, name)
-    featurizer = start.featurizer if start else _featurizer(settings, train, columns, clock)
-    examples = usable(labels.respelled([*train, *(example._replace(split="dev") for example in dev)]), featurizer, name)
-    least = _LEAST_DEV_WITH_NGRAMS if featurizer.has_parts else LEAST_DEV
-    choose = partial(_choose_dev, least=least)
-    split = train_and_dev(*as_marked(examples, None, name), _key, choose, learned_by(parent))
+    featurizer = start.featurizer if start else _fit_featurizer(settings, train, columns, clock)
+    labels = start.labels if start else Labels([])
+    dev = [example._replace(split="dev") for example in dev]
+    examples = usable(labels.respelled(train + dev), featurizer, name)
+
+    marked_train, marked_dev = as_marked(examples, None, name)
+    choose = partial(_choose_dev, least=_LEAST_DEV_WITH_NGRAMS if featurizer.has_parts else LEAST_DEV)
+    split = train_and_dev(marked_train, marked_dev, _key, choose, learned_by(parent))
     train = split.train
     dev = split.dev
     is_new = split.is_new
     if settings.shuffled_negatives:
         train, dev = with_negatives(train, dev, name)
         is_new = np.tile(is_new, 2)
+
     if start:
-        counts = Counter(label for example in examples if example.split == "train" for label in example.target)
-        counts.update(label for example in train[len(split.train) :] for label in example.target)  # made negatives
-        check_old_labels(dict(zip(labels.names, labels.shares, strict=True)), counts, learned_by(parent), name)
+        negatives = train[len(split.train) :]
+        old_shares = dict(zip(labels.names, labels.shares, strict=True))
+        check_old_labels(old_shares, label_counts(marked_train + negatives), learned_by(parent), name)
     labels = labels.extended(train, settings.order, settings.kind == "text", name)
     if start:
-        labels = replace(
-            labels, shares=mixed_shares(start.labels.shares, labels.shares, len(split.train) / split.learned.count)
-        )
+        new_share = len(split.train) / split.learned.count
+        labels = replace(labels, shares=mixed_shares(start.labels.shares, labels.shares, new_share))
 
-    items = [example.input for example in train]
-    vectors = np.zeros((1, 0), np.float32)
-    if isinstance(featurizer, TextFeaturizer):
-        sentences = featurizer.split(items)
-        featurizer = featurizer.with_words_of(sentences)
-        if parent:
-            vectors = parent.weights["reader.vectors"]
-        else:
-            featurizer, vectors = featurizer.with_pretrained(sentences, settings)
-    inputs = featurizer.encode(items)
-    if not inputs.lengths.all():
-        raise InputError(
-            f"{train[int(inputs.lengths.argmin())].place}: the input is too short to learn from. Remove it."
-        )
+    featurizer, vectors = _fit_vocabulary(featurizer, train, settings, parent)
+    inputs = _encode(featurizer, train)
     targets = labels.targets(train)
-    if labels.ratings and settings.order is None and not parent:
-        tokens = ids_in(inputs, WORD)
-        if not are_ratings(
-            labels.names, labels.ratings, columns.remembered.get("label", ""), tokens, targets.argmax(1)
-        ):
-            log.info(
-                "These numbers are taken as names of classes. If they are ratings, give --order %s.",
-                ",".join(labels.names),
-            )
-            labels = replace(labels, ratings=None)
+    if settings.order is None and not parent:
+        labels = _without_false_ratings(labels, columns.remembered.get("label", ""), inputs, targets)
+
     _announce(settings, labels, len(train))
     announce_dev(len(dev), "examples", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(len(train), 10 * len(labels.names), "examples")
-    preprocessor = Preprocessor(
-        str(settings.kind), featurizer, labels, columns.remembered, start.stacker if start else Stacker()
-    )
+        warn_if_little(len(train), _USEFUL_EXAMPLES_PER_LABEL * len(labels.names), "examples")
+    stacker = start.stacker if start else Stacker()
     sized = settings.sized_for(len(train), len(inputs.values))
-    settings = with_fitting_rate(sized, settings, len(split.train), split.learned)
-    inherited = parent.weights if parent else {}
-    return Dataset(settings, preprocessor, inputs, targets, dev, vectors, inherited, is_new, split.learned)
+    weights = np.array([example.weight for example in train], float)
+    return Dataset(
+        settings=with_fitting_rate(sized, settings, len(split.train), split.learned),
+        preprocessor=Preprocessor(str(settings.kind), featurizer, labels, columns.remembered, stacker),
+        inputs=inputs,
+        targets=targets,
+        soft_targets=labels.soft_targets(train),
+        sample_weight=weights / weights.mean(),  # Their scale must not change the learning rate or the penalty.
+        dev=dev,
+        vectors=vectors,
+        inherited=parent.weights if parent else {},
+        is_new=is_new,
+        learned=split.learned,
+    )
+
+
+def with_negatives(
+    train: list[ClassifyExample], dev: list[ClassifyExample], name: str
+) -> tuple[list[ClassifyExample], list[ClassifyExample]]:
+    """Add a shuffled copy of each positive to its split. A dev split that has negatives is left as it is."""
+    positive, *others = {tuple(example.target) for example in train}
+    if others or len(positive) != 1:
+        raise InputError(
+            f"{name}: --shuffled-negatives is for positives alone, but there are several labels. Leave it out."
+        )
+    negative = _OPPOSITES.get(positive[0].lower(), "shuffled")
+    random = np.random.default_rng(0)
+    train = train + _shuffled_copies(train, negative, random)
+    if dev and all(hard_labels(example) == positive for example in dev):
+        dev = dev + _shuffled_copies(dev, negative, random)
+    return train, dev
+
+
+def _shuffled_copies(examples: list[ClassifyExample], label: str, random: np.random.Generator) -> list[ClassifyExample]:
+    from seqwise.kernels.shuffling import shuffle_keeping_pairs
+
+    letters = Ragged.of([np.frombuffer(example.input.upper().encode(), np.uint8) for example in examples])
+    shuffled = Ragged(shuffle_keeping_pairs(*letters, random), letters.lengths)
+    texts = [sequence.tobytes().decode() for sequence in shuffled.split()]
+    return [example._replace(input=text, target=(label,)) for example, text in zip(examples, texts, strict=True)]
 
 
 def _with_kind(settings: ClassifySettings, examples: list[ClassifyExample]) -> ClassifySettings:
-    texts = [example.input for example in examples if isinstance(example.input, str)]
-    found = Counter(media_kind(example.input) for example in examples[:1000]).most_common(1)[0][0] or (
-        "series" if not texts else "dna" if is_dna(texts) else "text"
-    )
-    settings = settings.with_defaults(kind=found)
+    """Return the settings with the inputs' kind, and refuse any that are for another kind."""
+    settings = settings.with_defaults(kind=_guess_kind(examples))
     for flag, is_given, kind in (
         ("--vectors", settings.vectors, "text"),
         ("--encoder", settings.encoder, "video"),
@@ -140,7 +160,18 @@ def _with_kind(settings: ClassifySettings, examples: list[ClassifyExample]) -> C
     return settings
 
 
-def _featurizer(
+def _guess_kind(examples: list[ClassifyExample]) -> str:
+    media_kinds = Counter(media_kind(example.input) for example in examples[:_KIND_SAMPLE])
+    commonest, _ = media_kinds.most_common(1)[0]
+    if commonest:
+        return commonest
+    texts = [example.input for example in examples if isinstance(example.input, str)]
+    if not texts:
+        return "series"
+    return "dna" if is_dna(texts) else "text"
+
+
+def _fit_featurizer(
     settings: ClassifySettings, examples: list[ClassifyExample], columns: Columns, clock: Clock
 ) -> Featurizer:
     if settings.kind == "video":
@@ -156,41 +187,53 @@ def _featurizer(
     return DnaFeaturizer.fit(texts, settings.both_strands) if settings.kind == "dna" else TextFeaturizer.fit(texts)
 
 
+def _fit_vocabulary(
+    featurizer: Featurizer, train: list[ClassifyExample], settings: ClassifySettings, parent: Bundle | None
+) -> tuple[Featurizer, np.ndarray]:
+    """Return a text featurizer with the training words, and its pretrained vectors. Other kinds have neither."""
+    if not isinstance(featurizer, TextFeaturizer):
+        return featurizer, np.zeros((1, 0), np.float32)
+    sentences = featurizer.split([example.input for example in train])
+    featurizer = featurizer.with_words_of(sentences)
+    if parent:
+        return featurizer, parent.weights["reader.vectors"]
+    return featurizer.with_pretrained(sentences, settings)
+
+
+def _encode(featurizer: Featurizer, train: list[ClassifyExample]) -> Ragged:
+    inputs = featurizer.encode([example.input for example in train])
+    if not inputs.lengths.all():
+        place = train[int(inputs.lengths.argmin())].place
+        raise InputError(f"{place}: the input is too short to learn from. Remove it.")
+    return inputs
+
+
+def _without_false_ratings(labels: Labels, column: str, inputs: Ragged, targets: np.ndarray) -> Labels:
+    """Return the labels without their order, if they are numbers that only name classes."""
+    if not labels.ratings or are_ratings(labels.names, labels.ratings, column, ids_in(inputs, WORD), targets.argmax(1)):
+        return labels
+    log.info(
+        "These numbers are taken as names of classes. If they are ratings, give --order %s.", ",".join(labels.names)
+    )
+    return replace(labels, ratings=None)
+
+
 def _key(example: ClassifyExample) -> Hashable:
     return example.input.strip().lower() if isinstance(example.input, str) else identity_of(example.input)
 
 
 def _choose_dev(examples: list[ClassifyExample], keys: list[Hashable], least: int) -> np.ndarray:
-    return choose_dev(keys, [e.target[:1] for e in examples], [e.group for e in examples], least)
+    first_labels = [hard_labels(example)[:1] for example in examples]
+    return choose_dev(keys, first_labels, [example.group for example in examples], least)
 
 
 def _announce(settings: ClassifySettings, labels: Labels, count: int) -> None:
-    how = "any of the labels" if labels.several else "the ordered labels" if labels.ratings else "the labels"
+    if labels.several:
+        what = "any of the labels"
+    elif labels.ratings:
+        what = "the ordered labels"
+    else:
+        what = "the labels"
     log.info(
-        "Learning %s %s from %s examples of the kind `%s`.", how, listed(labels.names), f"{count:,}", settings.kind
+        "Learning %s %s from %s examples of the kind `%s`.", what, listed(labels.names), f"{count:,}", settings.kind
     )
-
-
-def with_negatives(
-    train: list[ClassifyExample], dev: list[ClassifyExample], name: str
-) -> tuple[list[ClassifyExample], list[ClassifyExample]]:
-    """Each split, then a shuffled twin of each of its positives. A dev split that has negatives is left as it is."""
-    positive, *others = {example.target for example in train}
-    if others or len(positive) != 1:
-        raise InputError(
-            f"{name}: --shuffled-negatives is for positives alone, but there are several labels. Leave it out."
-        )
-    negative = ({"1": "0", "positive": "negative", "true": "false"}.get(positive[0].lower(), "shuffled"),)
-    random = np.random.default_rng(0)
-
-    def twins(examples: list[ClassifyExample]) -> list[ClassifyExample]:
-        from seqwise.kernels.shuffling import shuffle_keeping_pairs
-
-        letters = Ragged.of([np.frombuffer(example.input.upper().encode(), np.uint8) for example in examples])
-        shuffled = Ragged(shuffle_keeping_pairs(*letters, random), letters.lengths).split()
-        return [
-            e._replace(input=new.tobytes().decode(), target=negative) for e, new in zip(examples, shuffled, strict=True)
-        ]
-
-    lacks_negatives = dev and all(example.target == positive for example in dev)
-    return train + twins(train), dev + twins(dev) if lacks_negatives else dev

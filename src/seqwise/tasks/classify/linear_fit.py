@@ -33,7 +33,7 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     labels = dataset.preprocessor.labels
     inherited = dataset.inherited
     start = LinearNgramModel.from_dict(inherited) if inherited else None
-    fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, start)
+    fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, dataset.sample_weight, start)
     if not len(fitter.start.hashes):
         return LinearFit(fitter.fit(), Stacker())
     soft_targets = _soft_targets(labels.ratings)

@@ -126,7 +126,7 @@ class ClassifyModule(TrainingModule):
         self.dev_inputs = None
         if dataset.dev:
             self.dev_inputs = self.featurizer.encode([example.input for example in dataset.dev])
-        self.ngrams, self.stacker, self.soft_targets = fit_linear_model(dataset)
+        self.ngrams, self.stacker, self.rating_spread = fit_linear_model(dataset)
 
         self.network = ClassifyNetwork(_embedder_for(dataset), dataset.settings.sizes(), len(self.labels.names))
         inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
@@ -148,10 +148,11 @@ class ClassifyModule(TrainingModule):
 
         targets = torch.from_numpy(self._targets(batch.indices)).to(device)
         if self.labels.several:
-            loss = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
         else:
-            loss = functional.cross_entropy(logits, targets, reduction="sum", label_smoothing=LABEL_SMOOTHING)
-        return loss, len(batch.indices)
+            losses = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=LABEL_SMOOTHING)
+        sample_weight = torch.from_numpy(self.dataset.sample_weight[batch.indices]).to(losses)
+        return (sample_weight * losses).sum(), len(batch.indices)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         dataset = self.dataset
@@ -186,10 +187,12 @@ class ClassifyModule(TrainingModule):
         assert settings.batch_tokens is not None
         size = len(dataset.inputs.values)
         dev_size = 0
-        input_arrays = [*dataset.inputs]
+        arrays = [*dataset.inputs, dataset.targets, dataset.sample_weight, dataset.vectors]
+        if dataset.soft_targets is not None:
+            arrays.append(dataset.soft_targets)
         if self.dev_inputs is not None:
             dev_size = len(self.dev_inputs.values)
-            input_arrays += self.dev_inputs
+            arrays += self.dev_inputs
         steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
         epochs = default_epochs(size, settings.kind)
         return TrainingPlan(
@@ -197,9 +200,7 @@ class ClassifyModule(TrainingModule):
             steps_per_epoch=steps,
             default_epochs=epochs,
             validation_steps=10 + 0.6 * steps * dev_size / size,  # its cost, in training steps
-            fingerprint=fingerprint(
-                *input_arrays, dataset.targets, dataset.vectors, str(dataset.preprocessor.to_dict())
-            ),
+            fingerprint=fingerprint(*arrays, str(dataset.preprocessor.to_dict())),
             chosen_by="log_loss",
             most_epochs=2 * epochs,
         )
@@ -217,10 +218,12 @@ class ClassifyModule(TrainingModule):
 
     def _targets(self, indices: np.ndarray) -> np.ndarray:
         """Return the targets (B, K), in which a rating also gives some weight to its neighbours."""
-        targets = self.dataset.targets[indices].astype(np.float32)
-        if self.soft_targets is None:
+        dataset = self.dataset
+        all_targets = dataset.targets if dataset.soft_targets is None else dataset.soft_targets
+        targets = all_targets[indices].astype(np.float32)
+        if self.rating_spread is None:
             return targets
-        return targets @ self.soft_targets
+        return targets @ self.rating_spread
 
     def _pieces(self, indices: np.ndarray, random: np.random.Generator) -> tuple[Ragged, np.ndarray]:
         """Return the pieces that the network reads of these examples, and how many belong to each."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.core.evaluation import MOST_CASES, NO_LABEL, Cases, Confusion, Mark, Marked, Section
-from seqwise.data.labels import ClassifyExample
+from seqwise.data.labels import ClassifyExample, hard_labels
 from seqwise.tasks.classify.predictor import Scorer, explain
 from seqwise.tasks.classify.scoring import are_right
 
@@ -23,7 +23,7 @@ def sections(examples: Sequence[ClassifyExample], probabilities: np.ndarray, sco
     predicted = [list(compress(labels.names, chosen)) for chosen in labels.chosen(probabilities).tolist()]
     pairs = []
     for example, predicted_labels in zip(examples, predicted, strict=True):
-        pairs += _confusion_pairs(example.target, predicted_labels)
+        pairs += _confusion_pairs(hard_labels(example), predicted_labels)
     if labels.several:  # With several labels, the confidence is that of the most confident wrong one.
         confidences = np.abs(probabilities - labels.targets(examples)).max(1)
     order = (-confidences).argsort(kind="stable")
@@ -34,7 +34,7 @@ def sections(examples: Sequence[ClassifyExample], probabilities: np.ndarray, sco
     rows = [
         {
             "input": cell,
-            "true": ", ".join(examples[row].target),
+            "true": ", ".join(hard_labels(examples[row])),
             "predicted": ", ".join(predicted[row]),
             "confidence": confidences[row],
         }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.data.labels import ClassifyExample, Labels
+from seqwise.data.labels import ClassifyExample, Labels, hard_labels, label_counts
 from seqwise.metrics.classification import area_under_curve, calibration_error, rates
 
 _LEAST_PROBABILITY = 1e-9  # It keeps the log loss finite.
@@ -16,7 +16,7 @@ def score(examples: Sequence[ClassifyExample], probabilities: np.ndarray, labels
     """Return the metrics of `probabilities` (B, K). An example whose label the model lacks counts as a mistake."""
     targets = labels.targets(examples)
     predictions = labels.chosen(probabilities)
-    support = Counter(label for example in examples for label in example.target)
+    support = label_counts(examples)
     predicted = _count_labels(predictions, labels)
     correct = _count_labels(targets & predictions, labels)
     is_right = are_right(examples, probabilities, labels)
@@ -58,7 +58,7 @@ def are_right(examples: Sequence[ClassifyExample], probabilities: np.ndarray, la
     predictions = labels.chosen(probabilities)
     if not labels.several:
         return (targets & predictions).any(1)
-    label_counts = [len(example.target) for example in examples]
+    label_counts = [len(hard_labels(example)) for example in examples]
     are_all_known = targets.sum(1) == label_counts
     return (targets == predictions).all(1) & are_all_known
 

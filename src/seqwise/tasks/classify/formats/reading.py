@@ -1,7 +1,7 @@
 """Read a classifier's data, in whichever format it is."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,56 +11,65 @@ from seqwise.data.folders import entries_in, files_under
 from seqwise.data.labels import ClassifyExample
 from seqwise.data.splits import SPLITS, marked_test
 from seqwise.errors import InputError
-from seqwise.io.sources import is_path, name_of, pairs_in
+from seqwise.io.sources import as_pair, is_path, name_of
 from seqwise.io.tables.spreadsheets import SPREADSHEETS
 from seqwise.io.tables.table import Table, is_table, parse_table, read_table, tables_in_memory
 from seqwise.io.text import read_lines, read_text, suffix_of
 from seqwise.tasks.classify.formats import lines, series
-from seqwise.tasks.classify.formats.cells import MEDIA, labels_in, media_kind
+from seqwise.tasks.classify.formats.cells import MEDIA, checked_example, labels_in, media_kind
 from seqwise.tasks.classify.formats.tables import USUAL_NAMES, Columns
+
+_FASTA_SUFFIXES = (".fa", ".fasta", ".faa")
 
 log = logging.getLogger(__name__)
 
 
 def labelled_files(folder: Path, split: str = "train") -> Iterator[tuple[Path, str, str]]:
-    """Each file with its label and split. The layout is `[train/]LABEL/FILE`, or else `folder` is itself one class."""
+    """Yield each file with its label and split. The layout is `[train/]LABEL/FILE`, or else `folder` is one class."""
     entries = entries_in(folder)
     subfolders = [entry for entry in entries if entry.is_dir()]
     if not entries:
         raise InputError(f"{folder}: the folder is empty. Give it a folder of files for each class.")
     if not subfolders:
-        yield from ((file, folder.resolve().name, split) for file in entries)
+        for file in entries:
+            yield file, folder.resolve().name, split
         return
     if loose := [entry.name for entry in entries if entry not in subfolders]:
         log.warning(
             "%s: %d files, such as %s, are in no class's folder, and are not read.", folder, len(loose), loose[0]
         )
-    splits = [
-        entry for entry in subfolders if entry.name.lower() in SPLITS and any(map(Path.is_dir, entries_in(entry)))
-    ]
+    split_folders = list(filter(_is_split_folder, subfolders))
     for subfolder in subfolders:
-        if subfolder in splits:
+        if subfolder in split_folders:
             yield from labelled_files(subfolder, SPLITS[subfolder.name.lower()])
-        elif splits:
+        elif split_folders:
             log.warning("%s: this is not a train, dev or test folder of classes, so it is not read.", subfolder)
         elif files := files_under(subfolder):
-            yield from ((file, subfolder.name, split) for file in files)
+            for file in files:
+                yield file, subfolder.name, split
         else:
             log.warning("%s: the folder is empty, so it is no class.", subfolder)
 
 
+def _is_split_folder(folder: Path) -> bool:
+    """Return whether it is named for a split and holds folders. Without any, `test` is a class's name."""
+    return folder.name.lower() in SPLITS and any(entry.is_dir() for entry in entries_in(folder))
+
+
 def read_examples(data: list[Any], columns: Columns, *, to_test: bool = False) -> list[ClassifyExample]:
-    """With `to_test`, a source that marks some of its examples `test` gives only those."""
+    """Return all the examples. With `to_test`, a source that marks some of its own `test` gives only those."""
     sources = [_in_memory(data, columns)]
-    sources += [_read(Path(path), columns) for path in filter(is_path, data)]
-    examples = [example for found in sources for example in (marked_test(found, "examples") if to_test else found)]
+    sources += [_read_path(Path(path), columns) for path in filter(is_path, data)]
+    if to_test:
+        sources = [marked_test(source, "examples") for source in sources]
+    examples = [example for source in sources for example in source]
     if not examples:
         raise InputError(f"{name_of(data)}: there are no examples here. Give some labelled inputs.")
     return examples
 
 
 def read_inputs(path: Path, columns: Columns) -> Inputs:
-    """What a file or folder holds, with or without labels."""
+    """Return the inputs that a file or folder holds, with or without labels."""
     settings = columns.settings
     if settings.kind in MEDIA:
         suffixes = (*MEDIA[settings.kind], *MEDIA["video"])
@@ -72,19 +81,21 @@ def read_inputs(path: Path, columns: Columns) -> Inputs:
         return Inputs((read_text(file, settings.encoding) for file in files), listing)
     if is_table(path) or settings.text_column or settings.id_column:
         return columns.inputs(read_table(path, settings.encoding, columns.names(), USUAL_NAMES))
-    if settings.kind == "text" and suffix_of(path) not in (".fa", ".fasta", ".faa"):
+    if settings.kind == "text" and suffix_of(path) not in _FASTA_SUFFIXES:
         return Inputs(map(lines.without_labels, read_lines(path, settings.encoding)))
     text = read_text(path, settings.encoding)
     if lines.is_fasta(text):
         return _listed(path, "id", lines.read_fasta(text, path))
     if series.is_ts(text):
-        return _listed(path, "series", ((str(n), one) for n, one in enumerate(series.read_ts(text, path), 1)))
+        numbered = enumerate(series.read_ts(text, path), 1)
+        return _listed(path, "series", ((str(number), example) for number, example in numbered))
     if settings.kind == "series":
         return columns.inputs(parse_table(text, path, columns.names(), USUAL_NAMES))
     return Inputs(text.removesuffix("\n").split("\n") if text else [])
 
 
 def _listed(path: Path, title: str, named: Iterable[tuple[str, ClassifyExample]]) -> Inputs:
+    """Return the inputs, with a table of their names for the results to be added to."""
     records = list(named)
     rows = [[name] for name, _ in records]
     places = [example.place for _, example in records]
@@ -92,13 +103,21 @@ def _listed(path: Path, title: str, named: Iterable[tuple[str, ClassifyExample]]
 
 
 def _in_memory(data: list[Any], columns: Columns) -> list[ClassifyExample]:
-    pairs = pairs_in(data, "an input and its label")
     separator = columns.settings.label_separator
-    examples = [Example(item, labels_in(label, place, separator), place=place) for item, label, place in pairs]
-    return examples + [example for table in tables_in_memory(data) for example in columns.examples(table)]
+    examples: list[ClassifyExample] = []
+    for number, item in enumerate(data, 1):
+        place = f"Example {number}"
+        if isinstance(item, Example):
+            examples.append(checked_example(item, place, separator))
+        elif not is_path(item) and not isinstance(item, Mapping):
+            value, label = as_pair(item, place, "an input and its label")
+            examples.append(Example(value, labels_in(label, place, separator), place=place))
+    for table in tables_in_memory(data):
+        examples += columns.examples(table)
+    return examples
 
 
-def _read(path: Path, columns: Columns) -> list[ClassifyExample]:
+def _read_path(path: Path, columns: Columns) -> list[ClassifyExample]:
     settings = columns.settings
     if path.is_dir():
         return [
@@ -130,12 +149,16 @@ def _inputs_in_class_file(file: Path, encoding: str | None) -> list[tuple[Any, s
 
 
 def _labelled(examples: Iterable[ClassifyExample], are_positives: bool) -> list[ClassifyExample]:
-    found = []
+    """Return the examples with a label each. One that has none is a positive, or else an error."""
+    labelled = []
     for example in examples:
-        if not example.target and not are_positives:
-            remedy = "Add label=NAME to each header, or give --shuffled-negatives if all are positives."
-            raise InputError(
-                f"{example.place}: there is no label. {remedy if isinstance(example.input, str) else 'Add one.'}"
-            )
-        found.append(example._replace(target=example.target or ("1",)))
-    return found
+        if example.target:
+            labelled.append(example)
+        elif are_positives:
+            labelled.append(example._replace(target=("1",)))
+        else:
+            remedy = "Add one."
+            if isinstance(example.input, str):
+                remedy = "Add label=NAME to each header, or give --shuffled-negatives if all are positives."
+            raise InputError(f"{example.place}: there is no label. {remedy}")
+    return labelled
