@@ -11,11 +11,14 @@ CHUNK_SIZE = 500_000
 
 _FILE_SIZE = CHUNK_SIZE // 256  # what an item counts as if it has no length, being a path
 _LEAST_SIZE = 50  # However short an item is, its result takes memory.
+_LENGTH_JITTER = (0.8, 1.25)  # Lengths are scaled at random, so that each epoch has other batches.
 
 Item = TypeVar("Item")
 
 
 class Ragged(NamedTuple):
+    """A batch of sequences without padding."""
+
     values: np.ndarray  # (N, ...) one sequence after another
     lengths: np.ndarray  # (B,)
 
@@ -27,26 +30,29 @@ class Ragged(NamedTuple):
         return np.split(self.values, np.cumsum(self.lengths)[:-1])
 
     def segment_ids(self) -> np.ndarray:
-        """(N,) the sequence that each value belongs to."""
+        """Return the sequence that each value belongs to, (N,)."""
         return np.arange(len(self.lengths)).repeat(self.lengths)
 
     def positions(self) -> np.ndarray:
-        """(N,) where in its sequence each value is."""
+        """Return where in its sequence each value is, (N,)."""
         return positions_in(self.lengths)
 
     def take(self, chosen: np.ndarray, starts: np.ndarray | None = None) -> "Ragged":
-        """Some of the sequences. A caller that takes many batches gives `starts`, to have them found only once."""
+        """Return the `chosen` sequences. A caller that takes many batches gives `starts`, so they are found once."""
         starts = starts_of(self.lengths) if starts is None else starts
         lengths = self.lengths[chosen]
         return Ragged(self.values.take(ranges(starts[chosen], lengths), 0), lengths)
 
     def cut(self, longest: int) -> tuple["Ragged", np.ndarray]:
-        """The same values as pieces of even lengths, up to `longest`, and how many pieces each sequence gave."""
-        counts = -(-self.lengths // longest)
+        """Return the same values as pieces of even lengths, up to `longest`, and how many each sequence gave."""
+        counts = (self.lengths + longest - 1) // longest
+        # For each piece: its number in its sequence, that sequence's number of pieces, and its length.
         index = positions_in(counts)
-        parts = counts.repeat(counts)
-        whole = self.lengths.repeat(counts)
-        return Ragged(self.values, (index + 1) * whole // parts - index * whole // parts), counts
+        pieces = counts.repeat(counts)
+        length = self.lengths.repeat(counts)
+        starts = index * length // pieces
+        ends = (index + 1) * length // pieces
+        return Ragged(self.values, ends - starts), counts
 
 
 class Grid(NamedTuple):
@@ -58,18 +64,21 @@ class Grid(NamedTuple):
 
     @classmethod
     def of(cls, sizes: np.ndarray) -> "Grid":
-        places = np.arange(sizes.max(initial=0))
-        is_filled = places < sizes[:, None]
-        return cls((starts_of(sizes)[:, None] + places) * is_filled, np.flatnonzero(is_filled), is_filled)
+        positions = np.arange(sizes.max(initial=0))
+        is_filled = positions < sizes[:, None]
+        rows = np.where(is_filled, starts_of(sizes)[:, None] + positions, 0)
+        return cls(rows, np.flatnonzero(is_filled), is_filled)
 
 
 def chunks_of(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+    """Yield lists of `count` consecutive items. The last may be shorter."""
     rest = iter(items)
-    return iter(lambda: list(islice(rest, count)), [])
+    while chunk := list(islice(rest, count)):
+        yield chunk
 
 
 def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False) -> Iterator[list[Item]]:
-    """Consecutive items whose lengths add up to about CHUNK_SIZE, which bounds working memory."""
+    """Yield lists of consecutive items whose lengths add up to about CHUNK_SIZE, which bounds working memory."""
     chunk = []
     total = 0
     for item in items:
@@ -84,8 +93,10 @@ def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False)
 
 
 def chunk_ranges(lengths: np.ndarray) -> list[np.ndarray]:
-    """The indices of consecutive sequences whose lengths add up to about CHUNK_SIZE."""
-    return np.split(np.arange(len(lengths)), 1 + np.flatnonzero(np.diff(starts_of(lengths) // CHUNK_SIZE)))
+    """Return the indices of consecutive sequences whose lengths add up to about CHUNK_SIZE."""
+    chunk_ids = starts_of(lengths) // CHUNK_SIZE
+    boundaries = 1 + np.flatnonzero(np.diff(chunk_ids))
+    return np.split(np.arange(len(lengths)), boundaries)
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
@@ -93,34 +104,36 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, joined."""
+    """Return `arange(start, start + length)` for each pair, concatenated."""
     return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
 
 
 def positions_in(lengths: np.ndarray) -> np.ndarray:
-    """`arange(length)` for each, joined."""
+    """Return `arange(length)` for each length, concatenated."""
     return ranges(np.zeros_like(lengths), lengths)
 
 
 def shuffled_batches(lengths: np.ndarray, count: int, random: np.random.Generator) -> list[np.ndarray]:
-    """Exactly `count` batches of random sequences. The kernels skip padding, so lengths need not be alike."""
+    """Return exactly `count` batches of random sequences. The kernels skip padding, so lengths need not be alike."""
     return np.array_split(random.permutation(len(lengths)), count)
 
 
 def similar_batches(
     lengths: np.ndarray, sizes: np.ndarray, count: int, random: np.random.Generator
 ) -> list[np.ndarray]:
-    """Exactly `count` batches in random order, with similar `lengths` in each and about equal sums of `sizes`."""
-    order = (lengths * random.uniform(0.8, 1.25, len(lengths))).argsort()
+    """Return exactly `count` batches in random order, with similar `lengths` in each and similar sums of `sizes`."""
+    order = (lengths * random.uniform(*_LENGTH_JITTER, len(lengths))).argsort()
     totals = np.cumsum(sizes[order])
-    spare = np.arange(1, count)
-    cuts = np.maximum.accumulate((totals.searchsorted(totals[-1] * spare / count) - spare).clip(0, len(order) - count))
-    batches = np.split(order, cuts + spare)  # None is empty.
+    batches_before = np.arange(1, count)  # each cut
+    even_cuts = totals.searchsorted(totals[-1] * batches_before / count)
+    # No batch may be empty. So each is given one sequence, and the cuts only share out the rest.
+    extra_before = (even_cuts - batches_before).clip(0, len(order) - count)
+    batches = np.split(order, batches_before + np.maximum.accumulate(extra_before))
     return [batches[index] for index in random.permutation(count)]
 
 
 def sorted_batches(lengths: np.ndarray, tokens: int, most: int) -> list[np.ndarray]:
-    """Batches of similar lengths: up to `most` sequences, and about `tokens` with padding. Skips empty sequences."""
+    """Return batches of similar lengths: up to `most` sequences, none empty, and about `tokens` with padding."""
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     batches = []
     while len(order):

@@ -11,7 +11,7 @@ from seqwise.errors import TrainingError
 
 
 class DiskArray:
-    """Any thread may append or read. The file has no name, so it vanishes even if the process is killed."""
+    """A flat array that any thread may append to or read. Its file has no name, so even a kill leaves none behind."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = np.dtype(dtype)
@@ -23,7 +23,7 @@ class DiskArray:
         return self._length
 
     def append(self, items: np.ndarray) -> int:
-        """Returns where the items start."""
+        """Add the items at the end, and return where they start."""
         with self._lock:
             start = self._length
             try:
@@ -39,7 +39,7 @@ class DiskArray:
         return start
 
     def read(self, start: int, count: int) -> np.ndarray:
-        """Up to `count` items."""
+        """Return up to `count` items."""
         items = np.empty(max(0, min(count, self._length - start)), self.dtype)
         with self._lock:
             self._file.seek(start * self.dtype.itemsize)
@@ -47,7 +47,7 @@ class DiskArray:
         return items
 
     def mapped(self) -> np.ndarray:
-        """All the items, read from disk as they are used. The array outlives the `with` block."""
+        """Return all the items, read from disk as they are used. The array outlives the `with` block."""
         return np.asarray(np.memmap(self._file, self.dtype, "r"))
 
     def __enter__(self) -> Self:

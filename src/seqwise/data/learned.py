@@ -40,15 +40,17 @@ class Learned:
 
     @property
     def false_share(self) -> float:
-        """Of new examples, the share that is taken for learned."""
+        """Return the share of new examples that is taken for learned."""
         return float(self.bits.mean())
 
     def has(self, hashes: np.ndarray) -> np.ndarray:
         return self.bits[hashes % len(self.bits)]
 
     def adding(self, hashes: np.ndarray) -> Self:
-        wanted = min(1 << (_BITS_PER_EXAMPLE * len(hashes)).bit_length(), _MOST_BITS)
-        bits = np.tile(self.bits, max(1, wanted // len(self.bits)))
+        """Return the filter with these examples too, enlarged to hold them."""
+        next_power_of_two = 1 << (_BITS_PER_EXAMPLE * len(hashes)).bit_length()
+        size = min(next_power_of_two, _MOST_BITS)
+        bits = np.tile(self.bits, max(1, size // len(self.bits)))  # Every old hash still finds its bit in a copy.
         bits[hashes % len(bits)] = True
         count = self.count + np.count_nonzero(~self.has(hashes))
         return type(self)(bits, max(int(count), len(hashes)))
@@ -58,5 +60,5 @@ class Learned:
 
 
 def hashes_of(inputs: Iterable[Hashable]) -> np.ndarray:
-    """Unlike Python's own hashes, these are the same in every process."""
+    """Return a hash of each input that, unlike Python's own, is the same in every process."""
     return np.fromiter((zlib.crc32(str(one).encode(errors="replace")) for one in inputs), np.uint32)

@@ -25,7 +25,10 @@ from seqwise.training.trainer import fingerprint
 
 MOST_DEV = 300  # pictures set aside
 
-_CHUNK = 32  # pictures
+_USEFUL_PICTURES = 300
+_ENCODED_AT_ONCE = 32  # pictures
+_CAPTIONED_AT_ONCE = 256
+_SPARE_TOKENS = 5  # how much longer a caption may be than any in training
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +39,9 @@ def split_pictures(
     pictures = read_pictures(data, settings)
     given = None if dev_data is None else read_pictures(dev_data, settings)
     split = train_and_dev(*as_marked(pictures, given, name_of(data)), _key, _choose, learned_by(parent))
-    train = split.train
-    dev = split.dev
-    log.info(
-        "Learning %s captions of %s pictures.",
-        f"{sum(len(picture.target) for picture in train):,}",
-        f"{len(train):,}",
-    )
-    announce_dev(len(dev), "pictures", is_given=dev_data is not None)
+    captions = sum(len(picture.target) for picture in split.train)
+    log.info("Learning %s captions of %s pictures.", f"{captions:,}", f"{len(split.train):,}")
+    announce_dev(len(split.dev), "pictures", is_given=dev_data is not None)
     return split
 
 
@@ -66,22 +64,28 @@ def prepare(
     train = split.train
     dev = split.dev
     if not parent:
-        warn_if_little(len(train), 300, "pictures")
-    texts, places = zip(*((caption, picture.place) for picture in train for caption in picture.target), strict=True)
+        warn_if_little(len(train), _USEFUL_PICTURES, "pictures")
+    texts = [caption for picture in train for caption in picture.target]
+    places = [picture.place for picture in train for _ in picture.target]
     start = ReversibleTokenizer.from_dict(parent.preprocessor, parent.weights["subwords"]) if parent else None
     tokenizer, targets = fit_tokenizer(texts, places, settings, start)
-    length_limit = LengthLimit(0, max(int(targets.lengths.max()) + 5, parent.preprocessor["reach"][1] if parent else 0))
+    longest = int(targets.lengths.max()) + _SPARE_TOKENS
+    if parent:
+        longest = max(longest, LengthLimit(*parent.preprocessor["reach"]).extra)
+    length_limit = LengthLimit(0, longest)
+
     images = [picture.input for picture in (*train, *dev)]
     digests = []
-    for first in preparing(range(0, len(images), _CHUNK), "Looking at the pictures", settings.minutes, clock):
-        regions = regions_of(images[first : first + _CHUNK], encoder, settings.threads).astype(np.float16)
+    for first in preparing(range(0, len(images), _ENCODED_AT_ONCE), "Looking at the pictures", settings.minutes, clock):
+        regions = regions_of(images[first : first + _ENCODED_AT_ONCE], encoder, settings.threads).astype(np.float16)
         disk_array.append(regions.ravel())
         digests.append(fingerprint(regions[:, 0]))
-    shape = regions.shape[1:]
+    shape = regions.shape[1:]  # of each picture's features
     size = regions[0].size
 
     def sources(chosen: np.ndarray, _: object = None) -> Ragged:
-        return as_sources(np.stack([disk_array.read(index * size, size).reshape(shape) for index in chosen.tolist()]))
+        stored = [disk_array.read(index * size, size).reshape(shape) for index in chosen.tolist()]
+        return as_sources(np.stack(stored))
 
     # A few thousand pictures are soon memorised, however many captions they have.
     sized = settings.with_defaults(dropout=0.4).sized_for(len(targets.values), len(tokenizer.vocabulary))
@@ -96,11 +100,9 @@ def prepare(
         if dev:
             generator = Generator(bundle, tokenizer, length_limit, settings.threads)
             rows = np.arange(len(train), len(images))
-            outputs = [
-                o.text
-                for part in np.array_split(rows, 1 + len(rows) // 256)
-                for o in generator.write(sources(part), Search())
-            ]
+            outputs = []
+            for batch in np.array_split(rows, 1 + len(rows) // _CAPTIONED_AT_ONCE):
+                outputs += [output.text for output in generator.write(sources(batch), Search())]
             bundle.scores = text_scores(outputs, [picture.target for picture in dev], lower_case=True)
             del bundle.scores["exact_match"]
         return bundle

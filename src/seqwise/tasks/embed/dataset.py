@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +26,22 @@ from seqwise.tasks.embed.space import Space
 from seqwise.training.trainer import TrainingPlan, fingerprint
 
 _EVIDENCE = 1000  # A word seen this often in the new text moves half of the way to its new vector.
+_RIDGE = 1e-3  # as a share of the Gram matrix's mean diagonal
+_USEFUL_WORDS = 100_000
+_VALIDATION_STEPS = 5  # what scoring --dev costs, in training steps
 
 log = logging.getLogger(__name__)
 
 
-class Inheritance:
+class WarmStart:
+    """Starts training from the vectors of the --from model, and merges the result back into them."""
+
     def __init__(self, parent: Space, corpus: Corpus) -> None:
         self.parent = parent
         self.corpus = corpus
-        rows = np.array([-1 if (row := parent.find(word)) is None else row for word in corpus.words])
-        self._is_known = rows >= 0
-        self._rows = rows[rows >= 0]
+        rows = [parent.find(word) for word in corpus.words]
+        self._is_known = np.array([row is not None for row in rows])
+        self._rows = np.array([row for row in rows if row is not None], int)  # of the known words, in `parent`
         log.info("%s of these words start from their earlier vectors.", f"{len(self._rows):,}")
 
     def start(self, table: np.ndarray, share: float) -> None:
@@ -43,23 +49,30 @@ class Inheritance:
         table[known, : self.parent.matrix.shape[1]] = share * self.parent.matrix[self._rows]
 
     def merge(self, trained: np.ndarray) -> Space:
-        """The earlier words in their order, then the new ones.
+        """Return the earlier words in their order, then the new ones.
 
         Training drifts the whole space, so the new vectors are first mapped back onto the earlier ones.
         """
         old = self.parent.matrix[self._rows]
+        aligned = self._align(trained, old)
+        matrix = np.concatenate([self.parent.matrix, aligned[~self._is_known]], dtype=np.float32)
         counts = self.corpus.counts[self._is_known, None]
-        inputs = np.pad(trained.astype(float), ((0, 0), (0, 1)), constant_values=1)
+        step = counts / (counts + _EVIDENCE)
+        matrix[self._rows] = old + step * (aligned[self._is_known] - old)
+        new_words = list(compress(self.corpus.words, ~self._is_known))
+        return Space(self.parent.words + new_words, matrix)
+
+    def _align(self, trained: np.ndarray, old: np.ndarray) -> np.ndarray:
+        """Return all the trained vectors under the affine map that takes the known words nearest to `old`."""
+        inputs = np.pad(trained.astype(float), ((0, 0), (0, 1)), constant_values=1)  # with a column for the bias
         known = inputs[self._is_known]
-        unchanged = np.eye(inputs.shape[1], trained.shape[1])
-        # Ridge regression, which leaves alone the directions that too few shared words speak of.
+        identity = np.eye(inputs.shape[1], trained.shape[1])
+        # Ridge regression towards the identity, which leaves alone the directions that too few shared words span.
         gram = known.T @ known
-        ridge = (1e-3 * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
-        mapped = inputs @ (unchanged + np.linalg.solve(gram + ridge, known.T @ (old - known @ unchanged)))
-        matrix = np.concatenate([self.parent.matrix, mapped[~self._is_known]], dtype=np.float32)
-        matrix[self._rows] = old + counts / (counts + _EVIDENCE) * (mapped[self._is_known] - old)
-        new = [word for word, is_known in zip(self.corpus.words, self._is_known, strict=True) if not is_known]
-        return Space(self.parent.words + new, matrix)
+        penalty = _RIDGE * gram.diagonal().mean() + 1e-9  # never 0, even with no shared words
+        residuals = old - known @ identity
+        correction = np.linalg.solve(gram + penalty * np.eye(len(gram)), known.T @ residuals)
+        return inputs @ (identity + correction)
 
 
 @dataclass(frozen=True)
@@ -67,28 +80,28 @@ class Dataset:
     settings: EmbedSettings
     corpus: Corpus
     benchmark: WordBenchmark | None  # --dev
-    inheritance: Inheritance | None  # --from
+    warm_start: WarmStart | None  # --from
 
     def plan(self, unit: str, steps_per_epoch: int) -> TrainingPlan:
         corpus = self.corpus
-        inherited = self.inheritance.parent.matrix if self.inheritance else ""
+        inherited = self.warm_start.parent.matrix if self.warm_start else ""
         return TrainingPlan(
             unit=unit,
             steps_per_epoch=steps_per_epoch,
             default_epochs=default_epochs(corpus.tokens),
-            validation_steps=5 if self.benchmark else math.inf,
+            validation_steps=_VALIDATION_STEPS if self.benchmark else math.inf,
             fingerprint=fingerprint(str((corpus.checksum, self.benchmark)), "\n".join(corpus.words), inherited),
             announces_epochs=True,
         )
 
     def inherit(self, table: np.ndarray, share: float = 1.0) -> None:
         """Start the rows of words that `--from` knows at their earlier vectors."""
-        if self.inheritance:
-            self.inheritance.start(table, share)
+        if self.warm_start:
+            self.warm_start.start(table, share)
 
     def bundle(self, table: np.ndarray) -> Bundle:
         trained = np.array(table[: len(self.corpus.words), : self.settings.dim])
-        space = self.inheritance.merge(trained) if self.inheritance else Space(self.corpus.words, trained)
+        space = self.warm_start.merge(trained) if self.warm_start else Space(self.corpus.words, trained)
         preprocessor = {"words": space.words, "rules": asdict(self.corpus.rules)}
         bundle = Bundle("embed", self.settings.to_dict(), preprocessor, {"vectors": space.matrix})
         if self.benchmark:
@@ -116,10 +129,10 @@ def prepare(
 
     with encode_corpus(blocks, rules, settings.min_count) as corpus:
         _report(corpus, name_of(data))
-        inheritance = None
+        warm_start = None
         if parent:
-            inheritance = Inheritance(Space(parent.preprocessor["words"], parent.weights["vectors"]), corpus)
-        dataset = Dataset(settings.sized_for(corpus.tokens, len(corpus.words)), corpus, benchmark, inheritance)
+            warm_start = WarmStart(Space(parent.preprocessor["words"], parent.weights["vectors"]), corpus)
+        dataset = Dataset(settings.sized_for(corpus.tokens, len(corpus.words)), corpus, benchmark, warm_start)
         if benchmark:  # A file whose words the corpus lacks should fail now, not at the first validation.
             words = corpus.words + (parent.preprocessor["words"] if parent else [])
             benchmark.check_coverage(set(map(str.upper, words)))
@@ -141,4 +154,4 @@ def _report(corpus: Corpus, name: str) -> None:
         corpus.min_count,
         100 * corpus.counts.sum() / corpus.tokens,
     )
-    warn_if_little(corpus.tokens, 100_000, "words")
+    warn_if_little(corpus.tokens, _USEFUL_WORDS, "words")

@@ -34,62 +34,75 @@ from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.language.dataset import LanguageDataset, Tokens
 from seqwise.training.trainer import fingerprint
 
+LONGEST_PIECE = 10_000  # characters; training breaks longer lines
+
 _SAMPLE = 3_000_000  # characters that choose the units
 _MOST_DISTINCT = 2_000_000  # Tokens that first occur after this many others are rare enough to be unknown.
-
-LONGEST_PIECE = 10_000  # characters; training breaks longer ones
-
 _TEMPERING_TOKENS = 4000
+_USEFUL_TOKENS = 20_000
+
+# The default unit and vocabulary
+_LEAST_WORDS_PER_LINE = 3
+_MOST_CHARACTERS_PER_WORD = 12
+_LEAST_FOR_SUBWORDS = 300_000  # characters
+_SUBWORDS = (200, 8000)  # at least and at most
+_MOST_WORDS = 50_000
 
 log = logging.getLogger(__name__)
 
 
-class Written(NamedTuple):
+class WrittenTokens(NamedTuple):
+    """What was found while a corpus's tokens were written to disk."""
+
     counts: Counter[str]
     line_hashes: np.ndarray
     digest: str
 
 
-def survey(corpus: Corpus, name: str) -> tuple[list[str], int]:
-    """Lines from all over the corpus, and how many characters it has."""
+def sample_lines(corpus: Corpus, name: str) -> tuple[list[str], int]:
+    """Return lines from all over the corpus, and how many characters it has."""
     sample: list[str] = []
-    characters = 0
-    size = 0
+    sample_size = 0
     stride = 1
+    characters = 0
     has_text = False
     for chunk in corpus.chunks():
-        characters = characters + sum(map(len, chunk)) + len(chunk)
+        characters += sum(map(len, chunk)) + len(chunk)  # with the line ends
         has_text = has_text or any(chunk)
-        sample += chunk[::stride]
-        if (size := size + sum(map(len, chunk[::stride]))) > 2 * _SAMPLE:
+        taken = chunk[::stride]
+        sample += taken
+        sample_size += sum(map(len, taken))
+        if sample_size > 2 * _SAMPLE:
+            stride *= 2
             sample = sample[::2]
-            stride = 2 * stride
-            size = sum(map(len, sample))
+            sample_size = sum(map(len, sample))
     if not has_text:
         raise InputError(f"{name}: the corpus is empty. Give some text to learn from.")
     return sample, characters
 
 
-def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, disk_array: DiskArray) -> Written:
-    """Store each token as its place among the counts, from 1."""
+def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, disk_array: DiskArray) -> WrittenTokens:
+    """Store each token as its place among the counts, from 1, since the vocabulary is not yet chosen."""
     line_hashes = [hashes_of([])]
-    numbers = {END_TOKEN: END}
-    totals = np.zeros(2, np.int64)
+    ids_of = {END_TOKEN: END}
+    totals = np.zeros(0, np.int64)
     digest = hashlib.sha256()
     for lines in chunks:
-        split = tokenizer.split(lines)
-        tokens = list(chain.from_iterable(split))
-        if len(numbers) < _MOST_DISTINCT:
-            new = [token for token in dict.fromkeys(tokens) if token not in numbers]
-            numbers.update(zip(new, count(len(numbers) + 1)))
-        stored = np.fromiter(map(numbers.get, tokens, repeat(UNKNOWN)), np.int32, len(tokens))
-        stored = np.insert(stored, np.cumsum(list(map(len, split)), dtype=int), END)
-        totals = np.pad(totals, (0, len(numbers) + 1 - len(totals))) + np.bincount(stored, minlength=len(numbers) + 1)
-        disk_array.append(stored)
-        digest.update(stored.data)
+        token_lists = tokenizer.split(lines)
+        tokens = list(chain.from_iterable(token_lists))
+        if len(ids_of) < _MOST_DISTINCT:
+            new = [token for token in dict.fromkeys(tokens) if token not in ids_of]
+            ids_of.update(zip(new, count(len(ids_of) + 1)))
+        ids = np.fromiter(map(ids_of.get, tokens, repeat(UNKNOWN)), np.int32, len(tokens))
+        line_ends = np.cumsum(list(map(len, token_lists)), dtype=int)
+        ids = np.insert(ids, line_ends, END)
+        size = len(ids_of) + 1
+        totals = np.pad(totals, (0, size - len(totals))) + np.bincount(ids, minlength=size)
+        disk_array.append(ids)
+        digest.update(ids.data)
         line_hashes.append(hashes_of(lines))
-    counts = Counter(dict(zip(numbers, totals[1:].tolist(), strict=True)))
-    return Written(counts, np.concatenate(line_hashes), digest.hexdigest())
+    counts = Counter(dict(zip(ids_of, totals[1:].tolist(), strict=True)))
+    return WrittenTokens(counts, np.concatenate(line_hashes), digest.hexdigest())
 
 
 def prepare(
@@ -101,8 +114,8 @@ def prepare(
     )
     # A cell is one record, so a word that several of its lines have is still private to it.
     records = replace(corpus, joins_cells=True)
-    sample, characters = survey(records, name_of(data))
-    tokenizer = start.tokenizer if start else _tokenizer(sample, characters, settings)
+    sample, characters = sample_lines(records, name_of(data))
+    tokenizer = start.tokenizer if start else _fit_tokenizer(sample, characters, settings)
     learned = learned_by(parent)
     if dev_data is None:
         dev = corpus.lines("dev")
@@ -118,12 +131,14 @@ def prepare(
     if len(disk_array) < 2:
         raise InputError(f"{name_of(data)}: a corpus is read twice, so it cannot come from a pipe. Save it to a file.")
 
-    tokenizer = _with_vocabulary(tokenizer, counts, records, settings.vocabulary or 50_000)
-    rows = np.append(UNKNOWN, tokenizer.vocabulary.lookup(counts))
-    row_counts = np.bincount(rows, [len(disk_array) - counts.total(), *counts.values()], len(tokenizer.vocabulary))
+    tokenizer = _with_vocabulary(tokenizer, counts, records, settings.vocabulary or _MOST_WORDS)
+    rows = np.append(UNKNOWN, tokenizer.vocabulary.lookup(counts))  # each stored id's row in the vocabulary
+    uncounted = len(disk_array) - counts.total()
+    row_counts = np.bincount(rows, weights=[uncounted, *counts.values()], minlength=len(tokenizer.vocabulary))
     sized = replace(settings, unit=tokenizer.unit).sized_for(len(disk_array), len(row_counts))
     settings = with_fitting_rate(sized, settings, len(written.line_hashes), learned)
-    preprocessor = Preprocessor(tokenizer, len(disk_array) + (start.corpus_size if start else 0))
+    earlier_tokens = start.corpus_size if start else 0
+    preprocessor = Preprocessor(tokenizer, earlier_tokens + len(disk_array))
     how = "as running text" if settings.running_text else "a line at a time"
     log.info(
         "Learning %s tokens of the unit `%s`, %s of them distinct, %s.",
@@ -134,16 +149,16 @@ def prepare(
     )
     announce_dev(len(dev), "lines", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(len(disk_array), 20_000, "tokens")
+        warn_if_little(len(disk_array), _USEFUL_TOKENS, "tokens")
+
+    dev_size = round(sum(map(len, dev)) * len(disk_array) / characters)  # in tokens, roughly
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
         facts, arrays = preprocessor.to_dict()
         bundle = Bundle("lm", settings.to_dict(), facts, weights | arrays | learned.arrays(), graphs)
         if dev:
-            ids, lengths = tokenizer.encode(tokenizer.split(dev[: 1 + len(dev) * _TEMPERING_TOKENS // (dev_size + 1)]))
-            bundle = tempered(
-                bundle, Ragged(ids, lengths.sum(keepdims=True) if settings.running_text else lengths), settings.threads
-            )
+            lines = 1 + len(dev) * _TEMPERING_TOKENS // (dev_size + 1)
+            bundle = _calibrated(bundle, tokenizer, dev[:lines], settings)
             scores = Scorer(bundle, preprocessor, settings.threads).score(dev).totals()
             bundle.scores = {name: scores[name] for name in ("perplexity", "bits_per_character")}
         return bundle
@@ -153,7 +168,6 @@ def prepare(
         assert settings.dim is not None
         (table,) = initial_embeddings(settings.vectors, [tokenizer.whole_words()], settings.dim, settings.seed)
         inherited = {"tokens.weight": table}
-    dev_size = round(sum(map(len, dev)) * len(disk_array) / characters)
     return LanguageDataset(
         settings,
         Tokens(disk_array, rows),
@@ -166,21 +180,30 @@ def prepare(
     )
 
 
-def _tokenizer(sample: list[str], characters: int, settings: LmSettings) -> ReversibleTokenizer:
+def _fit_tokenizer(sample: list[str], characters: int, settings: LmSettings) -> ReversibleTokenizer:
+    unit = settings.unit or _default_unit(sample, characters, settings)
+    size = settings.vocabulary or int(np.clip(2 * characters**0.5, *_SUBWORDS))
+    return ReversibleTokenizer.learned(unit, sample, size, settings.threads)
+
+
+def _default_unit(sample: list[str], characters: int, settings: LmSettings) -> Unit:
     lines = list(filter(str.strip, sample))
     words = sum(len(line.split()) for line in lines)
-    has_words = words > 3 * len(lines) and sum(map(len, lines)) < 12 * words
-    unit: Unit = (
-        "char"
-        if not has_words
-        else "word"
-        if is_tokenized(lines)
-        else "subword"
-        if characters > 300_000 or settings.vectors
-        else "char"
-    )
-    size = settings.vocabulary or int(np.clip(2 * characters**0.5, 200, 8000))
-    return ReversibleTokenizer.learned(settings.unit or unit, sample, size, settings.threads)
+    has_sentences = words > _LEAST_WORDS_PER_LINE * len(lines)  # unlike a list of names
+    has_spaces = sum(map(len, lines)) < _MOST_CHARACTERS_PER_WORD * words  # unlike Chinese
+    if not (has_sentences and has_spaces):
+        return "char"
+    if is_tokenized(lines):
+        return "word"
+    return "subword" if characters > _LEAST_FOR_SUBWORDS or settings.vectors else "char"
+
+
+def _calibrated(bundle: Bundle, tokenizer: ReversibleTokenizer, lines: list[str], settings: LmSettings) -> Bundle:
+    """Return the model with the temperature that suits these lines best."""
+    ids, lengths = tokenizer.encode(tokenizer.split(lines))
+    if settings.running_text:
+        lengths = lengths.sum(keepdims=True)
+    return tempered(bundle, Ragged(ids, lengths), settings.threads)
 
 
 def _shared_words(tokenizer: ReversibleTokenizer, records: Corpus, counts: Counter[str]) -> list[str]:
@@ -196,10 +219,13 @@ def _shared_words(tokenizer: ReversibleTokenizer, records: Corpus, counts: Count
 def _with_vocabulary(
     tokenizer: ReversibleTokenizer, counts: Counter[str], records: Corpus, most: int
 ) -> ReversibleTokenizer:
-    """Words that only one record has stand in for those never seen, unless the corpus marks such words itself."""
+    """Return the tokenizer with up to `most` tokens.
+
+    Words that only one record has stand in for those never seen, unless the corpus marks such words itself.
+    """
     wanted = counts.copy()
     if tokenizer.unit == "word":
-        is_marked = tokenizer.tokenized and wanted.pop(UNKNOWN_WORD, 0) > 0
-        if not is_marked:
+        marked_unknown = wanted.pop(UNKNOWN_WORD, 0) if tokenizer.tokenized else 0
+        if not marked_unknown:
             wanted = Counter({word: wanted[word] for word in _shared_words(tokenizer, records, counts)})
     return tokenizer.knowing(wanted, most)

@@ -13,8 +13,8 @@ from seqwise.data.splits import announce_dev, as_marked, choose_dev, train_and_d
 from seqwise.decoding.language_model import LanguageGraphs
 from seqwise.io.sources import name_of
 from seqwise.tasks.music import midi
-from seqwise.tasks.music.formats import MusicExample, performances_in, piece_of, read_examples
-from seqwise.tasks.music.piece import TOKENS, Piece, transposed
+from seqwise.tasks.music.formats import MusicExample, performances_in, piece_of, read_examples, rolls_in
+from seqwise.tasks.music.piece import TOKENS, transposed
 from seqwise.tasks.music.settings import MusicSettings
 from seqwise.training.continuing import learned_by, with_fitting_rate
 from seqwise.training.language.dataset import LanguageDataset, Tokens
@@ -24,6 +24,9 @@ from seqwise.training.trainer import fingerprint
 _LEAST_DEV_PIECES = 3
 _MOST_DEV_PIECES = 150
 
+_USEFUL_STEPS = 2000
+_MOST_STEPS_PER_BEAT = 48
+
 log = logging.getLogger(__name__)
 
 
@@ -32,38 +35,33 @@ def prepare(
 ) -> LanguageDataset:
     examples = read_examples(data, settings)
     given = None if dev_data is None else read_examples(dev_data, settings)
-    grid, tempo = _pace(examples, settings.steps_per_beat)
+    grid, tempo = _grid_and_tempo(examples, settings.steps_per_beat)
 
-    def on_grid(part: list[MusicExample]) -> list[MusicExample]:
-        return [
-            example if example.split == "test" else example._replace(input=piece_of(example, grid)) for example in part
-        ]
+    def on_grid(example: MusicExample) -> MusicExample:
+        """Quantise each performance once. Training never looks at the test split."""
+        return example if example.split == "test" else example._replace(input=piece_of(example, grid))
 
     def key(example: MusicExample) -> Hashable:
         return np.array(piece_of(example, grid).notes, np.int32).tobytes()
 
-    def choose(among: list[MusicExample], keys: list[Hashable]) -> np.ndarray:
-        groups = [example.group for example in among]
-        return choose_dev(keys, groups=groups, least=_LEAST_DEV_PIECES, most=_MOST_DEV_PIECES)
+    marked_train, marked_dev = as_marked(list(map(on_grid, examples)), given, name_of(data))
+    split = train_and_dev(marked_train, marked_dev, key, _choose_dev, learned_by(parent))
+    train = [piece_of(example, grid) for example in split.train]
+    dev = [piece_of(example, grid) for example in split.dev]
 
-    split = train_and_dev(*as_marked(on_grid(examples), given, name_of(data)), key, choose, learned_by(parent))
-    train, dev = ([piece_of(example, grid) for example in part] for part in (split.train, split.dev))
     # Files are often sorted by kind, and a stream reads them in order.
-    tokens = np.concatenate([train[index].tokens() for index in np.random.default_rng(0).permutation(len(train))])
+    order = np.random.default_rng(0).permutation(len(train))
+    tokens = np.concatenate([train[index].tokens() for index in order])
     disk_array.append(tokens)
     shifts = np.arange(-settings.transpose, settings.transpose + 1)
     counts = np.mean([np.bincount(transposed(tokens, shift), minlength=TOKENS) for shift in shifts], 0)
     sized = settings.with_defaults(steps_per_beat=grid).sized_for(len(tokens), TOKENS)
     settings = with_fitting_rate(sized, settings, len(train), split.learned)
-    log.info(
-        "Learning %s pieces, %s steps, at %d to a beat.",
-        f"{len(train):,}",
-        f"{sum(piece.steps for piece in train):,}",
-        grid,
-    )
+    steps = sum(piece.steps for piece in train)
+    log.info("Learning %s pieces, %s steps, at %d to a beat.", f"{len(train):,}", f"{steps:,}", grid)
     announce_dev(len(dev), "pieces", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(sum(piece.steps for piece in train), 2000, "steps")
+        warn_if_little(steps, _USEFUL_STEPS, "steps")
     dev_tokens = Ragged.of([piece.tokens() for piece in dev]) if dev else Ragged(tokens[:0], tokens[:0])
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
@@ -73,27 +71,32 @@ def prepare(
             bundle.scores = {"nll_per_step": float(-total / sum(piece.steps for piece in dev))}
         return bundle
 
-    def vary(ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def transpose_randomly(ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         return transposed(ids, random.choice(shifts, (len(ids), 1)))
 
     digest = fingerprint(tokens, dev_tokens.values)
     inherited = parent.weights if parent else {}
     return LanguageDataset(
-        settings, Tokens(disk_array), counts, digest, len(dev_tokens.values), finish, inherited, vary=vary
+        settings, Tokens(disk_array), counts, digest, len(dev_tokens.values), finish, inherited, vary=transpose_randomly
     )
 
 
-def _pace(examples: list[MusicExample], given: int | None) -> tuple[int, float]:
-    """Steps in a beat, and beats in a minute. A piano roll has neither, so its notes are taken to last about a beat."""
-    if performances := performances_in(examples):
+def _choose_dev(examples: list[MusicExample], keys: list[Hashable]) -> np.ndarray:
+    groups = [example.group for example in examples]
+    return choose_dev(keys, groups=groups, least=_LEAST_DEV_PIECES, most=_MOST_DEV_PIECES)
+
+
+def _grid_and_tempo(examples: list[MusicExample], given: int | None) -> tuple[int, float]:
+    """Return the steps in a beat, and the beats in a minute."""
+    performances = performances_in(examples)
+    if performances:
         if len(performances) < len(examples):
             log.warning("A piano roll's step is taken as one step of the MIDI files' grid. Check --steps-per-beat.")
         tempo = float(np.median([performance.tempo for performance in performances]))
         return midi.best_grid(performances, given), tempo
-    lengths = [
-        note.end - note.start
-        for example in examples
-        if isinstance(example.input, Piece)
-        for note in example.input.notes
-    ]
-    return given or int(np.clip(np.median(lengths or [1]), 1, 48)), midi.USUAL_TEMPO
+    if given:
+        return given, midi.USUAL_TEMPO
+    # A piano roll has no beats, so its notes are taken to last about one.
+    lengths = [note.end - note.start for roll in rolls_in(examples) for note in roll.notes]
+    usual_length = np.median(lengths) if lengths else 1
+    return int(np.clip(usual_length, 1, _MOST_STEPS_PER_BEAT)), midi.USUAL_TEMPO

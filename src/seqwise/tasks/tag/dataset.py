@@ -38,7 +38,8 @@ from seqwise.training.continuing import check_old_labels, learned_by, mixed_shar
 MOST_SPAN_LABELS = 250
 MOST_PLAIN_LABELS = 1000
 
-_SHARE = 0.8
+_USEFUL_SPANS = 500
+_SWAPPED_SHARE = 0.8
 _LEAST_MEAN_LENGTH = 3  # tokens. Swapping short entities loses more in meaning than it teaches about edges.
 
 log = logging.getLogger(__name__)
@@ -69,26 +70,30 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     split = train_and_dev(*as_marked(examples, given, name), key_of, choose, learned_by(parent))
     train = _training_sentences(split.train, start)
     label_counts = Counter(span.label for sentence in train for span in sentence.spans)
+
+    def own_shares(labels: list[str]) -> list[float]:
+        return [label_counts[label] / len(split.train) for label in labels]
+
     if parent:
         if not start.shares:  # A model of format 1 did not record them.
-            start = replace(start, shares=[label_counts[label] / len(split.train) for label in start.labels])
+            start = replace(start, shares=own_shares(start.labels))
         check_old_labels(dict(zip(start.labels, start.shares, strict=True)), label_counts, learned_by(parent), name)
     labels = start.labels + sorted(label_counts.keys() - set(start.labels))
     _check_labels(labels, scheme, name)
     dev = respell_labels(to_sentences(split.dev, scheme, tokenizer, to_learn=False), labels, scheme)
 
-    counts = Counter(word for sentence in train for word in sentence.words)
+    tokens = sum(len(sentence.words) for sentence in train)
     kind = "a label for each token" if scheme.kind == "tokens" else "spans"
     log.info(
         "Learning %s (%s) from %s sentences, %s tokens.",
         kind,
         listed(labels),
         f"{len(split.train):,}",
-        f"{counts.total():,}",
+        f"{tokens:,}",
     )
     announce_dev(len(dev), "sentences", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(sum(len(sentence.spans) for sentence in train), 500, "labelled spans")
+        warn_if_little(label_counts.total(), _USEFUL_SPANS, "labelled spans")
 
     sentences = [sentence.words for sentence in train]
     case = "marked" if start.featurizer.case == "marked" else case_for(sentences)
@@ -97,15 +102,15 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
         vectors = parent.weights["vectors"]
     else:
         featurizer, vectors = featurizer.with_pretrained(sentences, settings)
-    own_shares = [label_counts[label] / len(split.train) for label in labels]
-    shares = mixed_shares(start.shares, own_shares, len(split.train) / split.learned.count)
+    shares = mixed_shares(start.shares, own_shares(labels), len(split.train) / split.learned.count)
     preprocessor = replace(start, featurizer=featurizer, labels=labels, shares=shares)
     inherited = parent.weights if parent else {}
-    settings = with_fitting_rate(settings.sized_for(counts.total()), settings, len(split.train), split.learned)
+    settings = with_fitting_rate(settings.sized_for(tokens), settings, len(split.train), split.learned)
     return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned)
 
 
 def _starting_point(examples: list[TagExample], parent: Bundle | None, name: str) -> Preprocessor:
+    """Return the preprocessor of the --from model, or else one that knows no words or labels yet."""
     tokenizer = tokenizer_of(examples)
     if parent is None:
         return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(examples, name), [], [])
@@ -121,16 +126,19 @@ def _training_sentences(examples: list[TagExample], start: Preprocessor) -> list
     tokenizer = start.tokenizer
     annotated = [example for example in examples if isinstance(example.input, str)]
     as_run = to_sentences(annotated, scheme, tokenizer, to_learn=False)
-    if unreachable := sum(len(sentence.unreachable) for sentence in as_run):
+    unreachable = sum(len(sentence.unreachable) for sentence in as_run)
+    if unreachable:
         log.warning("%d entities begin or end inside a word, where `run` cannot. Check their offsets.", unreachable)
     sentences = to_sentences(examples, scheme, tokenizer, to_learn=True)
     return list(training_pieces(respell_labels(sentences, start.labels, scheme), scheme, tokenizer))
 
 
 def _check_labels(labels: list[str], scheme: Scheme, name: str) -> None:
-    if len(labels) < (2 if scheme.kind == "tokens" else 1):
+    least = 2 if scheme.kind == "tokens" else 1
+    most = MOST_PLAIN_LABELS if scheme.kind == "tokens" else MOST_SPAN_LABELS
+    if len(labels) < least:
         raise InputError(f"{name}: every token has the same tag, so there is nothing to learn. Check --tag-column.")
-    if len(labels) > (most := MOST_PLAIN_LABELS if scheme.kind == "tokens" else MOST_SPAN_LABELS):
+    if len(labels) > most:
         raise InputError(
             f"{name}: found {len(labels):,} labels, such as {labels[-1]!r}, but the limit is {most:,}. "
             "If those are not the tags, give --tag-column."
@@ -138,22 +146,29 @@ def _check_labels(labels: list[str], scheme: Scheme, name: str) -> None:
 
 
 class EntitySwapper:
-    """Sees the corpus as pieces: each entity, and each stretch between entities or sentence edges."""
+    """Augments a corpus by exchanging entities of the same label between sentences.
+
+    The corpus is held as segments: each entity, and each stretch between entities or sentence edges.
+    """
 
     def __init__(self, states: States, path: np.ndarray, lengths: np.ndarray) -> None:
-        firsts, ends, labels = states.decode(path)
-        edges = np.unique(np.concatenate([firsts, ends, starts_of(lengths), [len(path)]]))
+        entity_starts, entity_ends, labels = states.decode(path)
+        sentence_starts = starts_of(lengths)
+        edges = np.unique(np.concatenate([entity_starts, entity_ends, sentence_starts, [len(path)]]))
         self._starts = edges[:-1]
         self._lengths = np.diff(edges)
-        self._sentences = edges.searchsorted(starts_of(lengths))
-        are_long = (ends - firsts).sum() >= _LEAST_MEAN_LENGTH * len(firsts)
-        self._kinds = [edges.searchsorted(firsts[labels == label]) for label in np.unique(labels) if are_long]
+        self._first_segments = edges.searchsorted(sentence_starts)  # of each sentence
+        self._segments_by_label = []
+        entity_tokens = (entity_ends - entity_starts).sum()
+        if entity_tokens >= _LEAST_MEAN_LENGTH * len(labels):
+            for label in np.unique(labels):
+                self._segments_by_label.append(edges.searchsorted(entity_starts[labels == label]))
 
     def swap(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The corpus with entities exchanged: its tokens' rows, and its sentences' lengths."""
-        pieces = np.arange(len(self._starts))
-        for entities in self._kinds:
-            swapped = entities[random.random(len(entities)) < _SHARE]
-            pieces[swapped] = random.permutation(swapped)
-        lengths = self._lengths[pieces]
-        return ranges(self._starts[pieces], lengths), np.add.reduceat(lengths, self._sentences)
+        """Return the corpus with entities exchanged: its tokens' rows, and its sentences' lengths."""
+        segments = np.arange(len(self._starts))
+        for entities in self._segments_by_label:
+            swapped = entities[random.random(len(entities)) < _SWAPPED_SHARE]
+            segments[swapped] = random.permutation(swapped)
+        lengths = self._lengths[segments]
+        return ranges(self._starts[segments], lengths), np.add.reduceat(lengths, self._first_segments)

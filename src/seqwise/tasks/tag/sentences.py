@@ -21,6 +21,7 @@ from seqwise.tasks.tag.scheme import Scheme, Span, is_outside, prefixed_label
 LONGEST_PIECE = 256  # tokens; longer sentences are learned in pieces
 
 _LEAST_DEV_SPANS = 10
+_MOST_BARE_SPAN_LABELS = 5  # A few labels without prefixes may just be spans.
 _UNSPACED_WORD = re.compile(f"[{UNSPACED}].|.[{UNSPACED}]")
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class Sentence(NamedTuple):
 
 
 def scheme_of(examples: list[TagExample], name: str) -> Scheme:
+    """Return the scheme that the examples' tags follow."""
     tags = _tag_counts(examples)
     scheme = Scheme.of(tags)
     if scheme.kind == "tokens" and any(isinstance(example.input, str) for example in examples):
@@ -48,7 +50,7 @@ def check_scheme(examples: list[TagExample], scheme: Scheme, name: str) -> None:
     """Refuse tags of another kind than the model's, which would be learned or scored as nonsense."""
     tags = _tag_counts(examples)
     found = Scheme.of(tags).kind
-    if scheme.kind == "prefixes" and found == "tokens" and len(tags) > 5:  # A few bare labels may just be spans.
+    if scheme.kind == "prefixes" and found == "tokens" and len(tags) > _MOST_BARE_SPAN_LABELS:
         raise InputError(f"{name}: found plain labels, but the model tags spans, such as B-PER. Check --tag-column.")
     has_spans = any(map(prefixed_label, tags)) or (not tags and scheme.kind == "tokens")
     if scheme.kind != "prefixes" and found == "prefixes" and has_spans:
@@ -56,10 +58,12 @@ def check_scheme(examples: list[TagExample], scheme: Scheme, name: str) -> None:
 
 
 def _tag_counts(examples: list[TagExample]) -> Counter[str]:
-    return Counter(chain.from_iterable(example.target for example in examples if isinstance(example.input, list)))
+    tag_lists = [example.target for example in examples if isinstance(example.input, list)]
+    return Counter(chain.from_iterable(tag_lists))
 
 
 def tokenizer_of(examples: list[TagExample]) -> Tokenizer:
+    """Return a tokenizer that splits raw text as these examples' words were split."""
     sentences = [example.input for example in examples if isinstance(example.input, list)]
     tokenizer = Tokenizer.imitating(Counter(chain.from_iterable(sentences)))
     # Abbreviations are saved as they are spelled, so one that only a single sentence has is left out.
@@ -69,52 +73,80 @@ def tokenizer_of(examples: list[TagExample]) -> Tokenizer:
 
 
 def key_of(example: TagExample) -> str:
+    """Return what copies of a sentence have in common."""
     return "".join(example.input)
 
 
 def choose_dev_examples(train: list[TagExample], keys: Sequence[Hashable], scheme: Scheme) -> np.ndarray:
-    """Stratified by each example's rarest label. None, if they would hold too few spans to score."""
-    spans = [example.target if isinstance(example.input, str) else scheme.spans(example.target) for example in train]
-    counts = Counter(span.label for found in spans for span in found)
-    rarest = [min((span.label for span in found), key=counts.__getitem__, default="") for found in spans]
-    in_dev = choose_dev(keys, rarest, [example.group for example in train])
-    return in_dev & (sum(map(len, compress(spans, in_dev))) >= _LEAST_DEV_SPANS)
+    """Return which examples go to dev, stratified by their rarest labels. With too few spans to score, none goes."""
+    span_lists = [_spans_of(example, scheme) for example in train]
+    counts = Counter(span.label for spans in span_lists for span in spans)
+    rarest_labels = []
+    for spans in span_lists:
+        labels = [span.label for span in spans]
+        rarest_labels.append(min(labels, key=counts.__getitem__, default=""))
+    in_dev = choose_dev(keys, rarest_labels, [example.group for example in train])
+    dev_spans = sum(map(len, compress(span_lists, in_dev)))
+    return in_dev if dev_spans >= _LEAST_DEV_SPANS else np.zeros_like(in_dev)
+
+
+def _spans_of(example: TagExample, scheme: Scheme) -> list[Span]:
+    if isinstance(example.input, str):
+        return example.target
+    return scheme.spans(example.target)
 
 
 def to_sentences(
     examples: Sequence[TagExample], scheme: Scheme, tokenizer: Tokenizer, *, to_learn: bool
 ) -> list[Sentence]:
-    """To learn from raw text, tokens are also cut at the edges of spans. To be scored, they are cut as `run` does."""
-    return [
-        Sentence(example.input, scheme.spans(example.target))
-        if isinstance(example.input, list)
-        else _align(example, tokenizer, to_learn)
-        for example in examples
-    ]
+    """Return each example as words and spans of words.
+
+    To be scored, raw text is split as `run` splits it. To be learned, it is also split at the edges of its spans.
+    """
+    sentences = []
+    for example in examples:
+        if isinstance(example.input, str):
+            sentences.append(_align(example, tokenizer, cut_at_spans=to_learn))
+        else:
+            sentences.append(Sentence(example.input, scheme.spans(example.target)))
+    return sentences
 
 
 def _align(example: AnnotatedText, tokenizer: Tokenizer, cut_at_spans: bool) -> Sentence:
+    """Split a raw text into words, and turn its spans of characters into spans of words."""
     text = example.input
-    spans = example.target
-    edges = [0, *(edge for span in spans for edge in span[:2] if cut_at_spans), len(text)]
-    words = [word for start, end in pairwise(edges) for word in tokenizer.split(text[start:end])]
-    firsts, lasts = bounds_in(text, words)
-    starts = dict(zip(firsts.tolist(), count()))
-    ends = dict(zip(lasts.tolist(), count(1)))
-    return Sentence(
-        words,
-        [Span(starts[start], ends[end], label) for start, end, label in spans if start in starts and end in ends],
-        tuple(label for start, end, label in spans if start not in starts or end not in ends),
-    )
+    cuts = [0]
+    if cut_at_spans:
+        for span in example.target:
+            cuts += [span.start, span.end]
+    cuts.append(len(text))
+    words = [word for start, end in pairwise(cuts) for word in tokenizer.split(text[start:end])]
+    word_starts, word_ends = bounds_in(text, words)
+    token_start_at = dict(zip(word_starts.tolist(), count()))
+    token_end_at = dict(zip(word_ends.tolist(), count(1)))
+    spans = []
+    unreachable = []
+    for start, end, label in example.target:
+        if start in token_start_at and end in token_end_at:
+            spans.append(Span(token_start_at[start], token_end_at[end], label))
+        else:
+            unreachable.append(label)
+    return Sentence(words, spans, tuple(unreachable))
 
 
 def respell_labels(sentences: list[Sentence], known: Iterable[str], scheme: Scheme) -> list[Sentence]:
+    """Return the sentences with one spelling for each label of spans."""
     if scheme.kind == "tokens":  # Some part-of-speech sets tell `Ng` from `ng`.
         return sentences
-    changed = label_spellings(Counter(span.label for sentence in sentences for span in sentence.spans), known)
+    counts = Counter(span.label for sentence in sentences for span in sentence.spans)
+    changed = label_spellings(counts, known)
     if not changed:
         return sentences
-    return [s._replace(spans=[x._replace(label=changed.get(x.label, x.label)) for x in s.spans]) for s in sentences]
+    respelled = []
+    for sentence in sentences:
+        spans = [span._replace(label=changed.get(span.label, span.label)) for span in sentence.spans]
+        respelled.append(sentence._replace(spans=spans))
+    return respelled
 
 
 def training_pieces(sentences: Iterable[Sentence], scheme: Scheme, tokenizer: Tokenizer) -> Iterator[Sentence]:
@@ -135,12 +167,16 @@ def _by_character(sentence: Sentence, scheme: Scheme, tokenizer: Tokenizer) -> S
 
 
 def _cut(sentence: Sentence) -> Iterator[Sentence]:
+    """Yield pieces of about LONGEST_PIECE words, never cut inside a span."""
     words, spans, _ = sentence
-    start = first = 0
+    start = 0
+    first_span = 0
     while start < len(words):
         end = start + LONGEST_PIECE
-        last = bisect_left(spans, end, key=lambda span: span.start)
-        end = max(end, spans[last - 1].end if last else 0)  # never inside a span
-        yield Sentence(words[start:end], [Span(a - start, b - start, label) for a, b, label in spans[first:last]])
+        end_span = bisect_left(spans, end, key=lambda span: span.start)
+        if end_span > 0:
+            end = max(end, spans[end_span - 1].end)
+        shifted = [Span(span.start - start, span.end - start, span.label) for span in spans[first_span:end_span]]
+        yield Sentence(words[start:end], shifted)
         start = end
-        first = last
+        first_span = end_span

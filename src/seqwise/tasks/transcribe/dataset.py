@@ -29,6 +29,13 @@ from seqwise.training.trainer import fingerprint
 LONGEST_CLIP = 120  # seconds, to learn from
 
 _MOST_DEV = 300
+_USEFUL_SECONDS = 300
+_SPECIAL_TOKENS = 2  # the end, and the unknown token
+_STRIDES = (4, 3, 2)
+_FITTING_SHARE = 0.98  # of the clips, which must have a step for each symbol
+# Prediction cuts sound into segments, which may be this much longer than any clip in training.
+_SEGMENT_MARGIN = 1.5
+_SEGMENT_FRAMES = (200, 3000)  # at least and at most
 _ATTENTION_CTC_SHARE = 0.4  # of the loss
 
 log = logging.getLogger(__name__)
@@ -43,27 +50,31 @@ def prepare(
     train = split.train
     dev = split.dev
     start = ReversibleTokenizer.from_dict(parent.preprocessor, parent.weights["subwords"]) if parent else None
-    tokenizer, targets = fit_tokenizer([clip.target for clip in train], [clip.place for clip in train], settings, start)
-    heard = spectrograms(
-        [clip.input for clip in (*train, *dev)], LONGEST_CLIP, settings.threads, settings.minutes, clock
-    )
-    starts = starts_of(heard.lengths)
-    lengths = heard.lengths[: len(train)]
-    needed = np.array([max(frames_needed(ids[:-1]), 1) for ids in targets.split()])
-    _check_audible(train, heard)
+    texts = [clip.target for clip in train]
+    tokenizer, targets = fit_tokenizer(texts, [clip.place for clip in train], settings, start)
+
+    sounds = [clip.input for clip in (*train, *dev)]
+    mels = spectrograms(sounds, LONGEST_CLIP, settings.threads, settings.minutes, clock)
+    starts = starts_of(mels.lengths)
+    lengths = mels.lengths[: len(train)]
+    transcripts = [ids[:-1] for ids in targets.split()]  # without their end tokens
+    needed = np.array([max(frames_needed(ids), 1) for ids in transcripts])  # CTC's steps
+    _check_audible(train, mels)
     stride = _stride(train, lengths, needed, settings.stride)
     seconds = lengths.sum() / FRAMES_A_SECOND
     sized = replace(settings, stride=stride).sized_for_speech(seconds, len(targets.values))
     settings = with_fitting_rate(sized, settings, len(train), split.learned)
-    symbols = len(tokenizer.vocabulary) - 2
+    symbols = len(tokenizer.vocabulary) - _SPECIAL_TOKENS
     log.info("Learning %s clips, %.1f minutes of speech, with %d symbols.", f"{len(train):,}", seconds / 60, symbols)
     announce_dev(len(dev), "clips", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(seconds, 300, "seconds of speech")
-    longest = max(int(np.clip(1.5 * lengths.max(), 200, 3000)), parent.preprocessor["longest"] if parent else 0)
+        warn_if_little(seconds, _USEFUL_SECONDS, "seconds of speech")
+    longest = int(np.clip(_SEGMENT_MARGIN * lengths.max(), *_SEGMENT_FRAMES))
+    if parent:
+        longest = max(longest, parent.preprocessor["longest"])
 
     def sources(chosen: np.ndarray, random: np.random.Generator) -> Ragged:
-        clips = augment(heard.take(chosen, starts), random, shortest=stride * needed[chosen])
+        clips = augment(mels.take(chosen, starts), random, shortest=stride * needed[chosen])
         return windows(spec_augment(normalize_gain(clips), random), WIDTH, stride)
 
     def finish(weights: dict[str, np.ndarray], graphs: dict[str, Graph]) -> Bundle:
@@ -71,9 +82,8 @@ def prepare(
         weights = weights | {"subwords": subwords} | split.learned.arrays()
         bundle = Bundle("transcribe", settings.to_dict(), facts | {"longest": longest}, weights, graphs)
         if dev:
-            bundle.scores = _scores(
-                bundle, dev, heard.take(np.arange(len(train), len(starts)), starts), settings.threads
-            )
+            dev_mels = mels.take(np.arange(len(train), len(starts)), starts)
+            bundle.scores = _scores(bundle, dev, dev_mels, settings.threads)
         return bundle
 
     return Seq2SeqDataset(
@@ -83,7 +93,7 @@ def prepare(
         targets=targets,
         target_counts=np.ones(len(train), int),
         vocabulary=len(tokenizer.vocabulary),
-        fingerprint=fingerprint(heard.values, *targets, str([clip.target for clip in dev])),
+        fingerprint=fingerprint(mels.values, *targets, str([clip.target for clip in dev])),
         dev_size=len(dev),
         finish=finish,
         inherited=parent.weights if parent else {},
@@ -116,32 +126,34 @@ def _choose(clips: list[TranscribeExample], keys: list[Hashable]) -> np.ndarray:
     return choose_dev(keys, groups=[clip.group for clip in clips], most=_MOST_DEV)
 
 
-def _check_audible(clips: list[TranscribeExample], heard: Ragged) -> None:
-    raise_faults(
-        [
-            f"{clip.place}: the clip is silent, but its transcript is {clip.target[:60]!r}. Mend or remove the row."
-            for clip, frames in zip(clips, heard.split(), strict=False)
-            if clip.target and frames.max(initial=-np.inf) < SILENCE
-        ]
-    )
+def _check_audible(clips: list[TranscribeExample], mels: Ragged) -> None:
+    faults = []
+    for clip, frames in zip(clips, mels.split(), strict=False):  # The dev split's frames follow these clips'.
+        if clip.target and frames.max(initial=-np.inf) < SILENCE:
+            faults.append(
+                f"{clip.place}: the clip is silent, but its transcript is {clip.target[:60]!r}. Mend or remove the row."
+            )
+    raise_faults(faults)
 
 
-def _scores(bundle: Bundle, clips: list[TranscribeExample], heard: Ragged, threads: int | None) -> dict[str, float]:
+def _scores(bundle: Bundle, clips: list[TranscribeExample], mels: Ragged, threads: int | None) -> dict[str, float]:
     recogniser = Recogniser(bundle, threads)
     options = DecodeOptions.checked(None, None, 0, has_decoder=bool(recogniser.decoder))
-    outputs = recogniser.transcribe(([frames] for frames in heard.split()), options)
+    outputs = recogniser.transcribe(([frames] for frames in mels.split()), options)
     rates = error_rates([clip.target for clip in clips], [output.text for output in outputs])
     return {name: rates[name] for name in ("wer", "cer")}
 
 
 def _stride(clips: list[TranscribeExample], frames: np.ndarray, needed: np.ndarray, given: int | None) -> int:
-    """The largest at which nearly all clips have a step for each symbol. The few others are learned slowed down."""
-    raise_faults(
-        [
-            f"{clip.place}: the clip lasts {count / FRAMES_A_SECOND:.2f} s, which is too short for "
-            f"{clip.target[:60]!r}. Mend the transcript, or remove the row."
-            for clip, count, steps in zip(clips, frames.tolist(), needed.tolist(), strict=True)
-            if count < 2 * steps
-        ]
-    )
-    return given or next(stride for stride in (4, 3, 2) if np.mean(frames >= stride * needed) > 0.98)
+    """Return the largest stride that leaves nearly all clips a step for each symbol. The rest are slowed down."""
+    faults = []
+    for clip, count, steps in zip(clips, frames.tolist(), needed.tolist(), strict=True):
+        if count < min(_STRIDES) * steps:
+            faults.append(
+                f"{clip.place}: the clip lasts {count / FRAMES_A_SECOND:.2f} s, which is too short for "
+                f"{clip.target[:60]!r}. Mend the transcript, or remove the row."
+            )
+    raise_faults(faults)
+    if given:
+        return given
+    return next(stride for stride in _STRIDES if np.mean(frames >= stride * needed) > _FITTING_SHARE)

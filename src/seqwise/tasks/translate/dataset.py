@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Hashable
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -15,6 +14,7 @@ from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, trai
 from seqwise.decoding.beam import Search
 from seqwise.decoding.generator import Generator, LengthLimit
 from seqwise.errors import InputError
+from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 from seqwise.features.text.truecasing import Truecaser
 from seqwise.features.text.vectors import initial_embeddings
 from seqwise.io.sources import name_of
@@ -28,6 +28,8 @@ from seqwise.training.trainer import fingerprint
 
 MOST_DEV = 1000  # set aside, since each validation translates them all
 
+_USEFUL_PAIRS = 2000
+
 log = logging.getLogger(__name__)
 
 
@@ -39,19 +41,17 @@ def prepare(
     split = _split(reader, data, dev_data, parent)
     train = split.train
     dev = split.dev
-    preprocessor, sources, targets = _encoded(train, start, reader)
+    preprocessor, sources, targets = _fit_and_encode(train, start, reader)
     source_tokenizer = preprocessor.source
     target_tokenizer = preprocessor.target
     sized = settings.sized_for(len(targets.values), len(target_tokenizer.vocabulary))
     settings = with_fitting_rate(sized, settings, len(train), split.learned)
-    described = (
-        f"{len(tokenizer.vocabulary):,} tokens of the unit `{tokenizer.unit}`"
-        for tokenizer in (source_tokenizer, target_tokenizer)
+    log.info(
+        "Learning %s pairs, from %s to %s.", f"{len(train):,}", _describe(source_tokenizer), _describe(target_tokenizer)
     )
-    log.info("Learning %s pairs, from %s to %s.", f"{len(train):,}", *described)
     announce_dev(len(dev), "pairs", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(len(train), 2000, "pairs")
+        warn_if_little(len(train), _USEFUL_PAIRS, "pairs")
     dev_texts = [preprocessor.truecaser(pair.input) for pair in dev]
     dev_sources = preprocessor.encode(source_tokenizer.split(dev_texts), [pair.place for pair in dev])
 
@@ -59,9 +59,8 @@ def prepare(
         facts, arrays = preprocessor.to_dict()
         bundle = Bundle("translate", settings.to_dict(), facts, weights | arrays | split.learned.arrays(), graphs)
         if dev:
-            outputs = Generator(bundle, target_tokenizer, preprocessor.length_limit, settings.threads).write(
-                dev_sources, Search()
-            )
+            generator = Generator(bundle, target_tokenizer, preprocessor.length_limit, settings.threads)
+            outputs = generator.write(dev_sources, Search())
             bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
         return bundle
 
@@ -71,6 +70,8 @@ def prepare(
         source_table, target_table = initial_embeddings(settings.vectors, words, settings.sizes().hidden, settings.seed)
         inherited = {"encoder.table": source_table, "decoder.tokens.weight": target_table}
     starts = starts_of(sources.lengths)
+    dev_pairs = [(pair.input, pair.target) for pair in dev]
+    facts, _ = preprocessor.to_dict()
     dataset = Seq2SeqDataset(
         settings=settings,
         sources=lambda chosen, _: sources.take(chosen, starts),
@@ -78,7 +79,7 @@ def prepare(
         targets=targets,
         target_counts=np.ones(len(train), int),
         vocabulary=len(target_tokenizer.vocabulary),
-        fingerprint=fingerprint(*sources, *targets, str([pair[:2] for pair in dev]), str(preprocessor.to_dict()[0])),
+        fingerprint=fingerprint(*sources, *targets, str(dev_pairs), str(facts)),
         dev_size=len(dev),
         finish=finish,
         inherited=inherited,
@@ -86,43 +87,39 @@ def prepare(
     return dataset, preprocessor
 
 
-def _encoded(
+def _fit_and_encode(
     train: list[TranslateExample], start: Preprocessor | None, reader: PairReader
 ) -> tuple[Preprocessor, Ragged, Ragged]:
-    """The two sides learn their units side by side. A model that goes on from `start` keeps all its reach."""
+    """Fit the preprocessor, and encode both sides. A model that goes on from `start` keeps its length limits."""
     settings = reader.settings
     places = [pair.place for pair in train]
-    texts = [pair.input for pair in train]
-    truecaser = Truecaser.fit(texts)
+    source_texts = [pair.input for pair in train]
+    target_texts = [pair.target for pair in train]
+    truecaser = Truecaser.fit(source_texts)
     if start:
         truecaser = truecaser.joined(start.truecaser)
-    prefers_words = settings.vectors is not None  # Letters have no vectors.
-    sides = [
-        partial(fit_tokenizer, texts, places, settings, start.source if start else None, prefers_words),
-        partial(
-            fit_tokenizer,
-            [pair.target for pair in train],
-            places,
-            settings,
-            start.target if start else None,
-            prefers_words,
-        ),
-    ]
-    (source_tokenizer, sources), (target_tokenizer, targets) = map_batches(
-        lambda learn: learn(), sides, settings.threads
-    )
+
+    def fit_side(side: tuple[list[str], ReversibleTokenizer | None]) -> tuple[ReversibleTokenizer, Ragged]:
+        texts, earlier = side
+        prefers_words = settings.vectors is not None  # Letters have no vectors.
+        return fit_tokenizer(texts, places, settings, earlier, prefers_words)
+
+    sides = [(source_texts, start.source if start else None), (target_texts, start.target if start else None)]
+    (source_tokenizer, sources), (target_tokenizer, targets) = map_batches(fit_side, sides, settings.threads)
+
     length_limit = LengthLimit.covering(sources.lengths, targets.lengths)
     longest = int(sources.lengths.max())
     if start:
-        length_limit = LengthLimit(
-            max(start.length_limit.ratio, length_limit.ratio), max(start.length_limit.extra, length_limit.extra)
-        )
+        ratio = max(start.length_limit.ratio, length_limit.ratio)
+        extra = max(start.length_limit.extra, length_limit.extra)
+        length_limit = LengthLimit(ratio, extra)
         longest = max(start.longest_source, longest)
-    return (
-        Preprocessor(source_tokenizer, target_tokenizer, length_limit, longest, reader.columns, truecaser),
-        sources,
-        targets,
-    )
+    preprocessor = Preprocessor(source_tokenizer, target_tokenizer, length_limit, longest, reader.columns, truecaser)
+    return preprocessor, sources, targets
+
+
+def _describe(tokenizer: ReversibleTokenizer) -> str:
+    return f"{len(tokenizer.vocabulary):,} tokens of the unit `{tokenizer.unit}`"
 
 
 def _split(

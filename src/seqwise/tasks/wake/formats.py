@@ -30,14 +30,14 @@ class Sound(NamedTuple):
 WakeExample = Example[Sound, str | None]  # The target is what a table says is spoken, if it does.
 
 
-class Material(NamedTuple):
+class WakeClips(NamedTuple):
     recordings: list[WakeExample]
     dev: list[WakeExample]
     background: list[WakeExample]
     learned: Learned
 
 
-def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None) -> Material:
+def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None) -> WakeClips:
     given = settings.background or []
     if not (data or settings.phrase is not None or parent):
         raise InputError("Give recordings of the phrase, or its spelling with --phrase.")
@@ -58,18 +58,15 @@ def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings
         learned = split.learned
     if background and all(clip.split != "train" for clip in background):
         raise InputError(f"{name_of(given)}: all of --background is marked `dev` or `test`. Mark some as `train`.")
-    is_stray_word = (
-        bool(data) and is_path(data[0]) and re.fullmatch(r"\w+", str(data[0])) and not Path(data[0]).exists()
-    )
-    if settings.phrase and is_stray_word:
+    if settings.phrase and data and _is_stray_word(data[0]):
         raise InputError(f"{data[0]}: No such file. If it is part of --phrase, put the phrase in quotation marks.")
     background = [clip for clip in background if clip.split != "test"]
     check_files((clip.input.audio, clip.place) for clip in (*recordings, *dev, *background))
-    return Material(recordings, dev, background, learned)
+    return WakeClips(recordings, dev, background, learned)
 
 
 def read_background(data: list[Any], settings: WakeSettings) -> list[WakeExample]:
-    """These tables come from elsewhere, so they need not have the columns that flags name."""
+    """Return the background sounds. Their tables come from elsewhere, so need not have the columns that flags name."""
     return _clips(data, WakeSettings(encoding=settings.encoding).remembering(vars(settings)), "Background")
 
 
@@ -87,7 +84,7 @@ def read_recordings(data: list[Any], settings: WakeSettings) -> list[WakeExample
 
 
 def check_apart(recordings: list[WakeExample], background: list[WakeExample]) -> None:
-    """Sound on the wrong side would teach the opposite of what is wanted."""
+    """Refuse a file that is on both sides, where it would teach the opposite of what is wanted."""
     said = {Path(clip.input.audio).resolve() for clip in recordings if is_path(clip.input.audio)}
     for clip in background:
         if is_path(clip.input.audio) and Path(clip.input.audio).resolve() in said:
@@ -96,12 +93,17 @@ def check_apart(recordings: list[WakeExample], background: list[WakeExample]) ->
             )
 
 
+def _is_stray_word(item: Any) -> bool:
+    """Return whether it is a plain word that names no file, as the second of an unquoted phrase is."""
+    return is_path(item) and re.fullmatch(r"\w+", str(item)) is not None and not Path(item).exists()
+
+
 def _key(clip: WakeExample) -> Hashable:
     return identity_of(clip.input.audio)
 
 
 def _choose(clips: list[WakeExample], keys: list[Hashable]) -> np.ndarray:
-    """The dev split. There is none until there are hundreds, since each is worth more to learn from."""
+    """Return the dev split. There is none under hundreds of recordings, since each is worth more to learn from."""
     return choose_dev(keys, groups=[clip.group for clip in clips])
 
 
