@@ -30,7 +30,7 @@ def test_captions_of_one_picture_stay_together(tmp_path):
     split = split_pictures([tmp_path / "t.csv"], None, CaptionSettings(), None)
     train, dev = split.train, split.dev
     assert (len(train), len(dev)) == (288, 32)
-    assert all(len(one.captions) == 3 for one in train + dev)
+    assert all(len(one.target) == 3 for one in train + dev)
 
 
 def test_a_folder_is_captioned_file_by_file(toy_model, cli, tmp_path):

@@ -63,7 +63,7 @@ def read_columns(lines: list[str], path: Source, settings: TagSettings, with_gro
         _given(settings.tag_column, "--tag-column", names, width, path),
         span_column,
         _named(names, _TAG_NAMES),
-        max(free, default=width - 1),
+        free[-1] if len(free) > 1 else width - 1,  # Beside only the words, a `speaker` is the tag.
     )
     word = _first(
         _given(settings.word_column, "--word-column", names, width, path),
