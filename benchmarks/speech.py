@@ -81,7 +81,7 @@ def search(options):
             seqwise.load(options.work / f"{name}.seqwise")._recogniser,
         )
         segments = [Segment(0, spectrogram(folder / row[0], 60)) for row in rows_of(folder / "test.tsv")[:30]]
-        clips = [np.maximum(own, -1e4) for own in recogniser._scores(segments)[1]]
+        clips = [np.maximum(own, -1e4) for own in recogniser.encode(segments)[1]]
         # With a threshold of 16 it prunes as Seqwise does, and it sums over paths as well.
         settings = flashlight.LexiconFreeDecoderOptions(
             100, clips[0].shape[1], 16, 0, 0, True, flashlight.CriterionType.CTC

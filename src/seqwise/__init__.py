@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from seqwise.core.results import Result
     from seqwise.core.settings import Settings
     from seqwise.core.signatures import ReportFunction
+    from seqwise.data.examples import Example
     from seqwise.decoding.generator import Alternative, Attention, Output
     from seqwise.decoding.sampling import Sampling
     from seqwise.exporting.folder import export
@@ -73,6 +74,7 @@ _MODULES = {
     "Embedding": "tasks.embed.model",
     "Entity": "tasks.tag.model",
     "Evidence": "tasks.classify.predictor",
+    "Example": "data.examples",
     "LanguageModel": "tasks.lm.model",
     "Likelihood": "tasks.lm.model",
     "Listener": "tasks.wake.listener",
@@ -121,6 +123,7 @@ __all__ = [
     "Embedding",
     "Entity",
     "Evidence",
+    "Example",
     "InputError",
     "LanguageModel",
     "Likelihood",

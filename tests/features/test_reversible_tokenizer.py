@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 
 LINES = ['He said: "It isn\'t (yet) well-known, 3.5 times!"', "他说：“你好，世界。”", "a  b\t▁c 𠮷"]
-SUBWORDS = ReversibleTokenizer.learned("subword", LINES * 5, 120, 1)
+SUBWORDS = ReversibleTokenizer.fit("subword", LINES * 5, 120, 1)
 
 
 def round_trip(tokenizer, line):
@@ -27,6 +27,6 @@ def test_a_word_is_the_same_token_beside_any_punctuation():
 
 
 def test_tokenised_text_is_split_at_spaces_only():
-    assert ReversibleTokenizer.learned("word", ["mr. <unk> is n't N years old"], 0, 1).split(["<unk> u.s."]) == [
+    assert ReversibleTokenizer.fit("word", ["mr. <unk> is n't N years old"], 0, 1).split(["<unk> u.s."]) == [
         ["<unk>", "u.s."]
     ]

@@ -38,7 +38,7 @@ def test_default_habits(text, tokens):
     ],
 )
 def test_habits_follow_the_training_data(corpus, tokens):
-    assert split(Tokenizer.imitating(Counter(corpus.split())), "Mr. Wu's long-lost dog.") == tokens
+    assert split(Tokenizer.fit(Counter(corpus.split())), "Mr. Wu's long-lost dog.") == tokens
 
 
 @given(st.text() | st.text("an't's.-&@#,1 好’\u00a0"), st.booleans(), st.booleans())

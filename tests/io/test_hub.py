@@ -11,7 +11,7 @@ from huggingface_hub import constants
 from seqwise import InputError
 from seqwise.features import video
 from seqwise.io import hub
-from seqwise.tasks.caption.settings import USUAL_ENCODER
+from seqwise.tasks.caption.settings import DEFAULT_ENCODER
 from seqwise.tasks.wake.voices import fetch_voice
 
 NEWEST = "a" * 40
@@ -56,7 +56,7 @@ def requests(tmp_path, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("repository", ["someone/network", USUAL_ENCODER, video.USUAL_ENCODER])
+@pytest.mark.parametrize("repository", ["someone/network", DEFAULT_ENCODER, video.DEFAULT_ENCODER])
 def test_a_model_is_fetched_once_and_the_defaults_are_pinned(repository, requests):
     folder = hub.fetch(repository, "a.json", "deep/b.bin", remedy="")
     assert (folder / "deep/b.bin").read_text() == "deep/b.bin"

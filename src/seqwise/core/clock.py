@@ -41,7 +41,7 @@ class Clock:
             self.set(before)
 
 
-def preparing(parts: Sequence[Part], doing: str, minutes: float | None, clock: Clock) -> Iterator[Part]:
+def with_time_estimate(parts: Sequence[Part], doing: str, minutes: float | None, clock: Clock) -> Iterator[Part]:
     """Yield the equal parts of some slow preparation. Early on, say how long it will take, or that it cannot fit."""
     start = clock()
     has_estimated = False

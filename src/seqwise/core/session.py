@@ -26,7 +26,7 @@ _recorders: list[dict[str, Call]] = []
 
 
 @contextlib.contextmanager
-def watching() -> Iterator[dict[str, Call]]:
+def recording_calls() -> Iterator[dict[str, Call]]:
     """Record the last call of each graph, by its name, while the context is open."""
     calls: dict[str, Call] = {}
     _recorders.append(calls)

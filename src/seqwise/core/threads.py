@@ -21,7 +21,7 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def threads_together(threads: int | None) -> int:
+def threads_per_job(threads: int | None) -> int:
     """Return how many threads to put on one small job."""
     return min(threads or available_cores(), _MAX_THREADS_PER_JOB)
 

@@ -18,7 +18,7 @@ _LEAST_PROBABILITY = np.float32(1e-30)
 _MAX_LOG_FACTOR = 60  # of a language model, for one symbol
 
 
-class Reading(NamedTuple):
+class Alignment(NamedTuple):
     """A text, aligned to the frames."""
 
     ids: list[int]
@@ -43,13 +43,13 @@ def frames_needed(ids: np.ndarray) -> int:
     return len(ids) + repeats
 
 
-def greedy(scores: np.ndarray) -> Reading:
+def greedy(scores: np.ndarray) -> Alignment:
     """Decode log probabilities (T, C) by taking the likeliest symbol of each frame."""
     path = scores.argmax(1)
     return _merge_frames(path, path, float(scores[np.arange(len(path)), path].sum()))
 
 
-def aligned(scores: np.ndarray, ids: list[int]) -> Reading:
+def aligned(scores: np.ndarray, ids: list[int]) -> Alignment:
     """Find when these symbols were most likely said. The score is minus infinity if the frames cannot hold them."""
     from seqwise.kernels.prefix_search import align
 
@@ -58,7 +58,7 @@ def aligned(scores: np.ndarray, ids: list[int]) -> Reading:
     total = align(scores, states, np.full((len(scores), len(states)), -np.inf), path)
     if total == -np.inf:
         edges = np.linspace(0, len(scores), len(ids) + 1).astype(int).tolist()
-        return Reading(ids, edges[:-1], edges[1:], total)
+        return Alignment(ids, edges[:-1], edges[1:], total)
     return _merge_frames(path, states[path], total)
 
 
@@ -112,8 +112,8 @@ def _with_blanks(ids: list[int]) -> np.ndarray:
     return states
 
 
-def _merge_frames(path: np.ndarray, symbols: np.ndarray, score: float) -> Reading:
+def _merge_frames(path: np.ndarray, symbols: np.ndarray, score: float) -> Alignment:
     starts = np.flatnonzero(np.diff(path, prepend=-1))
     ends = np.append(starts[1:], len(path))
     is_said = symbols[starts] != BLANK
-    return Reading(symbols[starts][is_said].tolist(), starts[is_said].tolist(), ends[is_said].tolist(), score)
+    return Alignment(symbols[starts][is_said].tolist(), starts[is_said].tolist(), ends[is_said].tolist(), score)

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.results import Result, optional
-from seqwise.core.threads import map_batches, threads_together
+from seqwise.core.threads import map_batches, threads_per_job
 from seqwise.data.batches import Ragged, sorted_batches, starts_of
 from seqwise.decoding.attention_decoder import DecoderGraphs, DecoderState
 from seqwise.decoding.beam import Hypothesis, Search, beam_search
@@ -87,9 +87,9 @@ class Generator:
         self.length_limit = length_limit
         self.threads = threads
         self._single_threaded = DecoderGraphs(bundle)
-        self._multi_threaded = DecoderGraphs(bundle, threads_together(threads))
+        self._multi_threaded = DecoderGraphs(bundle, threads_per_job(threads))
 
-    def write(self, sources: Ragged, search: Search) -> list[Output]:
+    def generate(self, sources: Ragged, search: Search) -> list[Output]:
         """Return the best output for each source, by beam search. An empty source gives an empty output."""
 
         def work(graphs: DecoderGraphs, state: DecoderState, batch: np.ndarray) -> list[Output]:

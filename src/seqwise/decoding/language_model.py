@@ -1,4 +1,4 @@
-"""Run a language model's graphs: score score_batch sequences, or take one step at a time."""
+"""Run a language model's graphs: score whole sequences, or take one step at a time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.session import Session, zero_state
-from seqwise.core.threads import Job, run_all, threads_together
+from seqwise.core.threads import Job, run_all, threads_per_job
 from seqwise.data.batches import Ragged, ranges, sorted_batches, starts_of
 from seqwise.features.text.vocabulary import END
 
@@ -20,7 +20,7 @@ _LEAST_BLOCK = 16  # tokens scored at once
 _BATCH_SIZE = 128  # sequences
 
 
-def tempered(bundle: Bundle, sample: Ragged, threads: int | None) -> Bundle:
+def temperature_scaled(bundle: Bundle, sample: Ragged, threads: int | None) -> Bundle:
     """Return the model with its temperature fitted to a held-out `sample`. Many epochs make a model too sure."""
 
     def scaled(factor: float) -> Bundle:
@@ -43,7 +43,7 @@ class LanguageGraphs:
         self.bundle = bundle
         self.threads = threads
         self._session = cache(partial(Session, bundle))
-        self._shared_threads = threads_together(threads)
+        self._shared_threads = threads_per_job(threads)
 
     def start(self, count: int, opening: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the first inputs and state of `count` sequences that go on from `opening`."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from seqwise.core.session import Call, watching
+from seqwise.core.session import Call, recording_calls
 from seqwise.errors import TrainingError
 from seqwise.io.audio.reading import RATE
 
@@ -23,7 +23,7 @@ def record_calls(model: Any) -> dict[str, Call]:
         return {"look_up": Call([ids], [model.matrix[ids]])}
     logging.disable(logging.WARNING)  # The model will not know these words.
     try:
-        with tempfile.TemporaryDirectory() as scratch, watching() as calls:
+        with tempfile.TemporaryDirectory() as scratch, recording_calls() as calls:
             model.predict(_made_up_inputs(model, Path(scratch)))
             if hasattr(model, "sample"):
                 model.sample(2, length=3, seed=0)

@@ -46,7 +46,7 @@ def is_dna(texts: Sequence[str]) -> bool:
 class DnaFeaturizer(Featurizer):
     unit = "bases"
     has_parts = True
-    passage = _LONGEST_ALIGNED
+    passage_length = _LONGEST_ALIGNED
 
     both_strands: bool = False
     aligned: int = 0  # If all training sequences have one length, this is it, and a base's position may count.
@@ -58,7 +58,7 @@ class DnaFeaturizer(Featurizer):
             return cls(both_strands)
         return cls(both_strands, aligned=length)
 
-    def checked(self, item: Any, place: str) -> str:
+    def check(self, item: Any, place: str) -> str:
         sequence = check_text(item, place)
         if stray := _NOT_A_BASE.search(sequence):
             remedy = "Give FASTA as a file" if stray[0] == ">" else "Mend the sequence, or train with --kind text"

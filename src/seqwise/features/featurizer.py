@@ -22,7 +22,9 @@ class Featurizer(ABC):
 
     unit: ClassVar[str]  # what an input is made of
     has_parts: ClassVar[bool] = False  # Inputs are text, whose parts an explanation can point to.
-    passage: ClassVar[int] = 64  # A longer input is explained in passages, so that the cost is linear in its length.
+    passage_length: ClassVar[int] = (
+        64  # A longer input is explained in passages, so that the cost is linear in its length.
+    )
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
@@ -40,7 +42,7 @@ class Featurizer(ABC):
         bundle.weights = bundle.weights | self.arrays()
 
     @abstractmethod
-    def checked(self, item: Any, place: str) -> Any:
+    def check(self, item: Any, place: str) -> Any:
         """Return an input in the form that `encode` takes, or raise an error that names its place."""
 
     @abstractmethod

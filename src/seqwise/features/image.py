@@ -9,7 +9,7 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.session import Session
-from seqwise.core.threads import map_batches, threads_together
+from seqwise.core.threads import map_batches, threads_per_job
 from seqwise.data.batches import Ragged
 from seqwise.io.image import read_image
 
@@ -29,7 +29,7 @@ class ImageEncoder:
         self._opening = threading.Lock()
 
     @classmethod
-    def from_dict(cls, bundle: Bundle) -> Self:
+    def from_bundle(cls, bundle: Bundle) -> Self:
         return cls(bundle.graphs[_GRAPH], bundle.weights)
 
     def __call__(self, pixels: np.ndarray, threads: int = 1) -> np.ndarray:
@@ -48,7 +48,7 @@ class ImageEncoder:
 
 def regions_of(images: Sequence[Any], encoder: ImageEncoder, threads: int | None) -> np.ndarray:
     """Return the features (B, regions, C) of the pictures."""
-    threads_per_batch = threads_together(threads) if len(images) <= _BATCH else 1
+    threads_per_batch = threads_per_job(threads) if len(images) <= _BATCH else 1
 
     def encode(batch: Sequence[Any]) -> np.ndarray:
         pixels = np.stack([read_image(image, SIZE) for image in batch])

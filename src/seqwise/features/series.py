@@ -102,7 +102,7 @@ class SeriesFeaturizer(Featurizer):
             return {}
         return {_ARRAY_PREFIX + name: array for name, array in self.convolutions._asdict().items()}
 
-    def checked(self, item: Any, place: str) -> np.ndarray:
+    def check(self, item: Any, place: str) -> np.ndarray:
         values = as_series(item, place)
         channels = len(self.means)
         if len(values) and values.shape[1] != channels:

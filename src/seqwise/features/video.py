@@ -15,7 +15,7 @@ from seqwise.features.featurizer import Featurizer, check_path
 from seqwise.features.image import ImageEncoder
 from seqwise.io.video import read_frames
 
-USUAL_ENCODER = "timm/resnet18.a1_in1k"
+DEFAULT_ENCODER = "timm/resnet18.a1_in1k"
 SIZE = 160  # pixels on a side
 RATE = 8.0  # frames a second
 
@@ -36,7 +36,7 @@ class VideoFeaturizer(Featurizer):
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
-        return cls(ImageEncoder.from_dict(bundle), threads)
+        return cls(ImageEncoder.from_bundle(bundle), threads)
 
     def to_dict(self) -> dict[str, Any]:
         return {}
@@ -45,7 +45,7 @@ class VideoFeaturizer(Featurizer):
         bundle.weights = bundle.weights | self.encoder.weights
         bundle.graphs = bundle.graphs | self.encoder.graphs
 
-    def checked(self, item: Any, place: str) -> Path | str:
+    def check(self, item: Any, place: str) -> Path | str:
         return check_path(item, place, "videos")
 
     def encode(self, items: Sequence[Path | str]) -> Ragged:

@@ -20,7 +20,7 @@ def _interpolate(frames: np.ndarray, time: float, band: float) -> float:
 
 
 @kernel
-def restage(
+def augment_spectrograms(
     power: np.ndarray, spans: np.ndarray, source_bands: np.ndarray, rooms: np.ndarray, out: np.ndarray, tail: np.ndarray
 ) -> None:
     """Add each clip to `out`.

@@ -18,7 +18,7 @@ class Stacker(NamedTuple):
     network_trend: float = 0.0
     ngram_trend: float = 0.0
 
-    def fitted(self, member_logits: np.ndarray, targets: np.ndarray, labels: Labels, l2: float = 10) -> "Stacker":
+    def fit(self, member_logits: np.ndarray, targets: np.ndarray, labels: Labels, l2: float = 10) -> "Stacker":
         """Return weights fitted to these examples, with an `l2` penalty on their distance from the present ones."""
         if labels.several:
             member_logits = _yes_or_no(member_logits)

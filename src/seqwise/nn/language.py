@@ -33,7 +33,7 @@ class LanguageNetwork(nn.Module):
         )
         self.projection = Dense(sizes.hidden, tokens.size)
 
-    def expect(self, x: Tensor, lengths: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    def predict_embeddings(self, x: Tensor, lengths: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From each token's embedding (N, E), predict the next one's (N, E). Return the final state too."""
         x = drop_rows(_INPUT_SCALE * x, self.token_dropout, self.training)
         x = dropout(x, self.dropout, self.training)
@@ -43,7 +43,7 @@ class LanguageNetwork(nn.Module):
 
     def read(self, ids: Tensor, lengths: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From each token's id (N,), predict the next one's embedding (N, E). Return the final state too."""
-        return self.expect(self.tokens(ids), lengths, state)
+        return self.predict_embeddings(self.tokens(ids), lengths, state)
 
     def score(self, expected: Tensor, targets: Tensor) -> Tensor:
         """Return the log probabilities (N,) of `targets`, given their predicted embeddings (N, E)."""

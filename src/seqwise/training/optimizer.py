@@ -25,20 +25,20 @@ class OptimizerConfig(NamedTuple):
     table_decay: float = 0.0  # If set, all of a table's rows decay by this, and not only those in use.
 
     @classmethod
-    def forgetting_in(
-        cls, steps: float, settings: NetworkSettings, vocabulary: int, boldness: float
+    def with_decay_over(
+        cls, steps: float, settings: NetworkSettings, vocabulary: int, table_rate: float
     ) -> "OptimizerConfig":
         """Return a config for Muon, with a decay under which weights fade in about this many steps.
 
         In a large vocabulary most rows are seldom used. They would keep what they memorised, so they decay all the
-        time, and learn `boldness` times as fast to make up for it.
+        time, and learn `table_rate` times as fast to make up for it.
         """
         assert settings.learning_rate is not None
         decay = 1 / (settings.learning_rate * steps)
         decay = min(max(decay, _MIN_DECAY), _MAX_DECAY)
         if vocabulary < _LARGE_VOCABULARY:
             return cls(1, decay, muon=True)
-        return cls(boldness, decay, muon=True, table_decay=2 * decay)
+        return cls(table_rate, decay, muon=True, table_decay=2 * decay)
 
 
 class Optimizer:

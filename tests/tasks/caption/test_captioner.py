@@ -18,7 +18,7 @@ def test_the_stored_encoder_sees_what_the_pretrained_one_does(toy_model, tmp_pat
     pixels = np.random.default_rng(0).integers(0, 256, (3, 64, 96, 3), np.uint8)
     scaled = (torch.tensor(pixels) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
     expected = ResNetModel.from_pretrained(tiny_encoder(tmp_path))(scaled.permute(0, 3, 1, 2)).last_hidden_state
-    found = ImageEncoder.from_dict(seqwise.load(toy_model("caption")).bundle)(pixels)
+    found = ImageEncoder.from_bundle(seqwise.load(toy_model("caption")).bundle)(pixels)
     np.testing.assert_allclose(found, expected.detach().permute(0, 2, 3, 1), atol=0.01 * found.max())
 
 

@@ -34,7 +34,7 @@ def augment(clips: Ragged, random: np.random.Generator, shortest: np.ndarray | i
 
     All of it is done to the bands' powers, which costs a fraction of doing it to the samples.
     """
-    from seqwise.kernels.augmenting import restage
+    from seqwise.kernels.augmenting import augment_spectrograms
 
     count = len(clips.lengths)
     stretches = np.exp(random.uniform(-_STRETCH, _STRETCH, count))
@@ -51,7 +51,7 @@ def augment(clips: Ragged, random: np.random.Generator, shortest: np.ndarray | i
     starts = starts_of(lengths)
     layout = np.stack([source_starts, clips.lengths, starts + margins[:, 0], stretched_lengths, starts + lengths], 1)
     power = np.zeros((lengths.sum(), MELS), np.float32)
-    restage(source_power, layout, source_bands, rooms, power, np.empty(MELS, np.float32))
+    augment_spectrograms(source_power, layout, source_bands, rooms, power, np.empty(MELS, np.float32))
 
     # Where no noise is added, the margins get a level below the clip's own quietest.
     frame_power = source_power.sum(1)

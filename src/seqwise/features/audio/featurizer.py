@@ -32,7 +32,7 @@ class AudioFeaturizer(Featurizer):
     def to_dict(self) -> dict[str, Any]:
         return {}
 
-    def checked(self, item: Any, place: str) -> Any:
+    def check(self, item: Any, place: str) -> Any:
         return check_path(item, place, "sound files") if is_path(item) else item
 
     def encode(self, items: Sequence[Any]) -> Ragged:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.clock import Clock, preparing
+from seqwise.core.clock import Clock, with_time_estimate
 from seqwise.core.threads import map_batches
 from seqwise.data.batches import Ragged, chunks_of, starts_of
 from seqwise.data.disk_array import DiskArray
@@ -119,7 +119,7 @@ def spectrograms(
             return np.zeros((0, MELS), np.float16)
 
     with DiskArray(np.float16) as disk_array:
-        for chunk in preparing(list(chunks_of(items, _CHUNK)), "Reading the sound", minutes, clock or Clock()):
+        for chunk in with_time_estimate(list(chunks_of(items, _CHUNK)), "Reading the sound", minutes, clock or Clock()):
             clips = map_batches(attempt, chunk, threads)
             disk_array.append(np.concatenate(clips).ravel())
             lengths += map(len, clips)

@@ -90,7 +90,7 @@ class TextFeaturizer(Featurizer):
     def arrays(self) -> dict[str, np.ndarray]:
         return self.words.arrays()
 
-    def checked(self, item: Any, place: str) -> str:
+    def check(self, item: Any, place: str) -> str:
         return check_text(item, place)
 
     def encode(self, items: Sequence[str]) -> Ragged:

@@ -66,7 +66,7 @@ class ReversibleTokenizer:
     vocabulary: Vocabulary = field(default_factory=lambda: Vocabulary([END_TOKEN]))
 
     @classmethod
-    def learned(cls, unit: Unit, lines: Sequence[str], size: int, threads: int | None) -> Self:
+    def fit(cls, unit: Unit, lines: Sequence[str], size: int, threads: int | None) -> Self:
         """Return a tokenizer for text like these lines, so far with no vocabulary. `size` is the number of subwords."""
         if unit == "subword":
             return cls(unit, subwords=train_subwords(lines, size, threads))
@@ -83,7 +83,7 @@ class ReversibleTokenizer:
     def from_dict(cls, saved: dict[str, Any], subwords: np.ndarray) -> Self:
         return cls(saved["unit"], saved["tokenized"], subwords.tobytes(), Vocabulary(saved["tokens"]))
 
-    def knowing(self, counts: Counter[str], most: int) -> Self:
+    def extended(self, counts: Counter[str], most: int) -> Self:
         """Return a tokenizer whose vocabulary also has the `most` commonest new tokens."""
         if self.unit == "subword":  # All are kept, with their characters, which an unknown piece falls back on.
             characters = sorted(set("".join(counts)))

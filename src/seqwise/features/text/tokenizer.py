@@ -69,7 +69,7 @@ class Tokenizer:
     splits_bare_clitics: bool = False  # "isnt" is split as "isn't" is
 
     @classmethod
-    def imitating(cls, counts: Counter[str]) -> "Tokenizer":
+    def fit(cls, counts: Counter[str]) -> "Tokenizer":
         """Return the tokenizer that follows the conventions of a corpus with these token counts."""
 
         def frequency(pattern: str) -> int:

@@ -59,7 +59,7 @@ class Truecaser:
                 apostrophes[bare] = lower
         return cls(usual_style, unusual_styles, capitals, apostrophes, starts_with_capital)
 
-    def joined(self, earlier: Self) -> Self:
+    def merged(self, earlier: Self) -> Self:
         """Return the truecaser of a model that has learned from the `earlier` one's inputs too."""
         return replace(
             self,

@@ -51,7 +51,7 @@ class TiedEmbedding(TokenEmbedder):
         """Map predicted embeddings (N, E) to log probabilities (N, V)."""
         return (x @ self.weight.T + self.bias).log_softmax(-1)
 
-    def draw(self, ids: np.ndarray, random: np.random.Generator) -> "Candidates":
+    def sample_candidates(self, ids: np.ndarray, random: np.random.Generator) -> "Candidates":
         """Return the candidates for a sampled softmax: the tokens in a batch, and a random choice of the others."""
         sampling_rates = self._sampling_rates()
         is_candidate = random.random(len(sampling_rates)) < sampling_rates

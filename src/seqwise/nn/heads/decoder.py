@@ -100,13 +100,15 @@ class Decoder(nn.Module):
         layer_count = 1 if self.first is None else 2
         return self.second.zero_state(count).repeat(1, layer_count, 1)
 
-    def read(self, x: Tensor, lengths: np.ndarray, segment_ids: np.ndarray, values: Tensor, mask: Tensor) -> Tensor:
+    def teacher_force(
+        self, x: Tensor, lengths: np.ndarray, segment_ids: np.ndarray, values: Tensor, mask: Tensor
+    ) -> Tensor:
         """From the embeddings (N, H) of whole targets, predict each next token's, by teacher forcing.
 
         `segment_ids` say, in order, which of the memories each target belongs to.
         """
         if self.first is None:
-            return self._read_stepwise(x, lengths, segment_ids, values, mask)
+            return self._teacher_force_stepwise(x, lengths, segment_ids, values, mask)
         x = self._drop(INPUT_SCALE * x)
         first_output, _ = self.first.ragged(x, torch.from_numpy(lengths))
         first_output = self._drop(first_output)
@@ -130,7 +132,7 @@ class Decoder(nn.Module):
         predicted = self._predict(first_output + second_output, context)
         return predicted, weights, torch.cat([first_state, second_state], 1)
 
-    def _read_stepwise(
+    def _teacher_force_stepwise(
         self, x: Tensor, lengths: np.ndarray, segment_ids: np.ndarray, values: Tensor, mask: Tensor
     ) -> Tensor:
         positions = positions_in(lengths)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqwise.core.bundle import Bundle, Graph
-from seqwise.core.clock import Clock, preparing
+from seqwise.core.clock import Clock, with_time_estimate
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
@@ -76,7 +76,9 @@ def prepare(
 
     images = [picture.input for picture in (*train, *dev)]
     digests = []
-    for first in preparing(range(0, len(images), _ENCODED_AT_ONCE), "Looking at the pictures", settings.minutes, clock):
+    for first in with_time_estimate(
+        range(0, len(images), _ENCODED_AT_ONCE), "Looking at the pictures", settings.minutes, clock
+    ):
         regions = regions_of(images[first : first + _ENCODED_AT_ONCE], encoder, settings.threads).astype(np.float16)
         disk_array.append(regions.ravel())
         digests.append(fingerprint(regions[:, 0]))
@@ -102,7 +104,7 @@ def prepare(
             rows = np.arange(len(train), len(images))
             outputs = []
             for batch in np.array_split(rows, 1 + len(rows) // _CAPTIONED_AT_ONCE):
-                outputs += [output.text for output in generator.write(sources(batch), Search())]
+                outputs += [output.text for output in generator.generate(sources(batch), Search())]
             bundle.scores = text_scores(outputs, [picture.target for picture in dev], lower_case=True)
             del bundle.scores["exact_match"]
         return bundle

@@ -27,8 +27,8 @@ from seqwise.io.sources import Data, as_list, is_path
 from seqwise.io.text import Source
 from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.caption.formats import read_pictures
-from seqwise.tasks.caption.report import gazes
-from seqwise.tasks.caption.settings import USUAL_ENCODER, CaptionSettings
+from seqwise.tasks.caption.report import attention_maps
+from seqwise.tasks.caption.settings import DEFAULT_ENCODER, CaptionSettings
 from seqwise.training.method import TrainMethod
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Captioner(Model[Output]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._encoder = ImageEncoder.from_dict(bundle)
+        self._encoder = ImageEncoder.from_bundle(bundle)
         tokenizer = ReversibleTokenizer.from_dict(bundle.preprocessor, bundle.weights["subwords"])
         self._generator = Generator(bundle, tokenizer, LengthLimit(*bundle.preprocessor["reach"]), threads)
 
@@ -60,7 +60,7 @@ class Captioner(Model[Output]):
         for chunk in chunks_of((image for _, image in self._numbered(images)), _CHUNK):
             is_given = [not isinstance(image, str) or bool(image.strip()) for image in chunk]
             given = [image for image, is_there in zip(chunk, is_given, strict=True) if is_there]
-            outputs = iter(self._generator.write(self._sources(given), search) if given else ())
+            outputs = iter(self._generator.generate(self._sources(given), search) if given else ())
             results += [next(outputs) if is_there else Output("", None, []) for is_there in is_given]
         return results
 
@@ -82,7 +82,7 @@ class Captioner(Model[Output]):
         mistakes: list[dict[str, Any]] = []
         for chunk in chunks_of(pictures, _CHUNK):
             sources = self._sources([picture.input for picture in chunk])
-            outputs = self._generator.write(sources, search)
+            outputs = self._generator.generate(sources, search)
             names = [PurePath(picture.input).name if is_path(picture.input) else picture.place for picture in chunk]
             references = [picture.target for picture in chunk]
             mistakes += error_analysis.find_mistakes(
@@ -94,7 +94,7 @@ class Captioner(Model[Output]):
         def sections() -> list[Section]:
             sources = self._sources([picture.input for picture in pictures[:_SHOWN]])
             return [
-                gazes(self._generator, pictures[:_SHOWN], sources, written[:_SHOWN]),
+                attention_maps(self._generator, pictures[:_SHOWN], sources, written[:_SHOWN]),
                 *error_analysis.fault_sections(mistakes),
             ]
 
@@ -122,7 +122,9 @@ class Captioner(Model[Output]):
         with needing_extra("train", "Training a captioner"):
             from seqwise.nn.embedders.pretrained_cnn import load_encoder
             from seqwise.tasks.caption.module import trainer_for
-        encoder = ImageEncoder.from_dict(parent) if parent else load_encoder(settings.encoder or USUAL_ENCODER, clock)
+        encoder = (
+            ImageEncoder.from_bundle(parent) if parent else load_encoder(settings.encoder or DEFAULT_ENCODER, clock)
+        )
         with (
             DiskArray(np.float16) as disk_array,
             trainer_for(prepare(split, settings, parent, encoder, disk_array, clock), clock) as trainer,

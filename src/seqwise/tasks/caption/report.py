@@ -13,7 +13,7 @@ from seqwise.io.image import jpeg, read_image
 from seqwise.tasks.caption.formats import CaptionExample
 
 
-def gazes(generator: Generator, pictures: list[CaptionExample], sources: Ragged, captions: list[str]) -> Cases:
+def attention_maps(generator: Generator, pictures: list[CaptionExample], sources: Ragged, captions: list[str]) -> Cases:
     """Return a table of each caption's attention over its picture, word by word."""
     side = math.isqrt(sources.lengths[0])  # The regions are a square grid.
     tokenizer = generator.tokenizer

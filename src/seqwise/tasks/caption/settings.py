@@ -8,7 +8,7 @@ from seqwise.core.settings import PathColumnSettings, TextColumnSettings, settin
 from seqwise.errors import InputError
 from seqwise.training.seq2seq.settings import DecoderSettings
 
-USUAL_ENCODER = "microsoft/resnet-50"
+DEFAULT_ENCODER = "microsoft/resnet-50"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,7 +21,7 @@ from seqwise.features.dna import DnaFeaturizer, is_dna
 from seqwise.features.featurizer import Featurizer, check_text
 from seqwise.features.series import SeriesFeaturizer, as_series
 from seqwise.features.text.featurizer import WORD, TextFeaturizer, ids_in
-from seqwise.features.video import SIZE, USUAL_ENCODER, VideoFeaturizer
+from seqwise.features.video import DEFAULT_ENCODER, SIZE, VideoFeaturizer
 from seqwise.io.sources import identity_of, name_of
 from seqwise.linear.stacking import Stacker
 from seqwise.tasks.classify.formats.cells import media_kind, usable
@@ -60,7 +60,7 @@ def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
 ) -> Dataset:
     name = name_of(data)
-    start = Preprocessor.from_dict(parent, settings.threads) if parent else None
+    start = Preprocessor.from_bundle(parent, settings.threads) if parent else None
     columns = Columns(settings, dict(start.columns) if start else {}, reads_test=False)
     examples = read_examples(data, columns)
     settings = _with_kind(settings, examples)
@@ -177,7 +177,7 @@ def _fit_featurizer(
     if settings.kind == "video":
         with needing_extra("train", "Training a classifier"):
             from seqwise.nn.embedders.pretrained_cnn import load_encoder
-        return VideoFeaturizer(load_encoder(settings.encoder or USUAL_ENCODER, clock, SIZE), settings.threads)
+        return VideoFeaturizer(load_encoder(settings.encoder or DEFAULT_ENCODER, clock, SIZE), settings.threads)
     if settings.kind == "audio":
         return AudioFeaturizer(settings.threads)
     if settings.kind == "series":

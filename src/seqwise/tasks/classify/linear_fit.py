@@ -60,11 +60,11 @@ def _cross_validated_stacker(fitter: NgramFitter, dataset: Dataset, sample: np.n
     scores = fitter.held_out_scores(sample)
     targets = dataset.targets[sample]
     member_logits = stack_member_logits(np.zeros_like(scores), scores, labels)
-    linear_only = Stacker(network=0, ngrams=2).fitted(member_logits, targets, labels, l2=1)
+    linear_only = Stacker(network=0, ngrams=2).fit(member_logits, targets, labels, l2=1)
     log_probabilities = linear_only.log_probabilities(member_logits, labels)
     if not dataset.dev:
         is_right = (labels.chosen(np.exp(log_probabilities)) == targets).all(1)
-        log.info("By cross-validation, the n-gram path alone has an accuracy of %.2f.", is_right.mean())
+        log.info("By cross-validation, the n-gram model alone has an accuracy of %.2f.", is_right.mean())
 
     # A network that has memorised a few examples sounds sure of anything. It is trusted as far as the data is
     # plentiful, or so clear that n-grams learn it too.

@@ -100,7 +100,7 @@ class Classifier(Model[Classification]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preprocessor = Preprocessor.from_dict(bundle, threads)
+        self._preprocessor = Preprocessor.from_bundle(bundle, threads)
         self._featurizer = self._preprocessor.featurizer
         self._labels = self._preprocessor.labels
         names = self._labels.names
@@ -119,7 +119,7 @@ class Classifier(Model[Classification]):
             raise InputError(
                 f"--explain is for text and DNA, but this model reads `{self._preprocessor.kind}`. Leave it out."
             )
-        items = (self._featurizer.checked(item, f"Input {number}") for number, item in self._numbered(inputs))
+        items = (self._featurizer.check(item, f"Input {number}") for number, item in self._numbered(inputs))
         return [result for chunk in self._chunks(items) for result in self._classify(chunk, explain)]
 
     def examine(
@@ -159,7 +159,7 @@ class Classifier(Model[Classification]):
         columns = self._columns(encoding=encoding, text_column=text_column, id_column=id_column)
         items, table = reading.read_inputs(Path(path), columns)
         places = table.places if table else (f"{path}:{line}" for line in count(1))
-        return Inputs(map(self._featurizer.checked, items, places), table)
+        return Inputs(map(self._featurizer.check, items, places), table)
 
     def summary(self) -> dict[str, Any]:
         labels = self._labels

@@ -165,7 +165,7 @@ class ClassifyModule(TrainingModule):
 
         scorer = Scorer(bundle, preprocessor, dataset.settings.threads)
         member_logits = scorer.member_logits(self.dev_inputs)
-        stacker = self.stacker.fitted(member_logits, self.labels.targets(dataset.dev), self.labels)
+        stacker = self.stacker.fit(member_logits, self.labels.targets(dataset.dev), self.labels)
         bundle.preprocessor["blend"] = stacker
         probabilities = np.exp(stacker.log_probabilities(member_logits, self.labels))
         bundle.scores = scoring.score(dataset.dev, probabilities, self.labels)

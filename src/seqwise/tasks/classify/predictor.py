@@ -59,7 +59,7 @@ class Preprocessor:
         }
 
     @classmethod
-    def from_dict(cls, bundle: Bundle, threads: int | None) -> "Preprocessor":
+    def from_bundle(cls, bundle: Bundle, threads: int | None) -> "Preprocessor":
         saved = bundle.preprocessor
         featurizer = FEATURIZERS[saved["kind"]].from_dict(saved["front_end"], bundle, threads)
         return cls(saved["kind"], featurizer, Labels(**saved["labels"]), saved["columns"], Stacker(*saved["blend"]))
@@ -124,7 +124,7 @@ class Evidence:
 def explain(scorer: Scorer, texts: list[str], inputs: Ragged, answers: np.ndarray) -> list[list[Evidence]]:
     """Weigh each part of each text by leaving it out. `answers` (B,) are the numbers of the labels to explain."""
     featurizer = scorer.preprocessor.featurizer
-    cut, passages_per_input = inputs.cut(featurizer.passage)
+    cut, passages_per_input = inputs.cut(featurizer.passage_length)
     passages = cut.split()
     passage_labels = answers.repeat(passages_per_input)
     weights = [np.zeros(0)]

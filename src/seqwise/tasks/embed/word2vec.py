@@ -16,7 +16,7 @@ _WORK_OVERHEAD = 5.0  # multiply-adds for each dimension of a target, roughly, b
 _LAYERS = {"negative": kernel.NEGATIVE, "hierarchical": kernel.HIERARCHICAL, "softmax": kernel.SOFTMAX}
 
 
-def keep_chances(counts: np.ndarray, sample: float) -> np.ndarray:
+def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
     """Return each word's probability of surviving subsampling.
 
     This follows word2vec's code and gensim, which keep a little more than the paper's formula.
@@ -50,7 +50,7 @@ class Word2Vec:
             "outputs": outputs[: len(counts), : settings.dim],
         }
 
-        probabilities = np.append(keep_chances(counts, settings.sample), 1)  # Line ends always stay.
+        probabilities = np.append(keep_probabilities(counts, settings.sample), 1)  # Line ends always stay.
         keep = (probabilities * (CERTAIN + 1)).astype(np.uint64)
         starts = np.zeros(1, np.int64)
         paths = np.zeros(0, np.int32)

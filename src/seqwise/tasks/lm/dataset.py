@@ -18,7 +18,7 @@ from seqwise.data.splits import (
     announce_dev,
     warn_if_little,
 )
-from seqwise.decoding.language_model import tempered
+from seqwise.decoding.language_model import temperature_scaled
 from seqwise.errors import InputError
 from seqwise.features.text.rare_tokens import LineSpread
 from seqwise.features.text.reversible_tokenizer import END_TOKEN, UNKNOWN_WORD, ReversibleTokenizer, Unit, is_tokenized
@@ -108,7 +108,7 @@ def write_tokens(chunks: Iterator[list[str]], tokenizer: ReversibleTokenizer, di
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: LmSettings, parent: Bundle | None, disk_array: DiskArray
 ) -> LanguageDataset:
-    start = Preprocessor.from_dict(parent) if parent else None
+    start = Preprocessor.from_bundle(parent) if parent else None
     corpus = Corpus(
         data, settings.encoding, settings.text_column, settings.group_column, settings.running_text, LONGEST_PIECE
     )
@@ -183,7 +183,7 @@ def prepare(
 def _fit_tokenizer(sample: list[str], characters: int, settings: LmSettings) -> ReversibleTokenizer:
     unit = settings.unit or _default_unit(sample, characters, settings)
     size = settings.vocabulary or int(np.clip(2 * characters**0.5, *_SUBWORDS))
-    return ReversibleTokenizer.learned(unit, sample, size, settings.threads)
+    return ReversibleTokenizer.fit(unit, sample, size, settings.threads)
 
 
 def _default_unit(sample: list[str], characters: int, settings: LmSettings) -> Unit:
@@ -203,7 +203,7 @@ def _calibrated(bundle: Bundle, tokenizer: ReversibleTokenizer, lines: list[str]
     ids, lengths = tokenizer.encode(tokenizer.split(lines))
     if settings.running_text:
         lengths = lengths.sum(keepdims=True)
-    return tempered(bundle, Ragged(ids, lengths), settings.threads)
+    return temperature_scaled(bundle, Ragged(ids, lengths), settings.threads)
 
 
 def _shared_words(tokenizer: ReversibleTokenizer, records: Corpus, counts: Counter[str]) -> list[str]:
@@ -228,4 +228,4 @@ def _with_vocabulary(
         marked_unknown = wanted.pop(UNKNOWN_WORD, 0) if tokenizer.tokenized else 0
         if not marked_unknown:
             wanted = Counter({word: wanted[word] for word in _shared_words(tokenizer, records, counts)})
-    return tokenizer.knowing(wanted, most)
+    return tokenizer.extended(wanted, most)

@@ -24,7 +24,7 @@ from seqwise.io.sources import Data, as_list, name_of
 from seqwise.io.text import LONGEST_LINE
 from seqwise.io.unicode import visible
 from seqwise.tasks.lm.formats import Corpus, tidy
-from seqwise.tasks.lm.predictor import Preprocessor, Scorer, write
+from seqwise.tasks.lm.predictor import Preprocessor, Scorer, generate
 from seqwise.tasks.lm.report import sections
 from seqwise.tasks.lm.settings import LmSettings
 from seqwise.training.method import TrainMethod
@@ -63,7 +63,7 @@ class LanguageModel(Model[Likelihood]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        preprocessor = Preprocessor.from_dict(bundle)
+        preprocessor = Preprocessor.from_bundle(bundle)
         self._tokenizer = preprocessor.tokenizer
         self._scorer = Scorer(bundle, preprocessor, threads)
 
@@ -113,7 +113,7 @@ class LanguageModel(Model[Likelihood]):
             token for line in self._tokenizer.split(visible(prefix).split("\n")) for token in line if token not in known
         )
         for first in range(0, n, _SAMPLES_AT_ONCE):
-            for row, piece in write(self._scorer, list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
+            for row, piece in generate(self._scorer, list(islice(generators, _SAMPLES_AT_ONCE)), prefix, sampling):
                 yield first + row, piece
 
     def summary(self) -> dict[str, Any]:
@@ -122,7 +122,7 @@ class LanguageModel(Model[Likelihood]):
     def _score(self, texts: list[str]) -> list[Likelihood]:
         """Score texts. One with line breaks has the sum of its lines."""
         parts = [[tidy(line, self.is_running) for line in text.rstrip().split("\n")] for text in texts]
-        scored = self._scorer.score(list(chain.from_iterable(parts)), apart=True)
+        scored = self._scorer.score(list(chain.from_iterable(parts)), independent=True)
         lines = zip(scored.lines, scored.by_line().tolist(), strict=True)
         known = self._tokenizer.vocabulary.rows
         results = []

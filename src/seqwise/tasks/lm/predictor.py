@@ -37,7 +37,7 @@ class Preprocessor:
         return saved | {"corpus_size": self.corpus_size}, {"subwords": subwords}
 
     @classmethod
-    def from_dict(cls, bundle: Bundle) -> "Preprocessor":
+    def from_bundle(cls, bundle: Bundle) -> "Preprocessor":
         return cls(
             ReversibleTokenizer.from_dict(bundle.preprocessor, bundle.weights["subwords"]),
             bundle.preprocessor["corpus_size"],
@@ -56,20 +56,20 @@ class Scored:
     lines: list[Sequence[str]]
     characters: int
     lengths: np.ndarray  # (B,)
-    conventional: np.ndarray  # (N,) log probabilities, in which an unknown word is just the unknown token
-    spelling: np.ndarray  # (N,) what it costs besides to say which word that is
+    log_probabilities: np.ndarray  # (N,) in which an unknown word is just the unknown token
+    spelling_costs: np.ndarray  # (N,) what it costs besides to say which word that is
 
     def by_line(self) -> np.ndarray:
         """Return each line's log probability (B,), which includes the spelling of its unknown words."""
-        return np.add.reduceat(self.conventional - self.spelling, starts_of(self.lengths))
+        return np.add.reduceat(self.log_probabilities - self.spelling_costs, starts_of(self.lengths))
 
     def totals(self) -> dict[str, Any]:
-        words = len(self.conventional) - len(self.lengths)
+        words = len(self.log_probabilities) - len(self.lengths)
         return {
-            "perplexity": math.exp(min(-self.conventional.mean(), _LARGEST_EXPONENT)),
+            "perplexity": math.exp(min(-self.log_probabilities.mean(), _LARGEST_EXPONENT)),
             "bits_per_character": float(-self.by_line().sum() / math.log(2) / self.characters),
-            "unknown_share": int(np.count_nonzero(self.spelling)) / max(words, 1),
-            "tokens": len(self.conventional),
+            "unknown_share": int(np.count_nonzero(self.spelling_costs)) / max(words, 1),
+            "tokens": len(self.log_probabilities),
         }
 
 
@@ -82,13 +82,13 @@ class Scorer:
         bundle.check_rows("tokens.bias", len(preprocessor.tokenizer.vocabulary), "tokens")
         self.graphs = LanguageGraphs(bundle, threads)
 
-    def score(self, texts: Sequence[str], *, apart: bool = False) -> Scored:
-        """Score lines as training read them. With `apart`, no line is context for the next, even in running text."""
+    def score(self, texts: Sequence[str], *, independent: bool = False) -> Scored:
+        """Score lines as training read them. With `independent`, even running text gives a line no context."""
         tokenizer = self.preprocessor.tokenizer
         lines = tokenizer.split(texts)
         ids, lengths = tokenizer.encode(lines)
         sequences = Ragged(ids, lengths)
-        if self.is_running and not apart:
+        if self.is_running and not independent:
             sequences = Ragged(ids, lengths.sum(keepdims=True))
         spelling = np.zeros(len(ids))
         is_unknown = ids == UNKNOWN
@@ -100,7 +100,7 @@ class Scorer:
         return Scored(lines, characters, lengths, self.graphs.log_probabilities(sequences), spelling)
 
 
-def write(
+def generate(
     scorer: Scorer, generators: list[np.random.Generator], prefix: str, sampling: Sampling
 ) -> Iterator[tuple[int, str]]:
     """Sample a text for each random generator. Yield the texts in pieces, each with its text's index."""

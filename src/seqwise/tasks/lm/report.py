@@ -18,9 +18,9 @@ _HOW_TO_READ = "The deeper the orange, the more a token surprised the model. Blu
 
 def sections(scored: Scored, tokenizer: ReversibleTokenizer) -> list[Section]:
     """Return the first lines and the most surprising ones, with each token coloured by its surprisal."""
-    surprisals = -scored.conventional
+    surprisals = -scored.log_probabilities
     strengths = np.interp(surprisals, np.quantile(surprisals, _TINTED_QUANTILES), [0, 1])
-    is_unknown = scored.spelling > 0
+    is_unknown = scored.spelling_costs > 0
     strengths[is_unknown] = _UNKNOWN_STRENGTH
     line_strengths = Ragged(strengths, scored.lengths).split()
     mean_surprisals = np.array([line.mean() for line in Ragged(surprisals, scored.lengths).split()])

@@ -77,7 +77,14 @@ def prepare(
     digest = fingerprint(tokens, dev_tokens.values)
     inherited = parent.weights if parent else {}
     return LanguageDataset(
-        settings, Tokens(disk_array), counts, digest, len(dev_tokens.values), finish, inherited, vary=transpose_randomly
+        settings,
+        Tokens(disk_array),
+        counts,
+        digest,
+        len(dev_tokens.values),
+        finish,
+        inherited,
+        augment=transpose_randomly,
     )
 
 

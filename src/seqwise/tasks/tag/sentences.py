@@ -65,7 +65,7 @@ def _tag_counts(examples: list[TagExample]) -> Counter[str]:
 def tokenizer_of(examples: list[TagExample]) -> Tokenizer:
     """Return a tokenizer that splits raw text as these examples' words were split."""
     sentences = [example.input for example in examples if isinstance(example.input, list)]
-    tokenizer = Tokenizer.imitating(Counter(chain.from_iterable(sentences)))
+    tokenizer = Tokenizer.fit(Counter(chain.from_iterable(sentences)))
     # Abbreviations are saved as they are spelled, so one that only a single sentence has is left out.
     abbreviations = set(tokenizer.abbreviations)
     counts = Counter(chain.from_iterable(map(abbreviations.intersection, sentences)))

@@ -117,7 +117,7 @@ class Recogniser:
             run_all(jobs(), self.threads)
         return list(map(_joined, parts))
 
-    def _scores(self, segments: Sequence[Segment]) -> tuple[Ragged, list[np.ndarray]]:
+    def encode(self, segments: Sequence[Segment]) -> tuple[Ragged, list[np.ndarray]]:
         """Return the encoder's memory, and each segment's log probabilities (T, C) of a symbol at each step."""
         clips = normalize_gain(Ragged.of([segment.frames for segment in segments]))
         steps = windows(clips, WIDTH, self.stride)
@@ -127,14 +127,16 @@ class Recogniser:
         return Ragged(memory, steps.lengths), Ragged(scores, steps.lengths).split()
 
     def _decode(self, segments: list[Segment], options: DecodeOptions) -> list[Transcript]:
-        memory, scores = self._scores(segments)
+        memory, scores = self.encode(segments)
         if self.decoder:
             readings = list(self._by_attention(memory, scores, options))
         else:
             readings = [_by_ctc(log_probs, options) for log_probs in scores]
         return [self._transcript(reading, segment) for reading, segment in zip(readings, segments, strict=True)]
 
-    def _by_attention(self, memory: Ragged, scores: list[np.ndarray], options: DecodeOptions) -> Iterator[ctc.Reading]:
+    def _by_attention(
+        self, memory: Ragged, scores: list[np.ndarray], options: DecodeOptions
+    ) -> Iterator[ctc.Alignment]:
         """Rescore the decoder's hypotheses, and CTC's own, with CTC, which cannot skip or repeat words."""
         assert self.decoder is not None
         search = Search(options.beam, alpha=0, alternatives=options.beam)
@@ -153,7 +155,7 @@ class Recogniser:
             ]
             yield readings[int(np.argmax(totals))]
 
-    def _transcript(self, reading: ctc.Reading, segment: Segment) -> Transcript:
+    def _transcript(self, reading: ctc.Alignment, segment: Segment) -> Transcript:
         def seconds(step: int) -> float:
             return (segment.start + min(step * self.stride, len(segment.frames))) / FRAMES_A_SECOND
 
@@ -179,7 +181,7 @@ def _joined(by_start: dict[int, Transcript]) -> Transcript:
     return Transcript(text, words)
 
 
-def _by_ctc(scores: np.ndarray, options: DecodeOptions) -> ctc.Reading:
+def _by_ctc(scores: np.ndarray, options: DecodeOptions) -> ctc.Alignment:
     if options.beam == 1 and not options.lm_scorer:
         return ctc.greedy(scores)
     fusion = ShallowFusion(options.lm_scorer, options.weight) if options.lm_scorer else None

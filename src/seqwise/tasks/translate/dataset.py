@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: TranslateSettings, parent: Bundle | None
 ) -> tuple[Seq2SeqDataset, Preprocessor]:
-    start = Preprocessor.from_dict(parent) if parent else None
+    start = Preprocessor.from_bundle(parent) if parent else None
     reader = PairReader(settings, start.columns if start else None)
     split = _split(reader, data, dev_data, parent)
     train = split.train
@@ -60,7 +60,7 @@ def prepare(
         bundle = Bundle("translate", settings.to_dict(), facts, weights | arrays | split.learned.arrays(), graphs)
         if dev:
             generator = Generator(bundle, target_tokenizer, preprocessor.length_limit, settings.threads)
-            outputs = generator.write(dev_sources, Search())
+            outputs = generator.generate(dev_sources, Search())
             bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
         return bundle
 
@@ -97,7 +97,7 @@ def _fit_and_encode(
     target_texts = [pair.target for pair in train]
     truecaser = Truecaser.fit(source_texts)
     if start:
-        truecaser = truecaser.joined(start.truecaser)
+        truecaser = truecaser.merged(start.truecaser)
 
     def fit_side(side: tuple[list[str], ReversibleTokenizer | None]) -> tuple[ReversibleTokenizer, Ragged]:
         texts, earlier = side

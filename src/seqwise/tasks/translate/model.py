@@ -46,7 +46,7 @@ class Translator(Model[Output]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        preprocessor = Preprocessor.from_dict(bundle)
+        preprocessor = Preprocessor.from_bundle(bundle)
         self._preprocessor = preprocessor
         bundle.check_rows("encoder.table", len(preprocessor.source.vocabulary), "tokens")
         self._generator = Generator(bundle, preprocessor.target, preprocessor.length_limit, threads)
@@ -133,7 +133,7 @@ class Translator(Model[Output]):
         lines = preprocessor.source.split(texts)
         known = preprocessor.source.vocabulary.rows
         sources = preprocessor.encode(lines, places)
-        outputs = self._generator.write(sources, search)
+        outputs = self._generator.generate(sources, search)
         for output, line in zip(outputs, lines, strict=True):
             output.unknown = [preprocessor.source.spell(token) for token in line if token not in known] or None
         warn_of_unknown(token for output in outputs for token in output.unknown or ())

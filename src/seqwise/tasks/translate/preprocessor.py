@@ -11,7 +11,7 @@ from seqwise.data.batches import Ragged
 from seqwise.decoding.generator import LengthLimit
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 from seqwise.features.text.truecasing import Truecaser
-from seqwise.training.seq2seq.dataset import checked
+from seqwise.training.seq2seq.dataset import check_token_counts
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Preprocessor:
         return saved, arrays
 
     @classmethod
-    def from_dict(cls, bundle: Bundle) -> "Preprocessor":
+    def from_bundle(cls, bundle: Bundle) -> "Preprocessor":
         saved = bundle.preprocessor
         source = ReversibleTokenizer.from_dict(saved["source"], bundle.weights["source.subwords"])
         target = ReversibleTokenizer.from_dict(saved["target"], bundle.weights["target.subwords"])
@@ -47,6 +47,6 @@ class Preprocessor:
 
     def encode(self, lines: Sequence[Sequence[str]], places: Sequence[str]) -> Ragged:
         """Return the ids of tokenised sources. An empty one stays empty, without even an END."""
-        ids, lengths = checked(self.source.encode(lines), places)
+        ids, lengths = check_token_counts(self.source.encode(lines), places)
         has_tokens = lengths > 1
         return Ragged(ids[has_tokens.repeat(lengths)], np.where(has_tokens, lengths, 0))

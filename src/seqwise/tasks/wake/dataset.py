@@ -63,7 +63,7 @@ class WakeDataset:
 
         positives = [recorded, *synthetic_phrases]
         if parent and parent.voice:
-            frames, replayed = replay_examples.from_dict(parent, frames)
+            frames, replayed = replay_examples.from_bundle(parent, frames)
             positives.append(replayed)
         utterances = aligned_utterances(frames, positives)
         negatives = self._split_negatives(background, background_regions, synthetic_negatives)

@@ -5,7 +5,7 @@ import numpy as np
 from seqwise.data.batches import ranges, starts_of
 from seqwise.features.audio.augmentation import microphone_gains, random_rooms, smooth_curves, steady_noise
 from seqwise.features.audio.spectrogram import FLOOR, MELS
-from seqwise.kernels.augmenting import restage
+from seqwise.kernels.augmenting import augment_spectrograms
 from seqwise.tasks.wake.audio_pool import AudioPool
 from seqwise.tasks.wake.mixing import MixPlan
 
@@ -71,5 +71,5 @@ def _mix_voices(plan: MixPlan, pool: AudioPool, random: np.random.Generator) -> 
     first_rows = mixtures * padded_frames
     layout = np.stack([starts_of(source_lengths), source_lengths, first_rows + starts, lengths, first_rows + ends], 1)
     power = np.zeros((plan.batch_size * padded_frames, MELS), np.float32)
-    restage(source_power, layout, source_bands, rooms, power, np.empty(MELS, np.float32))
+    augment_spectrograms(source_power, layout, source_bands, rooms, power, np.empty(MELS, np.float32))
     return power.reshape(plan.batch_size, padded_frames, MELS)[:, : plan.frames]

@@ -28,7 +28,7 @@ def to_dict(frames: np.ndarray, utterances: list[list[Utterance]]) -> dict[str, 
     return {_CEPSTRA: cepstra.astype(np.float16), _LENGTHS: examples.lengths}
 
 
-def from_dict(bundle: Bundle, frames: np.ndarray) -> tuple[np.ndarray, list[Region]]:
+def from_bundle(bundle: Bundle, frames: np.ndarray) -> tuple[np.ndarray, list[Region]]:
     """Return `frames` with the model's replay examples appended, and where those lie."""
     lengths = bundle.voice[_LENGTHS]
     starts = len(frames) + starts_of(lengths)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqwise.core.clock import Clock, preparing
+from seqwise.core.clock import Clock, with_time_estimate
 from seqwise.core.threads import map_batches
 from seqwise.errors import InputError
 from seqwise.tasks.wake.settings import WakeSettings
@@ -155,7 +155,7 @@ def synthesise(settings: WakeSettings, clock: Clock) -> list[Speech]:
         return Speech(phrases, negatives)
 
     # A voice's lines stay in order on one thread, so that a seed repeats its noise.
-    for round_index in preparing(range(_ROUNDS), "Speaking", settings.minutes, clock):
+    for round_index in with_time_estimate(range(_ROUNDS), "Speaking", settings.minutes, clock):
         jobs = []
         for voice in voices:
             phrases = texts.phrases(_count_in_round(_PHRASES * share / voice.cost, round_index))

@@ -46,4 +46,4 @@ class LanguageDataset:
     finish: Callable[[dict[str, np.ndarray], dict[str, Graph]], Bundle]  # the model with these parts, scored on dev
     inherited: dict[str, np.ndarray]  # the weights of --from
     is_running: bool = False  # The state carries on from line to line.
-    vary: Callable[[np.ndarray, np.random.Generator], np.ndarray] = _no_augmentation
+    augment: Callable[[np.ndarray, np.random.Generator], np.ndarray] = _no_augmentation

@@ -63,7 +63,7 @@ class LanguageModule(TrainingModule):
 
         steps = math.ceil(token_count / (self.streams * self.window))
         decay_steps = _DECAY_EPOCHS * steps
-        self.optimizer_config = OptimizerConfig.forgetting_in(decay_steps, settings, vocabulary_size, boldness=4)
+        self.optimizer_config = OptimizerConfig.with_decay_over(decay_steps, settings, vocabulary_size, table_rate=4)
         dev_token_cost = _DEV_TOKEN_COST + vocabulary_size / _ENTRIES_PER_TOKEN_COST
         self.plan = TrainingPlan(
             unit="tokens",
@@ -86,7 +86,9 @@ class LanguageModule(TrainingModule):
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
         starts, step, seed = batch
         ids = self.dataset.tokens.windows(starts + step * self.window, self.window + 1)  # (B, T + 1)
-        ids = self.dataset.vary(ids, np.random.default_rng(seed))  # A stream is augmented alike all through an epoch.
+        ids = self.dataset.augment(
+            ids, np.random.default_rng(seed)
+        )  # A stream is augmented alike all through an epoch.
         random = np.random.default_rng([seed, step])
         inputs = ids[:, :-1].ravel()  # (N,)
         targets = ids[:, 1:].ravel()  # (N,)
@@ -100,8 +102,8 @@ class LanguageModule(TrainingModule):
         state = self.carried["state"].to(device)[stream_ids[segment_starts]]
         state = state.where(torch.from_numpy(keeps_state).to(device)[:, None, None], 0)
 
-        candidates = self.network.tokens.draw(ids.ravel(), random)
-        outputs, state = self.network.expect(candidates.embed(inputs), torch.from_numpy(lengths), state)
+        candidates = self.network.tokens.sample_candidates(ids.ravel(), random)
+        outputs, state = self.network.predict_embeddings(candidates.embed(inputs), torch.from_numpy(lengths), state)
         last_segments = np.flatnonzero((segment_starts + lengths) % self.window == 0)  # of each stream
         self.carried["state"].copy_(state.detach()[last_segments].nan_to_num())
         return candidates.loss(outputs, targets, stream_ids), len(targets)

@@ -55,11 +55,11 @@ def fit_tokenizer(
     """Return a new tokenizer, or else `start`, with the tokens of these texts; and the texts as it encodes them."""
     tokenizer = start or _new_tokenizer(texts, settings, prefers_words)
     lines = tokenizer.split(texts)
-    tokenizer = tokenizer.knowing(Counter(chain.from_iterable(lines)), _MOST_WORDS)
-    return tokenizer, checked(tokenizer.encode(lines), places)
+    tokenizer = tokenizer.extended(Counter(chain.from_iterable(lines)), _MOST_WORDS)
+    return tokenizer, check_token_counts(tokenizer.encode(lines), places)
 
 
-def checked(encoded: Ragged, places: Sequence[str]) -> Ragged:
+def check_token_counts(encoded: Ragged, places: Sequence[str]) -> Ragged:
     """Return the encoded texts, or raise an error that names the place of one that is too long."""
     longest = encoded.lengths.max(initial=0)
     if longest > MOST_TOKENS:
@@ -83,4 +83,4 @@ def _new_tokenizer(texts: Sequence[str], settings: DecoderSettings, prefers_word
     default_size = int(np.clip(_SUBWORDS_PER_ROOT * characters**0.5, _FEWEST_SUBWORDS, _MOST_SUBWORDS))
     unit = settings.unit or default_unit
     size = settings.vocabulary or default_size
-    return ReversibleTokenizer.learned(unit, sample, size, settings.threads)
+    return ReversibleTokenizer.fit(unit, sample, size, settings.threads)

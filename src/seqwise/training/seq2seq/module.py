@@ -85,7 +85,7 @@ class Seq2SeqModule(TrainingModule):
         steps = min(input_count, math.ceil(token_count / settings.batch_tokens))
         decay_epochs = _DECAY_EPOCHS_WITH_CTC if dataset.ctc_share else _DECAY_EPOCHS
         decay_steps = decay_epochs * steps
-        self.optimizer_config = OptimizerConfig.forgetting_in(decay_steps, settings, dataset.vocabulary, boldness=2)
+        self.optimizer_config = OptimizerConfig.with_decay_over(decay_steps, settings, dataset.vocabulary, table_rate=2)
         dev_input_cost = _DECODING_COST if self.network.decoder else 1
         dev_steps = dev_input_cost * dataset.dev_size * steps / len(targets.lengths)
         most_epochs = MOST_EPOCHS
@@ -125,10 +125,10 @@ class Seq2SeqModule(TrainingModule):
 
         total = memory.new_zeros(())
         if decoder := self.network.decoder:
-            candidates = decoder.tokens.draw(np.append(targets, END), random)
+            candidates = decoder.tokens.sample_candidates(np.append(targets, END), random)
             inputs = candidates.embed(np.roll(targets, 1))  # Each target's END is the next one's first input.
             source_ids = np.arange(len(indices)).repeat(target_counts)  # of each target
-            outputs = decoder.read(inputs, lengths, source_ids, embedding(rows, memory), mask)
+            outputs = decoder.teacher_force(inputs, lengths, source_ids, embedding(rows, memory), mask)
             segment_ids = np.arange(len(lengths)).repeat(lengths)
             decoder_loss = candidates.loss(outputs, targets, segment_ids, LABEL_SMOOTHING)
             total = total + (1 - dataset.ctc_share) * decoder_loss

@@ -69,7 +69,7 @@ def checked_example(example: Example[Any, Any], place: str, separator: str | Non
 
 def usable(examples: list[ClassifyExample], featurizer: Featurizer, name: str) -> list[ClassifyExample]:
     """Return the examples, checked, less any whose input is empty."""
-    examples = [example._replace(input=featurizer.checked(example.input, example.place)) for example in examples]
+    examples = [example._replace(input=featurizer.check(example.input, example.place)) for example in examples]
     is_filled = [_is_filled(example.input) for example in examples]
     filled = list(compress(examples, is_filled))
     first_split = examples[0].split  # In training this is `train`, which a filled dev split cannot make up for.
