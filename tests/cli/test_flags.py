@@ -8,7 +8,7 @@ import pytest
 import toys
 
 import seqwise
-from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.learned import SeenExamples, hashes_of
 from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import Piece
 
@@ -177,7 +177,7 @@ def test_each_group_is_learned_whole_or_not_at_all(task, layout, name, tmp_path,
     assert re.search(r"80 other \w+ are the dev split", result.err)
 
     keys = [text.replace(" ", "") if task == "tag" else text for _, text in rows]
-    is_learned = Learned.from_arrays(seqwise.load(tmp_path / "m").bundle.weights).has(hashes_of(keys))
+    is_learned = SeenExamples.from_arrays(seqwise.load(tmp_path / "m").bundle.weights).has(hashes_of(keys))
     shares = sorted(is_learned.reshape(-1, 20).mean(0))
     assert max(shares[:2]) < 0.3  # The filter claims a few that it never saw.
     assert min(shares[2:]) == 1

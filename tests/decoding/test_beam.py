@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seqwise.decoding.beam import Search, beam_search
+from seqwise.decoding.beam import SearchOptions, beam_search
 
 END = 1
 SEEDS = st.integers(0, 10_000)
@@ -35,7 +35,7 @@ class RandomModel:
 
     def search(self, seeds, longest, stops_early=True, **options):
         state = [(seed,) for seed in seeds]
-        return beam_search(self, state, np.array(longest), Search(**options), stops_early=stops_early)
+        return beam_search(self, state, np.array(longest), SearchOptions(**options), stops_early=stops_early)
 
     def total(self, seed, ids):
         return sum(float(self.scores((seed, END, *ids[:at]))[token]) for at, token in enumerate([*ids, END]))

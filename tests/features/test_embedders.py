@@ -46,6 +46,7 @@ class Parity(FrozenEmbedder):
 def parity(tmp_path, monkeypatch):
     """An embedder that knows what no spelling shows: whether a word's characters add up to an odd number."""
     (tmp_path / "parity.py").write_text(PARITY)
+    (tmp_path / "_helpers.py").write_text("")
     monkeypatch.setattr(embedders, "__path__", [*embedders.__path__, str(tmp_path)])
     importlib.invalidate_caches()
     yield
@@ -69,10 +70,11 @@ def labelled(count, seed):
 @pytest.mark.parametrize(("task", "data", "score"), [("Tagger", tagged, "f1"), ("Classifier", labelled, "accuracy")])
 def test_one_file_serves_both_tasks(task, data, score, parity, tmp_path, monkeypatch):
     model_class = getattr(seqwise, task)
-    model_class.train(data(200, 0), dev=data(200, 1), steps=250, hidden=32, output=tmp_path / "model")
+    model_class.train(data(200, 0), dev=data(200, 1), vectors="parity", steps=250, hidden=32, output=tmp_path / "model")
     child = model_class.train(data(20, 3), from_model=tmp_path / "model", steps=1)
     for model in (seqwise.load(tmp_path / "model"), child):
         assert model.evaluate(data(200, 2))[score] > 0.9
+    assert "frozen.table" not in model_class.train(data(20, 3), steps=1, hidden=32).bundle.weights
     assert tmp_path / "out/frozen.table.npy" in seqwise.export(child, tmp_path / "out")
 
     monkeypatch.undo()

@@ -11,14 +11,14 @@ from toys import TOYS, table
 
 import seqwise
 from seqwise.core.evaluation import (
-    Cases,
     Chart,
     Confusion,
     Evaluation,
+    ExampleTable,
     HeatMap,
+    Highlight,
+    HighlightedText,
     ImageAttention,
-    Mark,
-    Marked,
     Roll,
     SpectrogramPlot,
 )
@@ -86,13 +86,13 @@ def write_sections(sections, path):
 def test_labels_stay_text_in_every_kind_of_cell(tmp_path):
     labels = [f'北京{number} "><script>$x^$' for number in range(8)]
     cells = {
-        "marked": Marked(labels[0], [Mark(0, len(labels[0]), 1, labels[1])]),
+        "marked": HighlightedText(labels[0], [Highlight(0, len(labels[0]), 1, labels[1])]),
         "heat": HeatMap([labels[2]], [labels[3]], np.ones((1, 1))),
         "picture": ImageAttention(jpeg(np.zeros((8, 8, 3), np.uint8)), [labels[4]], np.ones((1, 2, 2))),
         "sound": SpectrogramPlot(np.zeros((5, 4)), [(0, 3, labels[5])]),
         "plain": labels[6],
     }
-    page = write_sections([Cases("All", "", [cells]), Confusion.of([(labels[7], "a")], [])], tmp_path / "r.html")
+    page = write_sections([ExampleTable("All", "", [cells]), Confusion.of([(labels[7], "a")], [])], tmp_path / "r.html")
     assert set(labels) <= set(page.texts)
     assert "script" not in page.tags
 
@@ -101,7 +101,7 @@ def test_labels_stay_text_in_every_kind_of_cell(tmp_path):
 def test_there_may_be_little_or_nothing_to_draw(tmp_path):
     cells = {"roll": Roll([], 16, 1), "no sound": SpectrogramPlot(None, []), "nothing": None}
     charts = [Chart("no point", "x", [(0, np.nan)]), Chart("one point", "x", [(0, 0), (1, np.inf)])]
-    page = write_sections([Cases("Empty", "", [cells]), *charts], tmp_path / "r.html")
+    page = write_sections([ExampleTable("Empty", "", [cells]), *charts], tmp_path / "r.html")
     assert page.tags["svg"] == 2
     assert not {"no point", "None"} & set(page.texts)
 

@@ -10,7 +10,7 @@ import toys
 
 import seqwise
 from seqwise import Classifier, InputError, LanguageModel, Tagger
-from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.learned import SeenExamples, hashes_of
 from seqwise.io.sources import identity_of
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -88,7 +88,7 @@ def test_the_filter_misses_nothing_and_claims_little():
     first, second, other = (
         hashes_of(f"{name} {n}" for n in range(size)) for name, size in zip("abc", (300, 9000, 5000), strict=True)
     )
-    learned = Learned.from_arrays(Learned.nothing().adding(first).arrays()).adding(second)
+    learned = SeenExamples.from_arrays(SeenExamples.nothing().adding(first).arrays()).adding(second)
     assert learned.has(np.append(first, second)).all()
     assert learned.has(other).mean() < 0.1
 

@@ -96,5 +96,5 @@ def test_failed_steps_leave_an_earlier_file_alone(write, steps):
     [{"epochs": 0}, {"steps": 1.5}, {"minutes": math.nan}, {"epochs": 1, "steps": 1}, {"cell": "lsmt"}, {"dropout": 1}],
 )
 def test_settings_that_train_nothing_are_refused(options):
-    with pytest.raises(InputError, match=f"--{next(iter(options))}"):
+    with pytest.raises(InputError, match=f"`{next(iter(options))}`"):
         NetworkSettings(**options)

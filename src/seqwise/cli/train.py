@@ -13,7 +13,7 @@ from seqwise import cli
 from seqwise.cli.output import brief
 from seqwise.cli.progress import progress_display
 from seqwise.core.clock import Clock
-from seqwise.core.ranks import rank
+from seqwise.core.torchrun import rank
 from seqwise.tasks import TASKS, Task
 
 app = App(name="train", help="Train a model.")

@@ -11,7 +11,7 @@ NO_LABEL = "(none)"
 MOST_CASES = 30  # in a section
 
 
-class Mark(NamedTuple):
+class Highlight(NamedTuple):
     """A stretch of text to highlight. `strength` runs from -1 to 1."""
 
     start: int
@@ -20,13 +20,13 @@ class Mark(NamedTuple):
     label: str = ""
 
 
-class Marked(NamedTuple):
+class HighlightedText(NamedTuple):
     """Text with highlights."""
 
     text: str
-    marks: Sequence[Mark]  # in order, and not overlapping
+    marks: Sequence[Highlight]  # in order, and not overlapping
 
-    def pieces(self) -> Iterator[tuple[str, Mark | None]]:
+    def pieces(self) -> Iterator[tuple[str, Highlight | None]]:
         """Yield the whole text in order, each stretch with its mark if it has one."""
         position = 0
         for mark in self.marks:
@@ -68,7 +68,7 @@ class SpectrogramPlot(NamedTuple):
 
 
 @dataclass
-class Cases:
+class ExampleTable:
     """A table of examples. A cell is text, a number or anything else in this module that can be drawn."""
 
     title: str
@@ -114,7 +114,7 @@ class Chart:
     points: list[tuple[float, float]]
 
 
-Section = Cases | Confusion | Chart
+Section = ExampleTable | Confusion | Chart
 
 
 @dataclass

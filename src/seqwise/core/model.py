@@ -36,6 +36,7 @@ class Model(ABC, Generic[Answer]):
     task: ClassVar[str]
     settings_class: ClassVar[type[Settings]]
     needs_data: ClassVar[bool] = True  # to train
+    takes_examples: ClassVar[bool] = False  # `Example`s that a caller made, with their weights and soft targets
     reads: str = "text"  # what an input is; or else series, roll, sound, picture or video
 
     def __init_subclass__(cls, **keywords: Any) -> None:

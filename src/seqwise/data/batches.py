@@ -55,7 +55,7 @@ class Ragged(NamedTuple):
         return Ragged(self.values, ends - starts), counts
 
 
-class Grid(NamedTuple):
+class PaddingLayout(NamedTuple):
     """How N rows, in groups one after another, are laid out in a padded table (B, T)."""
 
     rows: np.ndarray  # (B, T) the row in each cell; the padding has row 0
@@ -63,7 +63,7 @@ class Grid(NamedTuple):
     is_filled: np.ndarray  # (B, T)
 
     @classmethod
-    def of(cls, sizes: np.ndarray) -> "Grid":
+    def of(cls, sizes: np.ndarray) -> "PaddingLayout":
         positions = np.arange(sizes.max(initial=0))
         is_filled = positions < sizes[:, None]
         rows = np.where(is_filled, starts_of(sizes)[:, None] + positions, 0)

@@ -1,4 +1,4 @@
-"""An input with its target: what every task's reader gives, whatever the format."""
+"""An input with its target: what a task's reader gives, whatever the format."""
 
 from pathlib import PurePath
 from typing import Generic, NamedTuple, TypeVar
@@ -8,7 +8,7 @@ Target = TypeVar("Target", covariant=True)
 
 
 class Example(NamedTuple, Generic[Input, Target]):
-    """One item of data. Each task names the types that it reads, as `Example[str, str]` for translation.
+    """One item of data. Readers make these from files, and a caller may give them to a `Classifier`.
 
     The target is hard (labels, tags or a text), soft (a probability for each label) or absent (None).
     """

@@ -14,7 +14,7 @@ _MOST_BITS = 1 << 25
 
 
 @dataclass(frozen=True)
-class Learned:
+class SeenExamples:
     """A Bloom filter with one hash. It never misses a learned example, but it also claims about 5% of all others.
 
     That is on purpose: the filter cannot be searched for what the examples said.

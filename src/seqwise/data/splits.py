@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from seqwise.data.examples import Example, Input, Target
-from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.learned import SeenExamples, hashes_of
 from seqwise.errors import InputError
 from seqwise.io.tables.table import Table
 
@@ -44,7 +44,7 @@ class Split(Generic[Item]):
     train: list[Item]
     dev: list[Item]
     is_new: np.ndarray  # for each item of `train`, whether the --from model never learned it
-    learned: Learned  # by that model and by this one
+    learned: SeenExamples  # by that model and by this one
 
 
 def parse_split(name: str, place: str) -> str:
@@ -126,7 +126,7 @@ def train_and_dev(
     dev: list[Item],
     key: Callable[[Item], Hashable],
     choose: Callable[[list[Item], list[Hashable]], np.ndarray],
-    learned: Learned,
+    learned: SeenExamples,
 ) -> Split[Item]:
     """Settle the split. Without any `dev`, `choose` sets one aside. It never holds what the --from model `learned`.
 
@@ -154,7 +154,7 @@ def train_and_dev(
     )
 
 
-def unlearned(hashes: np.ndarray, learned: Learned) -> np.ndarray:
+def unlearned(hashes: np.ndarray, learned: SeenExamples) -> np.ndarray:
     """Return which items of a dev split that the user gave can score the model. As a rule they all can."""
     is_learned = learned.has(hashes)
     sampling_error = 1 / len(hashes) ** 0.5

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.session import Session, zero_state
-from seqwise.data.batches import Grid, Ragged
+from seqwise.data.batches import PaddingLayout, Ragged
 from seqwise.features.text.vocabulary import END
 
 
@@ -32,7 +32,7 @@ class DecoderGraphs:
 
     def attending(self, memory: Ragged) -> DecoderState:
         """Return the first state of one output for each sequence of the encoder's outputs."""
-        grid = Grid.of(memory.lengths)
+        grid = PaddingLayout.of(memory.lengths)
         count = len(memory.lengths)
         return DecoderState(self._zeros.repeat(count, 0), np.arange(count), memory.values[grid.rows], grid.is_filled)
 
@@ -47,7 +47,7 @@ class DecoderGraphs:
 
     def score_targets(self, state: DecoderState, outputs: Ragged) -> tuple[np.ndarray, np.ndarray]:
         """Feed each row its output, and return the tokens' log probabilities (N,) and attention weights (N, S)."""
-        grid = Grid.of(outputs.lengths)
+        grid = PaddingLayout.of(outputs.lengths)
         rows = np.arange(len(outputs.lengths))
         log_probabilities = np.empty(len(outputs.values))
         attention = np.empty((len(outputs.values), state.mask.shape[1]), np.float32)
@@ -65,7 +65,7 @@ class DecoderGraphs:
         return log_probabilities, attention
 
     def _step_with_attention(self, ids: np.ndarray, state: DecoderState) -> tuple[np.ndarray, np.ndarray, DecoderState]:
-        grid = Grid.of(np.bincount(state.segment_ids))
+        grid = PaddingLayout.of(np.bincount(state.segment_ids))
         scores, attention, recurrent = self._session("step")(
             ids, state.recurrent, state.memory, state.mask, grid.rows, grid.cells
         )

@@ -19,7 +19,7 @@ _LOWEST_FINITE = -1e30
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchOptions:
     """The options of a beam search. `alpha` is the exponent of the length normalisation."""
 
     beam: int = 5
@@ -47,7 +47,7 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    model: Stepper[State], state: State, longest: np.ndarray, search: Search, *, stops_early: bool = True
+    model: Stepper[State], state: State, longest: np.ndarray, search: SearchOptions, *, stops_early: bool = True
 ) -> list[list[Hypothesis]]:
     """Return each input's finished outputs, best first. Each may have `longest` (B,) tokens before its END.
 

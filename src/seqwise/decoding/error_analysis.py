@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.evaluation import MOST_CASES, Cases
+from seqwise.core.evaluation import MOST_CASES, ExampleTable
 from seqwise.data.batches import Ragged, starts_of
-from seqwise.decoding.beam import WIDEST, Search
+from seqwise.decoding.beam import WIDEST, SearchOptions
 from seqwise.decoding.generator import Generator, Output
 from seqwise.metrics.bleu import References, is_match
 
@@ -22,7 +22,7 @@ def find_mistakes(
     names: Sequence[str],
     outputs: Sequence[Output],
     references: References,
-    search: Search,
+    search: SearchOptions,
     lower_case: bool = False,
 ) -> list[dict[str, Any]]:
     """Return a record of each wrong output. `names` say what the inputs were."""
@@ -49,7 +49,7 @@ def find_mistakes(
     return mistakes
 
 
-def verdict(mistakes: list[dict[str, Any]], search: Search) -> dict[str, Any]:
+def verdict(mistakes: list[dict[str, Any]], search: SearchOptions) -> dict[str, Any]:
     """Count the errors of each kind, and advise what to try next."""
     by_search = sum(mistake["fault"] == "search" for mistake in mistakes)
     if not mistakes:
@@ -66,7 +66,7 @@ def verdict(mistakes: list[dict[str, Any]], search: Search) -> dict[str, Any]:
     }
 
 
-def fault_sections(mistakes: list[dict[str, Any]]) -> list[Cases]:
+def fault_sections(mistakes: list[dict[str, Any]]) -> list[ExampleTable]:
     """Return a report section for each kind of error, with its clearest cases."""
 
     def gap(mistake: dict[str, Any]) -> float:
@@ -78,5 +78,7 @@ def fault_sections(mistakes: list[dict[str, Any]]) -> list[Cases]:
         own = [mistake for mistake in mistakes if mistake["fault"] == fault]
         clearest = sorted(own, key=gap, reverse=True)[: MOST_CASES // 2]
         rows = [{name: cell for name, cell in mistake.items() if name != "fault"} for mistake in clearest]
-        sections.append(Cases(f"{fault.title()} errors", f"{len(rows)} of {len(own):,}. The model {meaning}.", rows))
+        sections.append(
+            ExampleTable(f"{fault.title()} errors", f"{len(rows)} of {len(own):,}. The model {meaning}.", rows)
+        )
     return sections

@@ -11,7 +11,7 @@ from seqwise.core.results import Result, optional
 from seqwise.core.threads import map_batches, threads_per_job
 from seqwise.data.batches import Ragged, sorted_batches, starts_of
 from seqwise.decoding.attention_decoder import DecoderGraphs, DecoderState
-from seqwise.decoding.beam import Hypothesis, Search, beam_search
+from seqwise.decoding.beam import Hypothesis, SearchOptions, beam_search
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 from seqwise.features.text.vocabulary import UNKNOWN
 
@@ -89,7 +89,7 @@ class Generator:
         self._single_threaded = DecoderGraphs(bundle)
         self._multi_threaded = DecoderGraphs(bundle, threads_per_job(threads))
 
-    def generate(self, sources: Ragged, search: Search) -> list[Output]:
+    def generate(self, sources: Ragged, search: SearchOptions) -> list[Output]:
         """Return the best output for each source, by beam search. An empty source gives an empty output."""
 
         def work(graphs: DecoderGraphs, state: DecoderState, batch: np.ndarray) -> list[Output]:
@@ -99,7 +99,9 @@ class Generator:
         outputs = self._by_batch(sources, max(1, _ROWS // search.beam), work)
         return [outputs.get(index, Output("", None, [])) for index in range(len(sources.lengths))]
 
-    def score_targets(self, sources: Ragged, texts: Sequence[str], search: Search) -> list[tuple[float, np.ndarray]]:
+    def score_targets(
+        self, sources: Ragged, texts: Sequence[str], search: SearchOptions
+    ) -> list[tuple[float, np.ndarray]]:
         """Return each text's score as the output for its source, and its attention (T, S).
 
         A text that no search could find, because of an unknown token or its length, scores minus infinity.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from seqwise.io.framing import checked_parts
+from seqwise.io.integrity import checked_parts
 
 
 @contextlib.contextmanager

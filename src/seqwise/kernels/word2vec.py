@@ -16,7 +16,7 @@ import numpy as np
 from seqwise.kernels.activations import log, sigmoid
 from seqwise.kernels.buffers import aligned_empty
 from seqwise.kernels.compile import inlined, kernel
-from seqwise.kernels.groups import (
+from seqwise.kernels.register_blocks import (
     GROUP,
     GROUP_STRIDE,
     add_products,

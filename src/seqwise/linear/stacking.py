@@ -22,7 +22,7 @@ class Stacker(NamedTuple):
         """Return weights fitted to these examples, with an `l2` penalty on their distance from the present ones."""
         if labels.several:
             member_logits = _yes_or_no(member_logits)
-            targets = np.stack([targets, ~targets], -1)
+            targets = np.stack([targets, 1 - targets], -1)
         options = targets.shape[-1]
         features = member_logits.reshape(-1, options, len(self))
         weights = fit_softmax(features, targets.reshape(-1, options), np.array(self), l2)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from seqwise.core.evaluation import Cases, Chart
+from seqwise.core.evaluation import Chart, ExampleTable
 from seqwise.core.model import Model
 from seqwise.core.outputs import check_output, open_output
 from seqwise.errors import InputError
@@ -48,9 +48,9 @@ def check_page(path: Source, inputs: Iterable[Source], *, force: bool) -> None:
     check_output(path, inputs, force=force)
 
 
-def _score_table(name: str, rows: Mapping[str, Mapping[str, Any]]) -> Cases:
+def _score_table(name: str, rows: Mapping[str, Mapping[str, Any]]) -> ExampleTable:
     key = name.removeprefix("per_").replace("_", " ")
-    return Cases(f"Scores by {key}", "", [{key: label, **row} for label, row in rows.items()])
+    return ExampleTable(f"Scores by {key}", "", [{key: label, **row} for label, row in rows.items()])
 
 
 def _learning_curves(points: list[dict[str, Any]]) -> list[Chart]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.settings import NetworkSettings
-from seqwise.data.learned import Learned
+from seqwise.data.learned import SeenExamples
 from seqwise.errors import InputError, listed
 
 _LEAST_RATE = 0.15  # of the usual learning rate. With less, a translator does not learn ten new pairs.
@@ -22,19 +22,19 @@ _REMEDY = "Give the earlier data too, or leave out --from."
 Sized = TypeVar("Sized", bound=NetworkSettings)
 
 
-def learned_by(parent: Bundle | None) -> Learned:
+def learned_by(parent: Bundle | None) -> SeenExamples:
     """Return what the model given with `--from` has learned."""
     if parent is None:
-        return Learned.nothing()
-    learned = Learned.from_arrays(parent.weights)
+        return SeenExamples.nothing()
+    learned = SeenExamples.from_arrays(parent.weights)
     if learned is not None:
         return learned
     # A model of format 1 says only how many batches its data made. Few batches have under four examples.
     batches = parent.history.get("steps", 1) / (parent.history.get("epochs") or 1)
-    return Learned.anything(count=math.ceil(4 * batches))
+    return SeenExamples.anything(count=math.ceil(4 * batches))
 
 
-def check_old_labels(shares: Mapping[str, float], counts: Counter[str], parent: Learned, name: str) -> None:
+def check_old_labels(shares: Mapping[str, float], counts: Counter[str], parent: SeenExamples, name: str) -> None:
     """Refuse data from which a model would unlearn its labels.
 
     `shares` say how often each old label occurred in an example. `counts` are of the labels that are to be trained on.
@@ -71,7 +71,7 @@ def mixed_shares(earlier: list[float], new: list[float], new_weight: float) -> l
     return ((1 - new_weight) * padded + new_weight * np.array(new)).tolist()
 
 
-def with_fitting_rate(sized: Sized, given: NetworkSettings, examples: int, learned: Learned) -> Sized:
+def with_fitting_rate(sized: Sized, given: NetworkSettings, examples: int, learned: SeenExamples) -> Sized:
     """Lower the default learning rate to these examples' share of all that the model will have learned."""
     if given.learning_rate is not None:
         return sized

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
-from seqwise.core.ranks import local_rank, rank, rank_count
 from seqwise.core.settings import NetworkSettings
+from seqwise.core.torchrun import local_rank, rank, rank_count
 from seqwise.errors import InputError
 from seqwise.kernels import buffers
 from seqwise.kernels.simd import HAS_BFLOAT16

@@ -11,8 +11,8 @@ from typing import Any
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
-from seqwise.core.ranks import rank
 from seqwise.core.settings import Settings
+from seqwise.core.torchrun import rank
 from seqwise.errors import InputError, TrainingError
 from seqwise.training.budget import Budget
 from seqwise.training.checkpoint import Checkpoint

@@ -5,15 +5,17 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.core.model import Model
-from seqwise.core.ranks import rank
 from seqwise.core.settings import Settings
 from seqwise.core.threads import blas_threads
+from seqwise.core.torchrun import rank
+from seqwise.data.examples import Example
 from seqwise.errors import InputError, TrainingError
 from seqwise.flags import for_caller
 from seqwise.io.sources import Data, as_list, is_path
@@ -40,6 +42,10 @@ def train_model(
     _check_not_forked()
     data = as_list(data)
     dev = None if dev is None else as_list(dev)
+    if not model_class.takes_examples and any(isinstance(item, Example) for item in chain(data, dev or ())):
+        raise InputError(
+            f"Only a Classifier learns from `Example`s. For what to give, see help({model_class.__name__})."
+        )
     checkpoint = None
     if output is not None:
         inputs: list[Any] = [*data, *(dev or ()), *settings.paths()]

@@ -2,8 +2,7 @@
 
 import pytest
 
-from seqwise import Classifier, InputError
-from seqwise.data.examples import Example
+from seqwise import Classifier, Example, InputError, Tagger, WordVectors
 
 OTHERS = [(f"{word} soup {number}", label) for number in range(6) for word, label in (("good", "pos"), ("bad", "neg"))]
 
@@ -44,3 +43,21 @@ def test_the_network_learns_a_soft_target():
 def test_a_bad_example_is_refused(example, message):
     with pytest.raises(InputError, match=f"Example 13: .*{message}"):
         Classifier.train([*OTHERS, example])
+
+
+def test_a_close_call_stays_one_in_the_answer():
+    clear = [Example(f"{word} film {number}", word) for word in ("good", "bad") for number in range(20)]
+    close = [Example(f"zork blip {number}", {"good": 0.51, "bad": 0.49}) for number in range(30)]
+    unsure, sure = Classifier.train(clear + close, steps=60, hidden=32).predict(["zork blip 3", "good film 3"])
+    assert unsure.confidence < 0.75 < sure.confidence
+
+
+def test_probabilities_without_their_labels_are_refused():
+    with pytest.raises(InputError, match="a list of probabilities"):
+        Classifier.train([Example("a", [0.7, 0.3]), Example("b", [0.3, 0.7])])
+
+
+@pytest.mark.parametrize("model_class", [WordVectors, Tagger])
+def test_other_models_refuse_examples(model_class):
+    with pytest.raises(InputError, match="Only a Classifier"):
+        model_class.train([Example("hello there", None)] * 20)

@@ -8,7 +8,7 @@ from toys import spelled_numbers, table
 
 import seqwise
 from seqwise import InputError, Translator
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.translate.formats import PairReader
 from seqwise.tasks.translate.settings import TranslateSettings
@@ -41,7 +41,7 @@ def test_every_decoder_learns_and_predicts_as_it_trained(options, monkeypatch):
     # The loss of whole targets in PyTorch is what the shipped graphs give, a step at a time.
     texts, targets = zip(*pairs, strict=True)
     sources = model._preprocessor.encode(model._preprocessor.source.split(texts), texts)
-    total = sum(score for score, _ in model._generator.score_targets(sources, targets, Search(alpha=0)))
+    total = sum(score for score, _ in model._generator.score_targets(sources, targets, SearchOptions(alpha=0)))
     loss, _ = lessons[0].loss((torch.arange(len(pairs)).numpy(), 0), torch.device("cpu"))
     assert total == pytest.approx(-loss.item(), rel=1e-3)
 

@@ -1,7 +1,7 @@
 """Frozen embedders, which give each token a vector that training does not change.
 
-Each module in this package holds one subclass of `FrozenEmbedder`, and is found by its file's name. The tagger and the
-classifier of texts both join its vectors to those that they learn, so neither needs to know of it.
+The file `NAME.py` in this package holds one subclass of `FrozenEmbedder`, which `--vectors NAME` chooses. The tagger
+and the classifier of texts both join its vectors to those that they learn, so neither needs to know of it.
 """
 
 import importlib
@@ -25,8 +25,8 @@ class FrozenEmbedder(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, sentences: Sequence[Sequence[str]], settings: VectorSettings) -> Self | None:
-        """Return an embedder for these training sentences, or None if the settings do not ask for this one."""
+    def fit(cls, sentences: Sequence[Sequence[str]], settings: VectorSettings) -> Self:
+        """Return an embedder for these training sentences."""
 
     @abstractmethod
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
@@ -47,12 +47,10 @@ class FrozenEmbedder(ABC):
 
 
 def fit_embedder(sentences: Sequence[Sequence[str]], settings: VectorSettings) -> FrozenEmbedder | None:
-    """Return the embedder that the settings ask for, if any."""
-    for name in _names():
-        embedder = _class_in(name).fit(sentences, settings)
-        if embedder is not None:
-            return embedder
-    return None
+    """Return the embedder that `--vectors` names, or None if that is a file's path."""
+    if str(settings.vectors) not in _names():
+        return None
+    return _class_in(str(settings.vectors)).fit(sentences, settings)
 
 
 def embedder_to_dict(embedder: FrozenEmbedder) -> dict[str, Any]:
@@ -74,7 +72,7 @@ def embedder_from_dict(saved: dict[str, Any], weights: Mapping[str, np.ndarray])
 
 
 def _names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+    return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
 
 
 def _class_in(name: str) -> type[FrozenEmbedder]:

@@ -15,7 +15,7 @@ from seqwise.data.disk_array import DiskArray
 from seqwise.data.documents import documents
 from seqwise.data.folders import files_under
 from seqwise.errors import InputError
-from seqwise.features.text.rare_tokens import LineSpread
+from seqwise.features.text.rare_tokens import TokenPositions
 from seqwise.features.text.vocabulary import numbered
 from seqwise.features.text.word_rules import WordRules, is_segmented
 from seqwise.io.sources import is_list
@@ -124,7 +124,7 @@ def _in_several_lines(unranked: DiskArray, word_ids: np.ndarray) -> np.ndarray:
     """Return, for each word, whether several lines have it. `word_ids` gives the word of each number in `unranked`."""
     word_count = word_ids.max(initial=-1) + 1
     word_ids = np.append(word_ids, word_count)  # LINE_END is -1, so it finds this extra id.
-    spread = LineSpread()
+    spread = TokenPositions()
     for start in range(0, len(unranked), BLOCK):
         numbers = unranked.read(start, BLOCK)
         spread.add(word_ids.take(numbers), numbers == LINE_END)

@@ -5,7 +5,7 @@ import numpy as np
 _LINE_DISTANCE = 2000  # tokens. A line that is longer than this, such as a whole book, counts as several.
 
 
-class LineSpread:
+class TokenPositions:
     """Keeps each token's first and last position, on a scale on which any two lines are far apart."""
 
     def __init__(self) -> None:

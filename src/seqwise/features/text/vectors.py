@@ -49,7 +49,9 @@ def initial_embeddings(path: Source, vocabularies: Sequence[Sequence[str]], size
     wanted = _in_any_case(map(plain, chain.from_iterable(vocabularies)))
     entries, matrix = _read(path, lambda _, word: word in wanted)
     if len(entries) < 2:
-        raise InputError(f"{path}: none of the training words has a vector here. Is the language right?")
+        raise InputError(
+            f"{path}: none of the tokens has a vector here. Check the language, and that --unit is not char."
+        )
     # The principal components fit vectors of any length into the table.
     centred = matrix - matrix.mean(0)
     components = np.linalg.svd(centred, full_matrices=False).Vh[:size]

@@ -65,8 +65,10 @@ class WordFeatures(NamedTuple):
         )
 
     def graph_inputs(self) -> tuple[np.ndarray, ...]:
-        """Return the arrays that a graph takes. Only a model with a frozen embedder has the last."""
-        return tuple(self) if self.frozen.shape[1] else self[:-1]
+        """Return the arrays that the tagger's graph takes, in the order of `TagNetwork.forward`."""
+        inputs = (self.words, self.affixes, self.vectors, self.tokens, self.pairs, self.lengths)
+        has_frozen_embedder = self.frozen.shape[1] > 0
+        return (*inputs, self.frozen) if has_frozen_embedder else inputs
 
 
 @dataclass(frozen=True)
@@ -103,13 +105,13 @@ class WordFeaturizer:
         )
 
     def with_pretrained(self, sentences: Sentences, settings: FrozenVectorSettings) -> tuple[Self, np.ndarray]:
-        """Return a featurizer with what the settings ask for, and the table (V, D) of `--vectors`. D may be 0."""
-        featurizer = replace(self, embedder=fit_embedder(sentences, settings))
-        if settings.vectors is None:
-            return featurizer, np.zeros((1, 0), np.float32)
+        """Return a featurizer with the embedder or the file that `--vectors` names, and the file's table (V, D)."""
+        embedder = fit_embedder(sentences, settings)
+        if settings.vectors is None or embedder is not None:
+            return replace(self, embedder=embedder), np.zeros((1, 0), np.float32)
         counts = Counter(chain.from_iterable(sentences))
         vocabulary, table = choose_vectors(counts, settings.vectors, settings.vector_words)
-        return replace(featurizer, vectors=vocabulary), table
+        return replace(self, vectors=vocabulary), table
 
     def encode(self, sentences: Sentences) -> WordFeatures:
         return self._features(self._distinct_words(sentences), sentences)

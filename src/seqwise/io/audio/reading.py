@@ -10,7 +10,7 @@ import numpy as np
 from seqwise.errors import InputError, missing_file, needing_extra
 from seqwise.io.audio.parts import CUT_SHORT, DAMAGED, DamageError, Part, PartReader
 from seqwise.io.containers import open_stream
-from seqwise.io.framing import checked_parts
+from seqwise.io.integrity import checked_parts
 from seqwise.io.sources import is_path
 from seqwise.io.video import VIDEO_SUFFIXES
 

@@ -23,7 +23,7 @@ GENERAL_NAMES = frozenset(
 )
 
 
-class Names(NamedTuple):
+class ColumnAliases(NamedTuple):
     """What a table's columns may be called, as `name_key` spells it."""
 
     expected: frozenset[str]  # A first row with one of these is a header, unless it is plainly data.
@@ -36,7 +36,7 @@ class Names(NamedTuple):
         expected: Iterable[str | None] = (),
         hints: Iterable[str | None] = (),
         roles: Iterable[Iterable[str]] = (),
-    ) -> "Names":
+    ) -> "ColumnAliases":
         return cls(_keys(expected), _keys([*hints, "split"]), tuple(map(_keys, roles)))
 
     def knows(self, cell: str) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from seqwise.io.tables.cells import MISSING, name_key
-from seqwise.io.tables.column_names import GENERAL_NAMES, LANGUAGE_NAMES, Names
+from seqwise.io.tables.column_names import GENERAL_NAMES, LANGUAGE_NAMES, ColumnAliases
 
 Verdict = Literal["header", "data", "unclear"]
 
@@ -96,7 +96,7 @@ class Column:
         return len(common) > len(words) / 2
 
 
-def classify_top_row(columns: list[Column], names: Names) -> Verdict:
+def classify_top_row(columns: list[Column], names: ColumnAliases) -> Verdict:
     """Return what the top cells are. The strongest evidence is weighed first."""
     tops = [column.top for column in columns]
     keys = set(map(name_key, tops)) - {""}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import as_text, count_filled, name_key
-from seqwise.io.tables.column_names import Names
+from seqwise.io.tables.column_names import ColumnAliases
 from seqwise.io.tables.delimited import Row
 from seqwise.io.tables.dialects import guess_dialect, split_line
 from seqwise.io.tables.header_evidence import SAMPLE_ROWS, Column, classify_top_row
@@ -23,14 +23,16 @@ _RECURRENCE_ROWS = 2000  # searched for a supposed name
 _LONGEST_HEADER = 1000  # characters
 
 
-class Start(NamedTuple):
+class HeaderPosition(NamedTuple):
     """Where a table starts. The rows above that are titles."""
 
     row: int
     is_header: bool
 
 
-def find_header(rows: list[Row], names: Names, path: Source, is_data: Callable[[int], bool] | None = None) -> Start:
+def find_header(
+    rows: list[Row], names: ColumnAliases, path: Source, is_data: Callable[[int], bool] | None = None
+) -> HeaderPosition:
     """Return where the table starts among rows that are not blank, and whether that row is a header.
 
     A format that can recognise its own data gives `is_data`, which takes a row's index. Its header is then known by
@@ -40,21 +42,21 @@ def find_header(rows: list[Row], names: Names, path: Source, is_data: Callable[[
         return _find_by_columns(rows, names, path)
     for index in range(min(len(rows), _CHECKED_ROWS)):
         if _has_names(rows[index], rows[index + 1 : _RECURRENCE_ROWS], names):
-            return Start(index, is_header=True)
+            return HeaderPosition(index, is_header=True)
         if is_data(index):
-            return Start(index, is_header=False)
-    return Start(0, is_header=False)
+            return HeaderPosition(index, is_header=False)
+    return HeaderPosition(0, is_header=False)
 
 
 def header_in_first_line(text: str, names: Collection[str]) -> list[str]:
     """Return the cells of the first line if one of them is among `names`, or else no cells."""
     line = re.split(r"[\r\n]", text.lstrip()[:_LONGEST_HEADER])[0]
     row = Row(1, split_line(line, guess_dialect(line).separator))
-    start = find_header([row], Names.of(roles=[names]), "", is_data=lambda _: True)
+    start = find_header([row], ColumnAliases.of(roles=[names]), "", is_data=lambda _: True)
     return row.cells if start.is_header else []
 
 
-def _has_names(row: Row, below: list[Row], names: Names) -> bool:
+def _has_names(row: Row, below: list[Row], names: ColumnAliases) -> bool:
     """Return whether the row has a name for each role, or has all the expected names."""
     keys = [name_key(cell) for cell in row.cells]
     if names.roles and all(not role.isdisjoint(keys) for role in names.roles):
@@ -69,13 +71,13 @@ def _has_names(row: Row, below: list[Row], names: Names) -> bool:
     return True
 
 
-def _find_by_columns(rows: list[Row], names: Names, path: Source) -> Start:
+def _find_by_columns(rows: list[Row], names: ColumnAliases, path: Source) -> HeaderPosition:
     for index in _candidate_rows(rows, names):
         columns = _columns(rows[index:])
         verdict = classify_top_row(columns, names)
         if verdict == "header":
             _check_titles(rows[: index + 1], columns, path)
-            return Start(index, is_header=True)
+            return HeaderPosition(index, is_header=True)
         if verdict == "unclear":
             shown = ", ".join(repr(column.top[:30]) for column in columns[:5])
             raise InputError(
@@ -83,10 +85,10 @@ def _find_by_columns(rows: list[Row], names: Names, path: Source) -> Start:
                 "of its columns with --text-column, or --source-column for `translate`. If it is data, put a header "
                 "above it, such as text,label or source,target."
             )
-    return Start(0, is_header=False)
+    return HeaderPosition(0, is_header=False)
 
 
-def _candidate_rows(rows: list[Row], names: Names) -> Iterable[int]:
+def _candidate_rows(rows: list[Row], names: ColumnAliases) -> Iterable[int]:
     """Return the indices of the rows that may be the header: those with most known names, then the first full one."""
     top = rows[:_MOST_TITLE_ROWS]
     widths = [count_filled(row.cells) for row in top]

@@ -13,7 +13,7 @@ from seqwise.errors import InputError
 from seqwise.io.json_lines import LOOKS_LIKE_JSON, json_records
 from seqwise.io.sources import is_path
 from seqwise.io.tables.cells import as_text, count_filled, name_key
-from seqwise.io.tables.column_names import Names
+from seqwise.io.tables.column_names import ColumnAliases
 from seqwise.io.tables.delimited import Row, split_rows
 from seqwise.io.tables.dialects import Dialect
 from seqwise.io.tables.headers import find_header
@@ -193,7 +193,7 @@ def read_table(path: Source, encoding: str | None, names: Iterable[str | None], 
     if Path(path).is_dir():
         raise InputError(f"{path}: this is a folder, but a table is needed. List the files in one, with their texts.")
     if suffix_of(path) in SPREADSHEETS:
-        known = Names.of(names, hints)
+        known = ColumnAliases.of(names, hints)
         return _with_header(path, _only_table(read_sheets(path), known, path), "spreadsheet", known)
     return parse_table(read_text(path, encoding), path, names, hints)
 
@@ -201,12 +201,12 @@ def read_table(path: Source, encoding: str | None, names: Iterable[str | None], 
 def parse_table(text: str, path: Source, names: Iterable[str | None], hints: Iterable[str] = ()) -> Table:
     if LOOKS_LIKE_JSON.match(text):
         return Table.of_records(str(path), json_records(text, path), Path(path).parent)
-    known = Names.of(names, hints)
+    known = ColumnAliases.of(names, hints)
     rows, dialect = split_rows(text, path, known.knows)
     return _with_header(path, rows, dialect, known)
 
 
-def _only_table(sheets: Sheets, names: Names, path: Source) -> list[Row]:
+def _only_table(sheets: Sheets, names: ColumnAliases, path: Source) -> list[Row]:
     """Return the rows of the one sheet that holds data. Any others must be plainly something else, such as notes."""
     if not sheets:
         return []
@@ -234,7 +234,9 @@ def _only_table(sheets: Sheets, names: Names, path: Source) -> list[Row]:
     return sheets[chosen]
 
 
-def _with_header(path: Source, rows: list[Row], layout: Dialect | Literal["spreadsheet"], names: Names) -> Table:
+def _with_header(
+    path: Source, rows: list[Row], layout: Dialect | Literal["spreadsheet"], names: ColumnAliases
+) -> Table:
     filled = [row for row in rows if count_filled(row.cells)]
     if not filled:
         raise InputError(f"{path}: the file is empty. Give one with some rows.")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from seqwise.data.batches import Grid, positions_in
+from seqwise.data.batches import PaddingLayout, positions_in
 from seqwise.nn.embedders.tokens import TiedEmbedding
 from seqwise.nn.layers import Dense, dropout
 from seqwise.nn.recurrent.layer import Recurrent
@@ -29,7 +29,7 @@ class Memory(NamedTuple):
     @classmethod
     def for_queries(cls, values: Tensor, mask: Tensor, segment_ids: np.ndarray) -> "Memory":
         """Lay out queries against the memories that their sorted `segment_ids` (R,) name."""
-        grid = Grid.of(np.bincount(segment_ids, minlength=len(values)))
+        grid = PaddingLayout.of(np.bincount(segment_ids, minlength=len(values)))
         rows = torch.from_numpy(grid.rows).to(values.device)
         cells = torch.from_numpy(grid.cells).to(values.device)
         return cls(values, mask, rows, cells)

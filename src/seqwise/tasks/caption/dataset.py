@@ -11,7 +11,7 @@ from seqwise.core.clock import Clock, with_time_estimate
 from seqwise.data.batches import Ragged
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.decoding.generator import Generator, LengthLimit
 from seqwise.features.image import ImageEncoder, as_sources, regions_of
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
@@ -104,7 +104,7 @@ def prepare(
             rows = np.arange(len(train), len(images))
             outputs = []
             for batch in np.array_split(rows, 1 + len(rows) // _CAPTIONED_AT_ONCE):
-                outputs += [output.text for output in generator.generate(sources(batch), Search())]
+                outputs += [output.text for output in generator.generate(sources(batch), SearchOptions())]
             bundle.scores = text_scores(outputs, [picture.target for picture in dev], lower_case=True)
             del bundle.scores["exact_match"]
         return bundle

@@ -17,7 +17,7 @@ from seqwise.data.batches import Ragged, chunks_of
 from seqwise.data.disk_array import DiskArray
 from seqwise.data.splits import marked_test
 from seqwise.decoding import error_analysis
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.decoding.generator import Generator, LengthLimit, Output
 from seqwise.errors import needing_extra
 from seqwise.features.image import ImageEncoder, as_sources, regions_of
@@ -29,7 +29,7 @@ from seqwise.metrics.bleu import text_scores
 from seqwise.tasks.caption.formats import read_pictures
 from seqwise.tasks.caption.report import attention_maps
 from seqwise.tasks.caption.settings import DEFAULT_ENCODER, CaptionSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
@@ -55,7 +55,7 @@ class Captioner(Model[Output]):
     def predict(
         self, images: Iterable[Any], /, *, beam: int = 5, alpha: float = 1.0, alternatives: int = 0
     ) -> list[Output]:
-        search = Search(beam, alpha, alternatives)
+        search = SearchOptions(beam, alpha, alternatives)
         results = list[Output]()
         for chunk in chunks_of((image for _, image in self._numbered(images)), _CHUNK):
             is_given = [not isinstance(image, str) or bool(image.strip()) for image in chunk]
@@ -77,7 +77,7 @@ class Captioner(Model[Output]):
         """BLEU and chrF in lower case, with each of a picture's captions as a reference."""
         settings = self._settings_to_read(encoding, text_column=text_column, path_column=path_column)
         pictures = marked_test(read_pictures(as_list(data), settings), "pictures")
-        search = Search(beam, alpha)
+        search = SearchOptions(beam, alpha)
         written: list[str] = []
         mistakes: list[dict[str, Any]] = []
         for chunk in chunks_of(pictures, _CHUNK):

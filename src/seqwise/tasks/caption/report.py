@@ -4,20 +4,22 @@ import math
 
 import numpy as np
 
-from seqwise.core.evaluation import Cases, ImageAttention
+from seqwise.core.evaluation import ExampleTable, ImageAttention
 from seqwise.data.batches import Ragged
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.decoding.generator import Generator
 from seqwise.features.image import SIZE
 from seqwise.io.image import jpeg, read_image
 from seqwise.tasks.caption.formats import CaptionExample
 
 
-def attention_maps(generator: Generator, pictures: list[CaptionExample], sources: Ragged, captions: list[str]) -> Cases:
+def attention_maps(
+    generator: Generator, pictures: list[CaptionExample], sources: Ragged, captions: list[str]
+) -> ExampleTable:
     """Return a table of each caption's attention over its picture, word by word."""
     side = math.isqrt(sources.lengths[0])  # The regions are a square grid.
     tokenizer = generator.tokenizer
-    scored = generator.score_targets(sources, captions, Search())
+    scored = generator.score_targets(sources, captions, SearchOptions())
     rows = []
     for picture, caption, (_, token_weights) in zip(pictures, captions, scored, strict=True):
         words, token_positions = tokenizer.words_in(tokenizer.split([caption])[0])
@@ -25,4 +27,4 @@ def attention_maps(generator: Generator, pictures: list[CaptionExample], sources
         image = jpeg(read_image(picture.input, SIZE))
         attention = ImageAttention(image, words, word_weights.reshape(len(words), side, side))
         rows.append({"caption": attention, "reference": picture.target[0]})
-    return Cases("Where each word looked", "The regions that a word attended to are the bright ones.", rows)
+    return ExampleTable("Where each word looked", "The regions that a word attended to are the bright ones.", rows)

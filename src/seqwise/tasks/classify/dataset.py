@@ -13,7 +13,7 @@ from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.data.batches import Ragged
 from seqwise.data.labels import ClassifyExample, Labels, hard_labels, label_counts
-from seqwise.data.learned import Learned
+from seqwise.data.learned import SeenExamples
 from seqwise.data.splits import LEAST_DEV, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
 from seqwise.errors import InputError, listed, needing_extra
 from seqwise.features.audio.featurizer import AudioFeaturizer
@@ -53,7 +53,7 @@ class Dataset:
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
     is_new: np.ndarray  # (B,) false for what that model may have learned
-    learned: Learned
+    learned: SeenExamples
 
 
 def prepare(

@@ -12,6 +12,7 @@ from seqwise.tasks.classify.dataset import Dataset
 
 _NEIGHBOUR_WEIGHT = 0.2  # A rating's soft target gives the ratings next to it this much of its own weight.
 
+_LEAST_LEAD = 0.01  # The SVM divides by each weight.
 _MOST_CROSS_VALIDATED = 3000
 _LEAST_COVERAGE = 0.7  # With --from, new examples need this much `_coverage` to set the stacker's weights anew.
 
@@ -33,7 +34,8 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     labels = dataset.preprocessor.labels
     inherited = dataset.inherited
     start = LinearNgramModel.from_dict(inherited) if inherited else None
-    fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, dataset.sample_weight, start)
+    weights = _svm_weights(dataset)
+    fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, weights, start)
     if not len(fitter.start.hashes):
         return LinearFit(fitter.fit(), Stacker())
     soft_targets = _soft_targets(labels.ratings)
@@ -45,6 +47,15 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     sample = np.random.default_rng(0).permutation(new)[:_MOST_CROSS_VALIDATED]
     stacker = _cross_validated_stacker(fitter, dataset, sample)
     return LinearFit(fitter.fit(), stacker, soft_targets)
+
+
+def _svm_weights(dataset: Dataset) -> np.ndarray:
+    """Return each example's weight. An SVM learns one label, so a soft target counts by that label's lead."""
+    if dataset.soft_targets is None:
+        return dataset.sample_weight
+    own = np.where(dataset.targets, dataset.soft_targets, 1).min(1)
+    rival = np.where(dataset.targets, 0, dataset.soft_targets).max(1)
+    return dataset.sample_weight * np.maximum(own - rival, _LEAST_LEAD) ** 2
 
 
 def _are_representative(indices: np.ndarray, dataset: Dataset) -> bool:
@@ -60,7 +71,8 @@ def _cross_validated_stacker(fitter: NgramFitter, dataset: Dataset, sample: np.n
     scores = fitter.held_out_scores(sample)
     targets = dataset.targets[sample]
     member_logits = stack_member_logits(np.zeros_like(scores), scores, labels)
-    linear_only = Stacker(network=0, ngrams=2).fit(member_logits, targets, labels, l2=1)
+    probabilities = targets if dataset.soft_targets is None else dataset.soft_targets[sample]
+    linear_only = Stacker(network=0, ngrams=2).fit(member_logits, probabilities, labels, l2=1)
     log_probabilities = linear_only.log_probabilities(member_logits, labels)
     if not dataset.dev:
         is_right = (labels.chosen(np.exp(log_probabilities)) == targets).all(1)

@@ -29,7 +29,7 @@ from seqwise.tasks.classify.formats.cells import MEDIA, usable
 from seqwise.tasks.classify.formats.tables import Columns
 from seqwise.tasks.classify.predictor import Evidence, Preprocessor, Scorer, explain
 from seqwise.tasks.classify.settings import ClassifySettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
@@ -95,6 +95,7 @@ class Classifier(Model[Classification]):
     """
 
     task = "classify"
+    takes_examples = True
     settings_class = ClassifySettings
     train = TrainMethod(ClassifySettings)
 

@@ -49,7 +49,7 @@ class Batch(NamedTuple):
     seed: int  # for augmenting them
 
 
-class TextEmbedder(WordEmbedder):
+class PackedWordEmbedder(WordEmbedder):
     """A word embedder that takes the one array in which a `TextFeaturizer` gives each token's features."""
 
     def forward(self, rows: Tensor) -> Tensor:  # type: ignore[override]
@@ -58,7 +58,7 @@ class TextEmbedder(WordEmbedder):
         return super().forward(ids[:, WORD:STEM], ids[:, STEM:VECTOR], ids[:, VECTOR], frozen=frozen)
 
 
-Embedder = TextEmbedder | FrameEmbedder | AudioFrontend
+Embedder = PackedWordEmbedder | FrameEmbedder | AudioFrontend
 
 
 class ClassifyNetwork(nn.Module):
@@ -91,12 +91,12 @@ def _embedder_for(dataset: Dataset) -> Embedder:
     return FrameEmbedder(_first_step(dataset).shape[1], FRAME_SIZE)
 
 
-def _text_embedder(dataset: Dataset, featurizer: WordFeaturizer) -> TextEmbedder:
+def _text_embedder(dataset: Dataset, featurizer: WordFeaturizer) -> PackedWordEmbedder:
     ids = dataset.inputs.values[:, :FROZEN].astype(np.int32, copy=False)
     word_counts = np.bincount(ids[:, WORD], minlength=len(featurizer.words))
     affix_counts = np.bincount(ids[:, STEM:VECTOR].ravel(), minlength=len(featurizer.affixes))
     pretrained_size = dataset.vectors.shape[1] + featurizer.frozen_size
-    return TextEmbedder(
+    return PackedWordEmbedder(
         FeatureCounts(word_counts, affix_counts),
         dataset.vectors,
         featurizer.frozen_size,
@@ -165,7 +165,10 @@ class ClassifyModule(TrainingModule):
 
         scorer = Scorer(bundle, preprocessor, dataset.settings.threads)
         member_logits = scorer.member_logits(self.dev_inputs)
-        stacker = self.stacker.fit(member_logits, self.labels.targets(dataset.dev), self.labels)
+        targets = self.labels.soft_targets(dataset.dev)
+        if targets is None:
+            targets = self.labels.targets(dataset.dev)
+        stacker = self.stacker.fit(member_logits, targets, self.labels)
         bundle.preprocessor["blend"] = stacker
         probabilities = np.exp(stacker.log_probabilities(member_logits, self.labels))
         bundle.scores = scoring.score(dataset.dev, probabilities, self.labels)

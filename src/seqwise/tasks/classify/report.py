@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.evaluation import MOST_CASES, NO_LABEL, Cases, Confusion, Mark, Marked, Section
+from seqwise.core.evaluation import MOST_CASES, NO_LABEL, Confusion, ExampleTable, Highlight, HighlightedText, Section
 from seqwise.data.labels import ClassifyExample, hard_labels
 from seqwise.tasks.classify.predictor import Scorer, explain
 from seqwise.tasks.classify.scoring import are_right
@@ -43,7 +43,7 @@ def sections(examples: Sequence[ClassifyExample], probabilities: np.ndarray, sco
     note = f"{len(shown)} of {len(wrong):,}. A sure mistake is often a wrong label."
     if scorer.preprocessor.featurizer.has_parts:
         note += " Orange parts spoke for the likeliest label, and blue ones against it."
-    return [Confusion.of(pairs, labels.names), Cases("Most confident mistakes", note, rows)]
+    return [Confusion.of(pairs, labels.names), ExampleTable("Most confident mistakes", note, rows)]
 
 
 def _confusion_pairs(true: Sequence[str], predicted: Sequence[str]) -> list[tuple[str, str]]:
@@ -65,7 +65,7 @@ def _input_cells(examples: list[ClassifyExample], answers: np.ndarray, scorer: S
     for example, text, evidence in zip(examples, texts, explanations, strict=True):
         strongest = max((abs(part.weight) for part in evidence), default=0) or 1
         strong_parts = [part for part in evidence if abs(part.weight) > _FAINTEST_MARK * strongest]
-        marks = [Mark(part.start, part.end, part.weight / strongest) for part in strong_parts]
+        marks = [Highlight(part.start, part.end, part.weight / strongest) for part in strong_parts]
         is_cut = text != example.input
-        cells.append(Marked(f"{text} …" if is_cut else text, marks))
+        cells.append(HighlightedText(f"{text} …" if is_cut else text, marks))
     return cells

@@ -9,7 +9,7 @@ import numpy as np
 from seqwise.errors import InputError
 from seqwise.linear.svm import SparseRows, fit_svm
 from seqwise.tasks.embed.axis import Association, Axis, Pair
-from seqwise.tasks.embed.space import Space, unit
+from seqwise.tasks.embed.space import VectorSpace, unit
 
 FREQUENT = 20_000  # Only words this frequent are listed as skewed, or serve as the classifier's neutral examples.
 
@@ -25,7 +25,7 @@ _SVM_MAX_PASSES = 5000  # Most are over a few hundred support vectors.
 class Bias:
     """An axis in one space. The direction and the definitional words are fixed here, so before and after compare."""
 
-    def __init__(self, space: Space, axis: Axis) -> None:
+    def __init__(self, space: VectorSpace, axis: Axis) -> None:
         self.space = space
         self.axis = axis
         defining = self._pair_rows(axis.pairs)

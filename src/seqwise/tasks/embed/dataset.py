@@ -22,7 +22,7 @@ from seqwise.io.tables.table import tables_in_memory
 from seqwise.tasks.embed.formats import WordBenchmark
 from seqwise.tasks.embed.scoring import score
 from seqwise.tasks.embed.settings import EmbedSettings, default_epochs
-from seqwise.tasks.embed.space import Space
+from seqwise.tasks.embed.space import VectorSpace
 from seqwise.training.trainer import TrainingPlan, fingerprint
 
 _EVIDENCE = 1000  # A word seen this often in the new text moves half of the way to its new vector.
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class WarmStart:
     """Starts training from the vectors of the --from model, and merges the result back into them."""
 
-    def __init__(self, parent: Space, corpus: Corpus) -> None:
+    def __init__(self, parent: VectorSpace, corpus: Corpus) -> None:
         self.parent = parent
         self.corpus = corpus
         rows = [parent.find(word) for word in corpus.words]
@@ -48,7 +48,7 @@ class WarmStart:
         known = np.flatnonzero(self._is_known)
         table[known, : self.parent.matrix.shape[1]] = share * self.parent.matrix[self._rows]
 
-    def merge(self, trained: np.ndarray) -> Space:
+    def merge(self, trained: np.ndarray) -> VectorSpace:
         """Return the earlier words in their order, then the new ones.
 
         Training drifts the whole space, so the new vectors are first mapped back onto the earlier ones.
@@ -60,7 +60,7 @@ class WarmStart:
         step = counts / (counts + _EVIDENCE)
         matrix[self._rows] = old + step * (aligned[self._is_known] - old)
         new_words = list(compress(self.corpus.words, ~self._is_known))
-        return Space(self.parent.words + new_words, matrix)
+        return VectorSpace(self.parent.words + new_words, matrix)
 
     def _align(self, trained: np.ndarray, old: np.ndarray) -> np.ndarray:
         """Return all the trained vectors under the affine map that takes the known words nearest to `old`."""
@@ -101,7 +101,7 @@ class Dataset:
 
     def bundle(self, table: np.ndarray) -> Bundle:
         trained = np.array(table[: len(self.corpus.words), : self.settings.dim])
-        space = self.warm_start.merge(trained) if self.warm_start else Space(self.corpus.words, trained)
+        space = self.warm_start.merge(trained) if self.warm_start else VectorSpace(self.corpus.words, trained)
         preprocessor = {"words": space.words, "rules": asdict(self.corpus.rules)}
         bundle = Bundle("embed", self.settings.to_dict(), preprocessor, {"vectors": space.matrix})
         if self.benchmark:
@@ -131,7 +131,7 @@ def prepare(
         _report(corpus, name_of(data))
         warm_start = None
         if parent:
-            warm_start = WarmStart(Space(parent.preprocessor["words"], parent.weights["vectors"]), corpus)
+            warm_start = WarmStart(VectorSpace(parent.preprocessor["words"], parent.weights["vectors"]), corpus)
         dataset = Dataset(settings.sized_for(corpus.tokens, len(corpus.words)), corpus, benchmark, warm_start)
         if benchmark:  # A file whose words the corpus lacks should fail now, not at the first validation.
             words = corpus.words + (parent.preprocessor["words"] if parent else [])

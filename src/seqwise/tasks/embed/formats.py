@@ -11,7 +11,7 @@ from typing import Any
 from seqwise.errors import InputError
 from seqwise.io.sources import is_path
 from seqwise.io.tables.cells import MISSING
-from seqwise.io.tables.column_names import Names
+from seqwise.io.tables.column_names import ColumnAliases
 from seqwise.io.tables.delimited import Row, split_fields, with_plain_spaces
 from seqwise.io.tables.dialects import WORD_LIST_SEPARATORS, guess_dialect, split_line
 from seqwise.io.tables.headers import find_header
@@ -66,7 +66,7 @@ class WordBenchmark:
                 return _is_pair(fields) or _is_damaged_pair(lines[number - 1])
             return fields[0].startswith(":") or _is_analogy(fields)
 
-        start = find_header(rows, Names.of(), path, is_data).row
+        start = find_header(rows, ColumnAliases.of(), path, is_data).row
         for number, fields in rows[:start]:
             log.warning("%s:%d: skipped %r, which looks like a title or a header.", path, number, " ".join(fields)[:60])
         body = rows[start:]

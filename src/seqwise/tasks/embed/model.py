@@ -24,8 +24,8 @@ from seqwise.io.vectors import VectorFormat, Vectors, format_of, read_vectors, w
 from seqwise.tasks.embed.formats import WordBenchmark
 from seqwise.tasks.embed.scoring import score
 from seqwise.tasks.embed.settings import EmbedSettings
-from seqwise.tasks.embed.space import Neighbour, Space
-from seqwise.training.method import TrainMethod
+from seqwise.tasks.embed.space import Neighbour, VectorSpace
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
@@ -55,7 +55,7 @@ class WordVectors(Model[Embedding]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self.space = Space(bundle.preprocessor["words"], bundle.weights["vectors"])
+        self.space = VectorSpace(bundle.preprocessor["words"], bundle.weights["vectors"])
         self._rules = WordRules(**bundle.preprocessor["rules"])
 
     @classmethod

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqwise.core.threads import blas_threads, map_batches
 from seqwise.tasks.embed.formats import WordBenchmark
-from seqwise.tasks.embed.space import Space
+from seqwise.tasks.embed.space import VectorSpace
 
 # The scores of this many questions against this many words stay in the cache.
 _QUESTIONS_AT_ONCE = 256
@@ -17,14 +17,14 @@ _NO_ROW = -1
 
 
 def score(
-    benchmark: WordBenchmark, space: Space, restrict: int | None = None, threads: int | None = None
+    benchmark: WordBenchmark, space: VectorSpace, restrict: int | None = None, threads: int | None = None
 ) -> dict[str, Any]:
     """Return a space's scores on a benchmark, ignoring case.
 
     Items with a word outside the first `restrict` are left out, which lowers `coverage`.
     """
     if restrict is not None:
-        space = Space(space.words[:restrict], space.matrix[:restrict])
+        space = VectorSpace(space.words[:restrict], space.matrix[:restrict])
     benchmark.check_coverage(space.rows_in_any_case)
     scores: dict[str, Any] = {}
     with blas_threads(1):
@@ -49,7 +49,7 @@ def score(
     return scores
 
 
-def _rows_of(space: Space, items: list[Any], width: int) -> tuple[np.ndarray, np.ndarray]:
+def _rows_of(space: VectorSpace, items: list[Any], width: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of the items whose words all have vectors, and which items those are."""
     word_rows = [space.rows_in_any_case.get(word.upper(), _NO_ROW) for item in items for word in item]
     rows = np.array(word_rows, np.int64).reshape(-1, width)
@@ -57,7 +57,7 @@ def _rows_of(space: Space, items: list[Any], width: int) -> tuple[np.ndarray, np
     return rows[covered], covered
 
 
-def _check_analogies(space: Space, questions: list[list[str]], threads: int | None) -> np.ndarray:
+def _check_analogies(space: VectorSpace, questions: list[list[str]], threads: int | None) -> np.ndarray:
     """Say whether `argmax cos(w, b - a + c)` is d, for each covered question. No form of a, b or c may answer."""
     rows = _rows_of(space, questions, 4)[0]
     directions = space.directions

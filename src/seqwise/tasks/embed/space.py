@@ -25,7 +25,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None], 1e-30)
 
 
-class Space:
+class VectorSpace:
     """Words, most frequent first, and their vectors."""
 
     def __init__(self, words: list[str], matrix: np.ndarray) -> None:

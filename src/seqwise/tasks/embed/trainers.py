@@ -7,8 +7,8 @@ from typing import Any
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
-from seqwise.core.ranks import rank_count
 from seqwise.core.threads import available_cores
+from seqwise.core.torchrun import rank_count
 from seqwise.data.disk_array import DiskArray
 from seqwise.errors import InputError, needing_extra
 from seqwise.kernels.glove import PAIR

@@ -20,7 +20,7 @@ from seqwise.data.splits import (
 )
 from seqwise.decoding.language_model import temperature_scaled
 from seqwise.errors import InputError
-from seqwise.features.text.rare_tokens import LineSpread
+from seqwise.features.text.rare_tokens import TokenPositions
 from seqwise.features.text.reversible_tokenizer import END_TOKEN, UNKNOWN_WORD, ReversibleTokenizer, Unit, is_tokenized
 from seqwise.features.text.vectors import initial_embeddings
 from seqwise.features.text.vocabulary import END, UNKNOWN, Vocabulary
@@ -209,7 +209,7 @@ def _calibrated(bundle: Bundle, tokenizer: ReversibleTokenizer, lines: list[str]
 def _shared_words(tokenizer: ReversibleTokenizer, records: Corpus, counts: Counter[str]) -> list[str]:
     """Return the counted words that are in more than one record."""
     known = replace(tokenizer, vocabulary=Vocabulary([END_TOKEN, *(word for word in counts if word != END_TOKEN)]))
-    spread = LineSpread()
+    spread = TokenPositions()
     for lines in records.chunks():
         ids = known.encode(tokenizer.split(lines)).values
         spread.add(ids, ids == END)

@@ -27,7 +27,7 @@ from seqwise.tasks.lm.formats import Corpus, tidy
 from seqwise.tasks.lm.predictor import Preprocessor, Scorer, generate
 from seqwise.tasks.lm.report import sections
 from seqwise.tasks.lm.settings import LmSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer

@@ -50,7 +50,7 @@ class Preprocessor:
 
 
 @dataclass(frozen=True)
-class Scored:
+class TokenScores:
     """The scores of the N tokens in B lines, with an END after every line."""
 
     lines: list[Sequence[str]]
@@ -82,7 +82,7 @@ class Scorer:
         bundle.check_rows("tokens.bias", len(preprocessor.tokenizer.vocabulary), "tokens")
         self.graphs = LanguageGraphs(bundle, threads)
 
-    def score(self, texts: Sequence[str], *, independent: bool = False) -> Scored:
+    def score(self, texts: Sequence[str], *, independent: bool = False) -> TokenScores:
         """Score lines as training read them. With `independent`, even running text gives a line no context."""
         tokenizer = self.preprocessor.tokenizer
         lines = tokenizer.split(texts)
@@ -97,7 +97,7 @@ class Scorer:
             unknown_tokens = compress(tokens, is_unknown.tolist())
             spelling[is_unknown] = [self.preprocessor.spelling_cost(token) for token in unknown_tokens]
         characters = sum(map(len, texts)) + len(texts)  # with the line breaks
-        return Scored(lines, characters, lengths, self.graphs.log_probabilities(sequences), spelling)
+        return TokenScores(lines, characters, lengths, self.graphs.log_probabilities(sequences), spelling)
 
 
 def generate(

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from seqwise.data.documents import TextRows
-from seqwise.data.learned import Learned, hashes_of
+from seqwise.data.learned import SeenExamples, hashes_of
 from seqwise.data.splits import DEV_SHARE, LEAST_DEV, SAME_AS_TRAIN, choose_dev, dev_part, is_representative, unlearned
 from seqwise.errors import InputError
 from seqwise.io.sources import name_of
@@ -22,7 +22,7 @@ _LEAST_DISTINCTIVE = 20  # characters. Shorter lines, such as headings, recur in
 _HASHES = 2**32
 
 
-def training_chunks(corpus: Corpus, characters: int, dev: list[str], learned: Learned) -> Iterator[list[str]]:
+def training_chunks(corpus: Corpus, characters: int, dev: list[str], learned: SeenExamples) -> Iterator[list[str]]:
     """Yield the training lines, and add the others to `dev`.
 
     Those are the rows of whole groups; or without groups, the end of running text, or lines chosen by their hash.
@@ -46,7 +46,7 @@ def given_dev_lines(given: Corpus) -> list[str]:
     return given.lines(dev_part(splits))
 
 
-def unlearned_lines(dev: list[str], train_hashes: np.ndarray, learned: Learned) -> list[str]:
+def unlearned_lines(dev: list[str], train_hashes: np.ndarray, learned: SeenExamples) -> list[str]:
     """Return the lines of a dev split that the user gave, less those that the --from model learned."""
     hashes = hashes_of(dev)
     if np.array_equal(hashes, train_hashes):
@@ -103,7 +103,7 @@ def _split_lines(corpus: Corpus, characters: int, share: float, dev: list[str]) 
         yield train
 
 
-def _return_unusable(dev: list[str], characters: int, is_running: bool, learned: Learned) -> Iterator[list[str]]:
+def _return_unusable(dev: list[str], characters: int, is_running: bool, learned: SeenExamples) -> Iterator[list[str]]:
     """Take from `dev`, and yield to be trained on, the lines that cannot give an honest score."""
     size = sum(map(len, dev))
     is_new = ~learned.has(hashes_of(dev))

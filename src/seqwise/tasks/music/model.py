@@ -39,7 +39,7 @@ from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import HOLD, MOST_STEPS, NEXT, Piece
 from seqwise.tasks.music.report import ROLL_BEATS, ROLLS, sections
 from seqwise.tasks.music.settings import MusicSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer

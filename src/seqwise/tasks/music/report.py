@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqwise.core.evaluation import Cases, Roll, Section
+from seqwise.core.evaluation import ExampleTable, Roll, Section
 from seqwise.tasks.music.midi import Tune
 from seqwise.tasks.music.piece import Piece
 
@@ -24,15 +24,15 @@ def sections(
     def opening(music: Piece | Tune) -> Roll:
         return Roll(music.notes, ROLL_BEATS * grid, grid)
 
-    def rolls(title: str, order: np.ndarray) -> Cases:
+    def rolls(title: str, order: np.ndarray) -> ExampleTable:
         rows = [
             {"piece": names[index], "opening": opening(pieces[index]), "nll_per_step": losses[index]}
             for index in order[:ROLLS]
         ]
-        return Cases(title, _HOW_TO_READ, rows)
+        return ExampleTable(title, _HOW_TO_READ, rows)
 
     return [
         rolls("The most expected pieces", losses.argsort()),
         rolls("The most surprising pieces", (-losses).argsort()),
-        Cases("Samples", "What the model writes by itself.", [{"opening": opening(tune)} for tune in samples]),
+        ExampleTable("Samples", "What the model writes by itself.", [{"opening": opening(tune)} for tune in samples]),
     ]

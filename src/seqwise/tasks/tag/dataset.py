@@ -10,7 +10,7 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.data.batches import ranges, starts_of
-from seqwise.data.learned import Learned
+from seqwise.data.learned import SeenExamples
 from seqwise.data.splits import announce_dev, as_marked, train_and_dev, warn_if_little
 from seqwise.errors import InputError, listed
 from seqwise.features.text.affixes import AffixesAndShapes
@@ -53,7 +53,7 @@ class Dataset:
     dev: list[Sentence]
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
-    learned: Learned
+    learned: SeenExamples
 
 
 def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Dataset:

@@ -21,10 +21,10 @@ from seqwise.features.text.words import WordFeatures
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.tasks.tag import report, scoring
 from seqwise.tasks.tag.formats.reading import read_examples
-from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
+from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder, Spans
 from seqwise.tasks.tag.sentences import check_scheme, respell_labels, to_sentences
 from seqwise.tasks.tag.settings import TagSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
@@ -67,7 +67,7 @@ class Tagger(Model[Tagging]):
 
     task = "tag"
     settings_class = TagSettings
-    train = TrainMethod(TagSettings)
+    train = TrainMethod(TagSettings)  # It runs the loop on what `_trainer` gives.
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
@@ -124,20 +124,14 @@ class Tagger(Model[Tagging]):
         """Tag texts. For speed, spans are located in all of them at once, and only then split by text."""
         sentences = [self._preprocessor.tokenizer.split(text, tokenized) for text in texts]
         inputs = self._encode(sentences)
-        joined = " ".join(texts)
         spans = self._find(inputs)
-        edges = np.append(0, inputs.lengths.cumsum())
+        token_edges = np.append(0, inputs.lengths.cumsum())  # where each text's tokens start, and the last one's end
+        span_edges = spans.starts.searchsorted(token_edges)  # the same for its spans
+
         triples = zip(spans.starts.tolist(), spans.ends.tolist(), spans.labels, strict=True)
         tags = self._preprocessor.scheme.tags(triples, len(inputs.tokens))
-        starts, ends = bounds_in(joined, chain.from_iterable(sentences))
-        starts = starts[spans.starts]
-        ends = ends[spans.ends - 1]
-        quoted = [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-        firsts = spans.starts.searchsorted(edges)  # of each text's entities
-        shifts = starts_of(np.fromiter(map(len, texts), np.int64) + 1).repeat(np.diff(firsts))
-        offsets = (starts - shifts).tolist(), (ends - shifts).tolist()
-        entities = list(map(Entity, *offsets, quoted, spans.labels, spans.confidences))
-        return list(map(Tagging, texts, _parts(entities, firsts), sentences, _parts(tags, edges)))
+        entities = _entities(texts, sentences, spans, np.diff(span_edges))
+        return list(map(Tagging, texts, _parts(entities, span_edges), sentences, _parts(tags, token_edges)))
 
     def _encode(self, sentences: Sequence[list[str]]) -> WordFeatures:
         longest = max(map(len, sentences))
@@ -157,6 +151,20 @@ class Tagger(Model[Tagging]):
             from seqwise.tasks.tag.module import trainer_for
         with trainer_for(dataset, clock) as trainer:
             yield trainer
+
+
+def _entities(texts: list[str], sentences: list[list[str]], spans: Spans, span_counts: np.ndarray) -> list[Entity]:
+    """Turn spans of tokens, numbered through all the texts, into entities with offsets in their own text."""
+    joined = " ".join(texts)
+    token_starts, token_ends = bounds_in(joined, chain.from_iterable(sentences))
+    starts = token_starts[spans.starts]
+    ends = token_ends[spans.ends - 1]
+    quoted = [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    text_starts = starts_of(np.fromiter(map(len, texts), np.int64) + 1).repeat(span_counts)
+    own_starts = (starts - text_starts).tolist()
+    own_ends = (ends - text_starts).tolist()
+    return list(map(Entity, own_starts, own_ends, quoted, spans.labels, spans.confidences))
 
 
 def _parts(items: list[Any], edges: np.ndarray) -> list[list[Any]]:

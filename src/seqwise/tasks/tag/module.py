@@ -60,7 +60,7 @@ class TagNetwork(nn.Module):
         self,
         words: Tensor,
         cues: Tensor,  # The graph's inputs take these names, so the affixes keep the one that exports document.
-        rows: Tensor,
+        rows: Tensor,  # of the pretrained vectors
         tokens: Tensor,
         pairs: Tensor,
         lengths: Tensor,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from operator import itemgetter
 
-from seqwise.core.evaluation import MOST_CASES, NO_LABEL, Cases, Confusion, Mark, Marked, Section
+from seqwise.core.evaluation import MOST_CASES, NO_LABEL, Confusion, ExampleTable, Highlight, HighlightedText, Section
 from seqwise.tasks.tag.scheme import Span
 from seqwise.tasks.tag.scoring import Found
 from seqwise.tasks.tag.sentences import Sentence
@@ -34,7 +34,7 @@ def sections(truth: Sequence[Sentence], found: Sequence[Found], labels: list[str
     note = f"{len(rows)} of the {len(mistakes):,} sentences with a wrong span. Orange spans are on one side only."
     return [
         Confusion.of(pairs, labels, f"Spans meet only if their edges are equal. Any other is paired with {NO_LABEL}."),
-        Cases("Most confident mistakes", note, rows),
+        ExampleTable("Most confident mistakes", note, rows),
     ]
 
 
@@ -48,7 +48,9 @@ def _confusion_pairs(sentence: Sentence, found: Found) -> Iterator[tuple[str, st
         yield label, NO_LABEL
 
 
-def _marked(words: list[str], spans: Iterable[Span], others: Iterable[Span], around: Span, separator: str) -> Marked:
+def _marked(
+    words: list[str], spans: Iterable[Span], others: Iterable[Span], around: Span, separator: str
+) -> HighlightedText:
     """Return the words near `around`, with `spans` marked by whether they are among `others` too."""
     first = max(0, around.start - _CONTEXT)
     last = min(len(words), around.end + _CONTEXT)
@@ -62,5 +64,5 @@ def _marked(words: list[str], spans: Iterable[Span], others: Iterable[Span], aro
         start = offsets[max(span.start, first) - first]
         end = offsets[min(span.end, last) - first] - len(separator)
         strength = _AGREED_STRENGTH if span in agreed else _DIFFERING_STRENGTH
-        marks.append(Mark(start, end, strength, span.label))
-    return Marked(separator.join(shown), marks)
+        marks.append(Highlight(start, end, strength, span.label))
+    return HighlightedText(separator.join(shown), marks)

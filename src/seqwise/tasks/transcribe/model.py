@@ -28,7 +28,7 @@ from seqwise.tasks.transcribe.formats import read_clips
 from seqwise.tasks.transcribe.predictor import DecodeOptions, Recogniser, Transcript
 from seqwise.tasks.transcribe.report import sections
 from seqwise.tasks.transcribe.settings import TranscribeSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer

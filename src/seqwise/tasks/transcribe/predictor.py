@@ -15,7 +15,7 @@ from seqwise.core.threads import Job, blas_threads, run_all
 from seqwise.data.batches import Ragged, chunks_of, sorted_batches, starts_of
 from seqwise.decoding import ctc
 from seqwise.decoding.attention_decoder import DecoderGraphs
-from seqwise.decoding.beam import Hypothesis, Search, beam_search
+from seqwise.decoding.beam import Hypothesis, SearchOptions, beam_search
 from seqwise.decoding.fusion import LMScorer, ShallowFusion
 from seqwise.errors import InputError
 from seqwise.features.audio.segments import Segment, segments_of
@@ -70,7 +70,7 @@ class DecodeOptions(NamedTuple):
             raise InputError(f"--lm-weight is {weight}. Give a number from 0 to {_MAX_LM_WEIGHT}.")
         if beam is None:
             beam = _default_beam(has_decoder, has_lm=lm_scorer is not None)
-        return cls(Search(beam).beam, lm_scorer, weight)  # Search checks the width.
+        return cls(SearchOptions(beam).beam, lm_scorer, weight)  # Search checks the width.
 
 
 def _default_beam(has_decoder: bool, has_lm: bool) -> int:
@@ -139,7 +139,7 @@ class Recogniser:
     ) -> Iterator[ctc.Alignment]:
         """Rescore the decoder's hypotheses, and CTC's own, with CTC, which cannot skip or repeat words."""
         assert self.decoder is not None
-        search = Search(options.beam, alpha=0, alternatives=options.beam)
+        search = SearchOptions(options.beam, alpha=0, alternatives=options.beam)
         state = self.decoder.attending(memory)
         ctc_outputs = [_by_ctc(log_probs, options).ids for log_probs in scores]
         targets = Ragged.of([np.array([*ids, END]) for ids in ctc_outputs])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import PurePath
 
-from seqwise.core.evaluation import MOST_CASES, Cases, Mark, Marked, Section, SpectrogramPlot
+from seqwise.core.evaluation import MOST_CASES, ExampleTable, Highlight, HighlightedText, Section, SpectrogramPlot
 from seqwise.features.audio.spectrogram import FRAMES_A_SECOND, log_mels
 from seqwise.features.text.tokenizer import bounds_in
 from seqwise.io.audio.reading import read_sound
@@ -38,12 +38,12 @@ def sections(clips: Sequence[TranscribeExample], transcripts: Sequence[Transcrip
     shown = dict.fromkeys([*first, *wrong[:_WORST_SHOWN]])
     pictures = [{"clip": _name(clips[row]), "alignment": _spectrogram(clips[row], transcripts[row])} for row in shown]
     return [
-        Cases(
+        ExampleTable(
             "Alignments",
             f"The first clips and the worst, up to {_SECONDS_SHOWN} s of each. High sounds are at the top.",
             pictures,
         ),
-        Cases("Worst errors", f"{len(errors)} of the {len(wrong):,} clips with a wrong word.", errors),
+        ExampleTable("Worst errors", f"{len(errors)} of the {len(wrong):,} clips with a wrong word.", errors),
     ]
 
 
@@ -59,7 +59,7 @@ def _spectrogram(clip: TranscribeExample, transcript: Transcript) -> Spectrogram
     return SpectrogramPlot(frames, spans)
 
 
-def _differing(text: str, other: str) -> Marked:
+def _differing(text: str, other: str) -> HighlightedText:
     """Return `text` as it is scored, with the words that differ from `other` marked."""
     text = as_spoken(text)
     words = words_of(text)
@@ -68,5 +68,5 @@ def _differing(text: str, other: str) -> Marked:
     marks = []
     for operation, first, end, _, _ in matcher.get_opcodes():
         if operation in ("replace", "delete"):
-            marks.append(Mark(starts[first], ends[end - 1]))
-    return Marked(text, marks)
+            marks.append(Highlight(starts[first], ends[end - 1]))
+    return HighlightedText(text, marks)

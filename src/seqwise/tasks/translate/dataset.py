@@ -11,7 +11,7 @@ from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.threads import map_batches
 from seqwise.data.batches import Ragged, starts_of
 from seqwise.data.splits import Split, announce_dev, as_marked, choose_dev, train_and_dev, warn_if_little
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.decoding.generator import Generator, LengthLimit
 from seqwise.errors import InputError
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
@@ -60,7 +60,7 @@ def prepare(
         bundle = Bundle("translate", settings.to_dict(), facts, weights | arrays | split.learned.arrays(), graphs)
         if dev:
             generator = Generator(bundle, target_tokenizer, preprocessor.length_limit, settings.threads)
-            outputs = generator.generate(dev_sources, Search())
+            outputs = generator.generate(dev_sources, SearchOptions())
             bundle.scores = text_scores([output.text for output in outputs], [[pair.target] for pair in dev])
         return bundle
 

@@ -14,7 +14,7 @@ from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import Ragged, chunks
 from seqwise.data.splits import marked_test
 from seqwise.decoding import error_analysis
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.decoding.generator import Generator, Output
 from seqwise.errors import needing_extra
 from seqwise.features.text.reversible_tokenizer import warn_of_unknown
@@ -27,7 +27,7 @@ from seqwise.tasks.translate import report
 from seqwise.tasks.translate.formats import SOURCE_NAMES, PairReader, tidy
 from seqwise.tasks.translate.preprocessor import Preprocessor
 from seqwise.tasks.translate.settings import TranslateSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer
@@ -65,7 +65,7 @@ class Translator(Model[Output]):
 
         With `attention`, each output also says where it looked, if the model has attention.
         """
-        search = Search(beam, alpha, alternatives)
+        search = SearchOptions(beam, alpha, alternatives)
         results = list[Output]()
         for chunk in chunks(map(self._preprocessor.truecaser, map(tidy, self._texts(texts)))):
             sources, outputs = self._translate(
@@ -91,7 +91,7 @@ class Translator(Model[Output]):
         alpha: float = 1.0,
     ) -> Evaluation:
         """Scores, and whether the search or the model is at fault for each of the `mistakes`."""
-        search = Search(beam, alpha)
+        search = SearchOptions(beam, alpha)
         preprocessor = self._preprocessor
         trained = self.bundle.settings
         settings = TranslateSettings(encoding=encoding, source_column=source_column, target_column=target_column)
@@ -128,7 +128,7 @@ class Translator(Model[Output]):
     def _inputs_in(self, table: Table) -> Iterable[Any]:
         return table.texts(text_column(table, None, self._source_column(), names=[*SOURCE_NAMES, *TEXT_NAMES]))
 
-    def _translate(self, texts: list[str], places: list[str], search: Search) -> tuple[Ragged, list[Output]]:
+    def _translate(self, texts: list[str], places: list[str], search: SearchOptions) -> tuple[Ragged, list[Output]]:
         preprocessor = self._preprocessor
         lines = preprocessor.source.split(texts)
         known = preprocessor.source.vocabulary.rows

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqwise.core.evaluation import Cases, HeatMap
+from seqwise.core.evaluation import ExampleTable, HeatMap
 from seqwise.data.batches import Ragged
-from seqwise.decoding.beam import Search
+from seqwise.decoding.beam import SearchOptions
 from seqwise.decoding.generator import Attention, Generator
 from seqwise.features.text.reversible_tokenizer import ReversibleTokenizer
 from seqwise.metrics.bleu import bleu, is_match, tokenizer_for
@@ -43,7 +43,7 @@ def attention_of(
     generator: Generator, tokenizer: ReversibleTokenizer, sources: Ragged, texts: Sequence[str], outputs: Sequence[str]
 ) -> list[Attention]:
     """Return the attention of each output's tokens over its input's."""
-    scored = generator.score_targets(sources, outputs, Search())
+    scored = generator.score_targets(sources, outputs, SearchOptions())
     attentions = []
     for text, output, (_, weights) in zip(texts, outputs, scored, strict=True):
         rounded = weights.astype(float).round(4).tolist()
@@ -53,7 +53,7 @@ def attention_of(
 
 def attention_maps(
     generator: Generator, tokenizer: ReversibleTokenizer, texts: Sequence[str], sources: Ragged, outputs: Sequence[str]
-) -> Cases:
+) -> ExampleTable:
     """Return a table of heat maps for the first few translations that are small enough to read."""
     fitting = [row for row, output in enumerate(outputs) if output and sources.lengths[row] <= _LARGEST_MAP]
     candidates = fitting or list(range(len(outputs)))
@@ -67,7 +67,7 @@ def attention_maps(
         heat_map = HeatMap(attention.output[:_MOST_TOKENS], attention.input[:_MOST_TOKENS], weights)
         rows.append({"attention": heat_map, "input": text, "output": output})
     note = f"Each row is a token of the output, shaded where it looked in the input. {_END} is the end."
-    return Cases("Attention", note, rows)
+    return ExampleTable("Attention", note, rows)
 
 
 def _tokens(tokenizer: ReversibleTokenizer, text: str) -> list[str]:

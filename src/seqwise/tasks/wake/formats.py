@@ -11,7 +11,7 @@ from seqwise.core.bundle import Bundle
 from seqwise.core.inputs import lists_paths
 from seqwise.data.examples import Example
 from seqwise.data.folders import files_of_kind
-from seqwise.data.learned import Learned
+from seqwise.data.learned import SeenExamples
 from seqwise.data.splits import as_marked, choose_dev, examples_in, given_dev, train_and_dev
 from seqwise.errors import InputError
 from seqwise.io.audio.reading import SUFFIXES_WITH_SOUND
@@ -34,7 +34,7 @@ class WakeClips(NamedTuple):
     recordings: list[WakeExample]
     dev: list[WakeExample]
     background: list[WakeExample]
-    learned: Learned
+    learned: SeenExamples
 
 
 def read_all(data: list[Any], dev_data: list[Any] | None, settings: WakeSettings, parent: Bundle | None) -> WakeClips:

@@ -30,7 +30,7 @@ from seqwise.tasks.wake.listener import TRAILING_SILENCE, Detection, Listener, W
 from seqwise.tasks.wake.report import sections
 from seqwise.tasks.wake.scoring import ClipScores, scores
 from seqwise.tasks.wake.settings import WakeSettings
-from seqwise.training.method import TrainMethod
+from seqwise.training.train_method import TrainMethod
 
 if TYPE_CHECKING:
     from seqwise.training.trainer import Trainer

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqwise.core.evaluation import MOST_CASES, Cases, Chart, Section
+from seqwise.core.evaluation import MOST_CASES, Chart, ExampleTable, Section
 from seqwise.tasks.wake.listener import sigmoid
 from seqwise.tasks.wake.scoring import ClipScores, scores
 
@@ -26,13 +26,13 @@ def sections(recordings: Sequence[ClipScores], background: Sequence[ClipScores],
     return [_trade_off(sweep, threshold), _threshold_table(sweep), misses, _nearest_false_accepts(background)]
 
 
-def _misses(recordings: Sequence[ClipScores], threshold: float) -> Cases:
+def _misses(recordings: Sequence[ClipScores], threshold: float) -> ExampleTable:
     missed = [clip for clip in recordings if None in clip.delays(threshold)]
     rows = [
         {"recording": PurePath(clip.name).name, "highest confidence": _highest_confidence(clip)}
         for clip in missed[:MOST_CASES]
     ]
-    return Cases("Misses", f"{len(rows)} of the {len(missed):,} recordings with a miss.", rows)
+    return ExampleTable("Misses", f"{len(rows)} of the {len(missed):,} recordings with a miss.", rows)
 
 
 def _trade_off(sweep: list[dict[str, Any]], threshold: float) -> Chart:
@@ -44,22 +44,24 @@ def _trade_off(sweep: list[dict[str, Any]], threshold: float) -> Chart:
     return Chart("Misses (%) against false accepts, as the threshold falls", "false accepts per hour", points)
 
 
-def _threshold_table(sweep: list[dict[str, Any]]) -> Cases:
+def _threshold_table(sweep: list[dict[str, Any]]) -> ExampleTable:
     rows = [
         {"threshold": point["threshold"], "miss rate": point["miss_rate"], "false accepts": point["false_accepts"]}
         for point in sweep
     ]
-    return Cases("Thresholds", "`listen`, `run` and `eval` take --threshold.", rows)
+    return ExampleTable("Thresholds", "`listen`, `run` and `eval` take --threshold.", rows)
 
 
-def _nearest_false_accepts(background: Sequence[ClipScores]) -> Cases:
+def _nearest_false_accepts(background: Sequence[ClipScores]) -> ExampleTable:
     clips = [clip for clip in background if len(clip.logits) > 0]
     clips.sort(key=_highest_confidence, reverse=True)
     rows = []
     for clip in clips[:_NEAREST_SHOWN]:
         name = PurePath(clip.name).name
         rows.append({"sound": name, "at (s)": round(clip.peak_time(), 1), "confidence": _highest_confidence(clip)})
-    return Cases("Nearest to a false accept", "The sounds in the background that were most like the phrase.", rows)
+    return ExampleTable(
+        "Nearest to a false accept", "The sounds in the background that were most like the phrase.", rows
+    )
 
 
 def _highest_confidence(clip: ClipScores) -> float:

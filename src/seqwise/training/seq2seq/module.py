@@ -12,7 +12,7 @@ from torch.nn.functional import ctc_loss, embedding
 
 from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.clock import Clock
-from seqwise.data.batches import Grid, ranges, similar_batches, starts_of
+from seqwise.data.batches import PaddingLayout, ranges, similar_batches, starts_of
 from seqwise.decoding.ctc import BLANK
 from seqwise.features.text.vocabulary import END
 from seqwise.nn.embedders.tokens import TiedEmbedding
@@ -119,7 +119,7 @@ class Seq2SeqModule(TrainingModule):
 
         steps = torch.from_numpy(sources.values).to(device)
         memory = self.network.encode(steps, torch.from_numpy(sources.lengths))  # (N, H)
-        grid = Grid.of(sources.lengths)
+        grid = PaddingLayout.of(sources.lengths)
         rows = torch.from_numpy(grid.rows).to(device)  # (B, S) Looking these up pads the memory.
         mask = torch.from_numpy(grid.is_filled).to(device)  # (B, S)
 
@@ -160,7 +160,7 @@ class Seq2SeqModule(TrainingModule):
         if network.output:
             graphs["spell"] = export(network.spell, (memory,), architecture, SAVED_NAMES)
         if network.decoder:
-            grid = Grid.of(np.array([5, 6, 2]))  # Each input has this many hypotheses in its beam.
+            grid = PaddingLayout.of(np.array([5, 6, 2]))  # Each input has this many hypotheses in its beam.
             hypotheses = len(grid.cells)
             ids = np.zeros(hypotheses, np.int64)
             state = network.decoder.zero_state(hypotheses)

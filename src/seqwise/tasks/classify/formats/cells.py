@@ -61,7 +61,10 @@ def checked_example(example: Example[Any, Any], place: str, separator: str | Non
     place = example.place or place
     if not _is_number(example.weight) or example.weight <= 0:
         raise InputError(f"{place}: the weight is {example.weight!r}. Give a number above 0, or remove the example.")
-    example = example._replace(split=parse_split(str(example.split), place), place=place)
+    group = None if example.group is None else str(example.group)
+    example = example._replace(split=parse_split(str(example.split), place), group=group, place=place)
+    if is_list(example.target) and any(_is_number(part) and 0 < part < 1 for part in example.target):
+        raise InputError(f"{place}: the target is a list of probabilities. Give a dict from each label to its own.")
     if isinstance(example.target, Mapping):
         return example._replace(target=_soft_target(example.target, place))
     return example._replace(target=labels_in(example.target, place, separator))

@@ -10,7 +10,7 @@ from itertools import islice
 from seqwise.data.splits import examples_in, split_columns
 from seqwise.errors import InputError
 from seqwise.io.tables.cells import name_key
-from seqwise.io.tables.column_names import Names
+from seqwise.io.tables.column_names import ColumnAliases
 from seqwise.io.tables.delimited import Row
 from seqwise.io.tables.dialects import ONE_COLUMN, TABLE_SEPARATORS, WHITESPACE, guess_dialect, split_tokens
 from seqwise.io.tables.headers import find_header
@@ -197,7 +197,7 @@ def _find_body(
         later_tags = (row.cells[tag_column] for row in islice(full, index + 1, None))
         return any(tag in (other, prefixed_label(other)) for other in later_tags)
 
-    names = Names.of(settings.column_names(), roles=[_WORD_NAMES, _TAG_NAMES])
+    names = ColumnAliases.of(settings.column_names(), roles=[_WORD_NAMES, _TAG_NAMES])
     start = find_header(full, names, path, is_data=has_tag)
     first = full[start.row]
     if start.is_header:
