@@ -23,6 +23,8 @@ _BEFORE_BARE_CLITIC = (
     r"|(?:it|that|there|here|what|who|he|she)(?=s\b)|(?:you|they)(?=(?:re|ve|ll|d)\b)"
     r"|(?:i|we|could|would|should)(?=ve\b)|i(?=m\b))"
 )
+# Few words end as those do, and this test is much quicker than trying them all at every word.
+_MAY_BE_BARE_CONTRACTION = r"(?=[A-Za-z]{2,8}+(?<=(?i:nt|[teo]s|[rv]e|ll|[uy]d|im)))"
 
 # The kinds of token.
 _PLAIN_TOKEN = r"(?:[A-Za-z0-9]++|[!-~])(?![^ ])"  # an ASCII word or sign, before a space or the end
@@ -99,7 +101,7 @@ class Tokenizer:
             return re.compile(r"\S")
         choices = []  # The first that matches wins.
         if self.splits_bare_clitics:
-            choices.append(_BEFORE_BARE_CLITIC)
+            choices.append(_MAY_BE_BARE_CONTRACTION + _BEFORE_BARE_CLITIC)
         choices.append(_PLAIN_TOKEN)  # The commonest case comes early, for speed.
         choices += [_URL, _EMAIL, self._abbreviation_pattern()]
         if not self.joins_clitics:
