@@ -36,6 +36,8 @@ def train_and_report(model_class: Any, data: Any, output: Path, **options: Any) 
         f"Saved {output} ({megabytes:.1f} MB) after {history['steps']:,} steps, {history['seconds']:.0f} s.",
         file=sys.stderr,
     )
+    if "teacher_scores" in history:
+        print(f"teacher on dev: {brief(history['teacher_scores'])}")
     if scores:
         print(f"dev: {brief(scores)}")
     return model

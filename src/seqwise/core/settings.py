@@ -199,6 +199,30 @@ class FrozenVectorSettings(VectorSettings):
     """Keep the vectors of this many frequent words, besides those in the training data."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class PretrainedTextSettings(FrozenVectorSettings):
+    pretrained: bool = False
+    """Build on a pretrained encoder, which is fetched once. Far more accurate on little data."""
+    encoder: str | None = setting(None, saved=False)
+    """That encoder's name on the Hugging Face hub, or its folder. By default, the data decides."""
+    unlabelled: OptionalPaths = setting(None, saved=False)
+    """Texts without labels. The encoder then only teaches, and the model is a small, fast student."""
+    most_unlabelled: int | None = setting(None, 1)
+    """Read at most this many of those texts. By default, as many as --minutes allows."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.encoder is not None:
+            object.__setattr__(self, "encoder", str(self.encoder))
+            object.__setattr__(self, "pretrained", True)
+
+    def continuing(self, parent: Bundle) -> Self:
+        was_pretrained = parent.settings.get("pretrained", False)
+        if self.encoder or (self.pretrained and not was_pretrained):
+            raise InputError("--from keeps the model's architecture. Leave out --pretrained and --encoder, or --from.")
+        return dataclasses.replace(super().continuing(parent), pretrained=was_pretrained)
+
+
 def rounded_size(size: float) -> int:
     """Round a layer's size to one that suits the kernels."""
     return max(_SIZE_STEP, _SIZE_STEP * round(size / _SIZE_STEP))

@@ -1,5 +1,6 @@
 """Sequences of different lengths, stored one after another, and their grouping into batches."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from operator import length_hint
@@ -25,6 +26,11 @@ class Ragged(NamedTuple):
     @classmethod
     def of(cls, sequences: Sequence[np.ndarray]) -> "Ragged":
         return cls(np.concatenate(sequences), np.fromiter(map(len, sequences), np.int64))
+
+    @classmethod
+    def joined(cls, batches: Iterable["Ragged"]) -> "Ragged":
+        values, lengths = zip(*batches, strict=True)
+        return cls(np.concatenate(values), np.concatenate(lengths))
 
     def split(self) -> list[np.ndarray]:
         return np.split(self.values, np.cumsum(self.lengths)[:-1])
@@ -77,14 +83,16 @@ def chunks_of(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
         yield chunk
 
 
-def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False) -> Iterator[list[Item]]:
-    """Yield lists of consecutive items whose lengths add up to about CHUNK_SIZE, which bounds working memory."""
+def chunks(
+    items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False, size: int = CHUNK_SIZE
+) -> Iterator[list[Item]]:
+    """Yield lists of consecutive items whose lengths add up to about `size`, which bounds working memory."""
     chunk = []
     total = 0
     for item in items:
         chunk.append(item)
         total += max(length_hint(item, _FILE_SIZE), _LEAST_SIZE)
-        if total >= CHUNK_SIZE or is_urgent():
+        if total >= size or is_urgent():
             yield chunk
             chunk = []
             total = 0
@@ -92,9 +100,9 @@ def chunks(items: Iterable[Item], is_urgent: Callable[[], bool] = lambda: False)
         yield chunk
 
 
-def chunk_ranges(lengths: np.ndarray) -> list[np.ndarray]:
-    """Return the indices of consecutive sequences whose lengths add up to about CHUNK_SIZE."""
-    chunk_ids = starts_of(lengths) // CHUNK_SIZE
+def chunk_ranges(lengths: np.ndarray, size: int = CHUNK_SIZE) -> list[np.ndarray]:
+    """Return the indices of consecutive sequences whose lengths add up to about `size`."""
+    chunk_ids = starts_of(lengths) // size
     boundaries = 1 + np.flatnonzero(np.diff(chunk_ids))
     return np.split(np.arange(len(lengths)), boundaries)
 
@@ -140,4 +148,44 @@ def sorted_batches(lengths: np.ndarray, tokens: int, most: int) -> list[np.ndarr
         size = min(max(1, tokens // lengths[order[0]]), most)
         batches.append(order[:size])
         order = order[size:]
+    return batches
+
+
+class Windows(NamedTuple):
+    """Long sequences as overlapping windows. Each is read with context on both sides, which is then dropped."""
+
+    starts: np.ndarray  # (W,) of the part that is kept, counted through all the sequences
+    kept_lengths: np.ndarray
+    left_context: np.ndarray
+    read_lengths: np.ndarray
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, size: int, context: int) -> "Windows":
+        counts = (lengths + size - 1) // size
+        offsets = positions_in(counts) * size  # within its sequence
+        remaining = lengths.repeat(counts) - offsets
+        left_context = np.minimum(offsets, context)
+        return cls(
+            starts=starts_of(lengths).repeat(counts) + offsets,
+            kept_lengths=np.minimum(remaining, size),
+            left_context=left_context,
+            read_lengths=left_context + np.minimum(remaining, size + context),
+        )
+
+    def rows_to_read(self, batch: np.ndarray) -> np.ndarray:
+        return ranges(self.starts[batch] - self.left_context[batch], self.read_lengths[batch])
+
+    def store(self, batch: np.ndarray, results: np.ndarray, out: np.ndarray) -> None:
+        """Given a result for each of the batch's `rows_to_read`, put those that are kept in their rows of `out`."""
+        kept = ranges(starts_of(self.read_lengths[batch]) + self.left_context[batch], self.kept_lengths[batch])
+        out[ranges(self.starts[batch], self.kept_lengths[batch])] = results[kept]
+
+
+def equal_length_batches(lengths: np.ndarray, tokens: int) -> list[np.ndarray]:
+    """Return batches of about `tokens`, longest sequences first. In each, all sequences have the same length."""
+    batches = []
+    for length in np.unique(lengths)[::-1]:
+        indices = np.flatnonzero(lengths == length)
+        count = math.ceil(len(indices) * length / tokens)
+        batches += np.array_split(indices, np.clip(count, 1, len(indices)))
     return batches

@@ -17,6 +17,7 @@ from seqwise.io.tables.table import Table
 DEV_SHARE = 0.1
 MOST_DEV = 3000
 LEAST_DEV = 30  # Fewer items would choose weights by luck.
+FOLDS = 5  # of a cross-validation
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(["dev", "val", "valid", "validation"], "dev")
@@ -228,6 +229,13 @@ def _draw_clusters(clusters: Sequence[Hashable], strata: Sequence[Hashable], mos
             count = max(count, 1)
         chosen.update(candidates[index] for index in random.permutation(len(candidates))[:count])
     return np.array([cluster in chosen for cluster in clusters])
+
+
+def stratified_folds(strata: np.ndarray) -> np.ndarray:
+    """Return a fold for each item, so that every stratum is spread evenly over the folds."""
+    folds = np.empty(len(strata), int)
+    folds[strata.argsort(kind="stable")] = np.arange(len(strata)) % FOLDS
+    return folds
 
 
 def announce_dev(count: int, unit: str, is_given: bool) -> None:

@@ -1,5 +1,6 @@
 """Write the folder that `seqwise export` makes."""
 
+import gzip
 import io
 import json
 from importlib.resources import files
@@ -50,6 +51,10 @@ def export(model: Any, folder: Source, *, force: bool = False) -> list[Path]:
     reads_sound = model.reads == "sound"
     if reads_sound:
         arrays = arrays | {"mel_filters": FILTERS}
+    in_graphs = {name for graph in bundle.graphs.values() for name in graph.weights}
+    arrays |= {
+        name: array for name, array in bundle.weights.items() if name.startswith(ARRAY_PREFIX) and name not in in_graphs
+    }
     content |= _array_files(arrays)
     content["example.py"] = _example_for(bundle, arrays)
     description = {
@@ -71,6 +76,8 @@ def _array_files(arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
     for name, array in arrays.items():
         if name.endswith("subwords"):  # the bytes of a SentencePiece model
             content[f"{name}.model"] = array.tobytes()
+        elif name.endswith("tokenizer"):  # the compressed bytes of a pretrained encoder's
+            content["tokenizer.json"] = gzip.decompress(array.tobytes())
         else:
             buffer = io.BytesIO()
             np.save(buffer, array)

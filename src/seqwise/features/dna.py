@@ -68,7 +68,8 @@ class DnaFeaturizer(Featurizer):
     def encode(self, items: Sequence[str]) -> Ragged:
         characters = np.frombuffer("".join(items).encode(), np.uint8)
         lengths = np.fromiter(map(len, items), np.int64)
-        return check_lengths(Ragged(_CODES[characters], lengths), self.unit)
+        check_lengths(lengths, self.unit)
+        return Ragged(_CODES[characters], lengths)
 
     def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
         """Return windows of one-hot bases. If the sequences are aligned, each also has its one-hot position."""

@@ -1,7 +1,7 @@
 """The interface of a featurizer, which turns one kind of input into arrays, and the steps that featurizers share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,9 +22,7 @@ class Featurizer(ABC):
 
     unit: ClassVar[str]  # what an input is made of
     has_parts: ClassVar[bool] = False  # Inputs are text, whose parts an explanation can point to.
-    passage_length: ClassVar[int] = (
-        64  # A longer input is explained in passages, so that the cost is linear in its length.
-    )
+    passage_length: ClassVar[int] = 64  # A longer input is explained in passages, so that the cost stays linear.
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
@@ -33,13 +31,8 @@ class Featurizer(ABC):
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Return the arrays that the featurizer needs among the model's weights."""
-        return {}
-
-    def add_to(self, bundle: Bundle) -> None:
+    def add_to(self, bundle: Bundle) -> None:  # noqa: B027
         """Add the featurizer's own weights and graphs to a model."""
-        bundle.weights = bundle.weights | self.arrays()
 
     @abstractmethod
     def check(self, item: Any, place: str) -> Any:
@@ -61,6 +54,16 @@ class Featurizer(ABC):
         """Return where each of an input's encoded rows starts and ends in its text."""
         raise NotImplementedError
 
+    def sentence_vectors(self, batch: Ragged) -> np.ndarray:
+        """Return a pretrained encoder's vector (B, D) for each input. Without an encoder, D is 0."""
+        return np.zeros((len(batch.lengths), 0), np.float32)
+
+    def leaving_one_out(self, item: Any) -> Iterator[Ragged]:
+        """For each passage of an input, yield it encoded whole and then without each of its parts in turn."""
+        cut, _ = self.encode([item]).cut(self.passage_length)
+        for passage in cut.split()[: len(cut.lengths)]:
+            yield Ragged.of([passage, *(self.without(passage, position) for position in range(len(passage)))])
+
     def without(self, rows: np.ndarray, position: int) -> np.ndarray:
         """Return an encoded input with one of its parts left out."""
         return np.delete(rows, position, 0)
@@ -81,11 +84,10 @@ def check_path(item: Any, place: str, kind: str) -> Path | str:
     return Path(item)
 
 
-def check_lengths(batch: Ragged, unit: str) -> Ragged:
-    longest = batch.lengths.max(initial=0)
+def check_lengths(lengths: np.ndarray, unit: str) -> None:
+    longest = lengths.max(initial=0)
     if longest > MOST_STEPS:
         raise InputError(f"An input has {longest:,} {unit}, but the limit is {MOST_STEPS:,}. Split it.")
-    return batch
 
 
 def hashed_ngrams(ids: Ragged, sizes: Iterable[int], salt: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:

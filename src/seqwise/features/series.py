@@ -121,7 +121,8 @@ class SeriesFeaturizer(Featurizer):
         return values
 
     def encode(self, items: Sequence[np.ndarray]) -> Ragged:
-        values, lengths = check_lengths(Ragged.of(items), self.unit)
+        values, lengths = Ragged.of(items)
+        check_lengths(lengths, self.unit)
         standardised = (values.clip(-_MAX_RAW, _MAX_RAW) - self.means) / self.deviations
         standardised = np.nan_to_num(standardised)  # A missing channel is at its mean.
         standardised = standardised.clip(-_MAX_STANDARDISED, _MAX_STANDARDISED)

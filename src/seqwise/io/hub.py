@@ -1,40 +1,71 @@
 """Fetch a pretrained model's files from the Hugging Face hub: once, and without telemetry."""
 
+import contextlib
+import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from seqwise.errors import InputError
 
 # The defaults are fixed at a commit, so that a later upload cannot change what training gives.
 REVISIONS = {
+    "FacebookAI/xlm-roberta-base": "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+    "google-bert/bert-base-chinese": "8f23c25b06e129b6c986331a13d8d025a92cf0ea",
+    "intfloat/e5-base-v2": "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
     "microsoft/resnet-50": "34c2154c194f829b11125337b98c8f5f9965ff19",
     "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
 }
 
+log = logging.getLogger(__name__)
 
-def fetch(repository: str, *filenames: str, remedy: str) -> Path:
+
+def fetch(repository: str, *filenames: str, optional: Sequence[str] = (), remedy: str) -> Path:
     """Return the folder in the hub client's cache that holds these files, all from one commit.
 
-    Only files that the cache lacks are asked for. `remedy` ends the message if one cannot be fetched.
+    If the cache has the `filenames`, the network is not used. `remedy` ends the message if one cannot be fetched.
     """
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     _turn_off_telemetry()
     revision = REVISIONS.get(repository, "main")
-    for filename in filenames:
-        try:
-            path = try_to_load_from_cache(repository, filename, revision=revision)
-            if not isinstance(path, str):
-                path = hf_hub_download(repository, filename, revision=revision)
-        except Exception as error:  # The hub's client passes on its HTTP library's errors too.
-            raise InputError(
-                f"{repository}: {filename} could not be fetched from the Hugging Face hub ({type(error).__name__}). "
-                f"Check the name and the connection, or {remedy}."
-            ) from None
-        folder = Path(path).parents[filename.count("/")]
-        revision = folder.name
-    return folder
+    filename = filenames[0]
+    try:
+        paths = [try_to_load_from_cache(repository, filename, revision=revision) for filename in filenames]
+        if not all(isinstance(path, str) for path in paths):
+            size = 0
+            for filename in filenames:
+                remote = hf_hub_download(repository, filename, revision=revision, dry_run=True)
+                size += remote.file_size or 0
+            licence = _licence(repository, revision)
+            log.info("Fetching %s from the Hugging Face hub, once: %.0f MB, %s.", repository, size / 1e6, licence)
+            for filename in optional:  # These come first, so that an interruption cannot leave them out for good.
+                with contextlib.suppress(RemoteEntryNotFoundError):
+                    hf_hub_download(repository, filename, revision=revision)
+            paths = []
+            for filename in filenames:
+                paths.append(hf_hub_download(repository, filename, revision=revision))
+    except Exception as error:  # The hub's client passes on its HTTP library's errors too.
+        raise InputError(
+            f"{repository}: {filename} could not be fetched from the Hugging Face hub ({type(error).__name__}). "
+            f"Check the name and the connection, or {remedy}."
+        ) from None
+    return Path(str(paths[0])).parents[filenames[0].count("/")]
+
+
+def _licence(repository: str, revision: str) -> str:
+    """Return what the model's card says of its licence."""
+    from huggingface_hub import hf_hub_download, metadata_load
+
+    with contextlib.suppress(Exception):  # The card may be missing or malformed.
+        card = metadata_load(hf_hub_download(repository, "README.md", revision=revision))
+        return f"under the licence {card['license']}"
+    return "with no licence stated"
 
 
 def _turn_off_telemetry() -> None:

@@ -29,7 +29,7 @@ class Calibration(NamedTuple):
         return cls(slope, shift) if slope > 0 else identity
 
     def apply(self, confidences: np.ndarray) -> np.ndarray:
-        return _sigmoid(self.slope * _log_odds(confidences) + self.shift)
+        return sigmoid(self.slope * _log_odds(confidences) + self.shift)
 
 
 def fit_softmax(features: np.ndarray, targets: np.ndarray, prior_mean: np.ndarray, l2: float) -> np.ndarray:
@@ -76,5 +76,5 @@ def _log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.log(clipped / (1 - clipped))
 
 
-def _sigmoid(x: np.ndarray) -> np.ndarray:
+def sigmoid(x: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * x)

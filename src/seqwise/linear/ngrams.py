@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqwise.data.batches import Ragged, chunk_ranges, starts_of
+from seqwise.data.splits import stratified_folds
 from seqwise.features.featurizer import Featurizer
 from seqwise.linear.svm import SparseRows, fit_svm
 
@@ -15,7 +16,6 @@ MOST_NGRAMS = 400_000
 MOST_WEIGHTS = 5_000_000
 
 _BIAS_VARIANCE = 0.1
-_FOLDS = 5
 _CANDIDATES_PER_NGRAM = 4
 
 # Large problems settle in fewer passes, and get about this many operations.
@@ -87,9 +87,7 @@ class NgramFitter:
         if start is not None:
             rows = np.append(hashes.searchsorted(start.hashes), -1)
             self.start.weights[rows, : start.weights.shape[1]] = start.weights
-        bags = [self.start.bags(featurizer.ngrams(chunk), len(chunk.lengths)) for chunk in chunks]
-        values, lengths = zip(*bags, strict=True)
-        self.bags = Ragged(np.concatenate(values), np.concatenate(lengths))
+        self.bags = Ragged.joined(self.start.bags(featurizer.ngrams(chunk), len(chunk.lengths)) for chunk in chunks)
 
     def fit(self, chosen: np.ndarray | None = None) -> LinearNgramModel:
         """Return a model fitted to all the examples, or to those `chosen`."""
@@ -117,9 +115,7 @@ class NgramFitter:
 
     def held_out_scores(self, chosen: np.ndarray) -> np.ndarray:
         """Return the scores of the examples `chosen`, by stratified cross-validation among them."""
-        by_label = self.targets[chosen].argmax(1).argsort(kind="stable")
-        folds = np.empty(len(chosen), int)
-        folds[by_label] = np.arange(len(chosen)) % _FOLDS
+        folds = stratified_folds(self.targets[chosen].argmax(1))
         scores = np.zeros((len(chosen), self.targets.shape[1]), np.float32)
         for fold in np.unique(folds):
             is_held_out = folds == fold

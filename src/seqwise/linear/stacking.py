@@ -20,12 +20,7 @@ class Stacker(NamedTuple):
 
     def fit(self, member_logits: np.ndarray, targets: np.ndarray, labels: Labels, l2: float = 10) -> "Stacker":
         """Return weights fitted to these examples, with an `l2` penalty on their distance from the present ones."""
-        if labels.several:
-            member_logits = _yes_or_no(member_logits)
-            targets = np.stack([targets, 1 - targets], -1)
-        options = targets.shape[-1]
-        features = member_logits.reshape(-1, options, len(self))
-        weights = fit_softmax(features, targets.reshape(-1, options), np.array(self), l2)
+        weights = fit_softmax(*as_options(member_logits, targets, labels), np.array(self), l2)
         return Stacker(*weights.tolist())
 
     def log_probabilities(self, member_logits: np.ndarray, labels: Labels) -> np.ndarray:
@@ -41,6 +36,18 @@ def stack_member_logits(network: np.ndarray, ngrams: np.ndarray, labels: Labels)
     network_trend = np.outer(network @ trend, trend)
     ngram_trend = np.outer(ngrams @ trend, trend)
     return np.stack([network, ngrams, prior, network_trend, ngram_trend], -1)
+
+
+def as_options(member_logits: np.ndarray, targets: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Return the logits and targets with a row for each choice. With several labels, each is a choice of its own."""
+    if not labels.several:
+        return member_logits, targets
+    members = member_logits.shape[-1]
+    return _yes_or_no(member_logits).reshape(-1, 2, members), np.stack([targets, 1 - targets], -1).reshape(-1, 2)
+
+
+def log_loss(logits: np.ndarray, targets: np.ndarray) -> float:
+    return float(-(log_softmax(logits) * targets).sum(-1).mean())
 
 
 def trend_of(labels: Labels) -> np.ndarray:

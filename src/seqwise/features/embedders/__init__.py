@@ -1,18 +1,21 @@
 """Frozen embedders, which give each token a vector that training does not change.
 
-The file `NAME.py` in this package holds one subclass of `FrozenEmbedder`, which `--vectors NAME` chooses. The tagger
-and the classifier of texts both join its vectors to those that they learn, so neither needs to know of it.
+The file `NAME.py` in this package holds one subclass of `FrozenEmbedder`. The tagger and the classifier of texts both
+join its vectors to those that they learn, so neither needs to know of it. If the class has a method
+`fit(sentences, settings)`, then `--vectors NAME` chooses it.
 """
 
 import importlib
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.settings import VectorSettings
+from seqwise.data.batches import CHUNK_SIZE
 from seqwise.errors import InputError
 
 ARRAY_PREFIX = "frozen."  # of an embedder's arrays, among those of the model
@@ -21,16 +24,13 @@ ARRAY_PREFIX = "frozen."  # of an embedder's arrays, among those of the model
 class FrozenEmbedder(ABC):
     """It runs in prediction too, so it may not need PyTorch."""
 
-    size: int  # of a token's vector
-
-    @classmethod
-    @abstractmethod
-    def fit(cls, sentences: Sequence[Sequence[str]], settings: VectorSettings) -> Self:
-        """Return an embedder for these training sentences."""
+    is_contextual: ClassVar[bool] = False  # A token's vector depends on the rest of its sentence.
+    size: int  # of a token's vector; an even number
+    is_cased: bool = True  # Letter case changes the vectors.
 
     @abstractmethod
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-        """Return (N, size) float32 vectors for all the tokens. Each may depend on the rest of its own sentence."""
+        """Return (N, size) float16 vectors for all the tokens."""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -40,17 +40,36 @@ class FrozenEmbedder(ABC):
     def arrays(self) -> dict[str, np.ndarray]:
         """Return what the model's weights keep of it."""
 
+    def graphs(self) -> dict[str, Graph]:
+        return {}
+
     @classmethod
     @abstractmethod
-    def from_dict(cls, saved: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        """Rebuild the embedder from what `to_dict` and `arrays` returned."""
+    def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
+        """Rebuild the embedder from what `to_dict` returned, and from the model that holds its arrays and graphs."""
+
+    def add_to(self, bundle: Bundle) -> None:
+        bundle.weights = bundle.weights | {ARRAY_PREFIX + name: array for name, array in self.arrays().items()}
+        bundle.graphs = bundle.graphs | self.graphs()
+
+
+def embedder_arrays(bundle: Bundle) -> dict[str, np.ndarray]:
+    """Return the `arrays` of the model's embedder."""
+    names = [name for name in bundle.weights if name.startswith(ARRAY_PREFIX)]
+    return {name.removeprefix(ARRAY_PREFIX): bundle.weights[name] for name in names}
+
+
+def chunk_size_for(bundle: Bundle) -> int:
+    """Return how many characters a model should predict on at once. Frozen vectors take far more memory than ids."""
+    return CHUNK_SIZE // 5 if embedder_arrays(bundle) else CHUNK_SIZE
 
 
 def fit_embedder(sentences: Sequence[Sequence[str]], settings: VectorSettings) -> FrozenEmbedder | None:
     """Return the embedder that `--vectors` names, or None if that is a file's path."""
     if str(settings.vectors) not in _names():
         return None
-    return _class_in(str(settings.vectors)).fit(sentences, settings)
+    fit = getattr(_class_in(str(settings.vectors)), "fit", None)
+    return fit(sentences, settings) if fit else None
 
 
 def embedder_to_dict(embedder: FrozenEmbedder) -> dict[str, Any]:
@@ -58,17 +77,10 @@ def embedder_to_dict(embedder: FrozenEmbedder) -> dict[str, Any]:
     return {"name": name, "state": embedder.to_dict()}
 
 
-def embedder_arrays(embedder: FrozenEmbedder) -> dict[str, np.ndarray]:
-    return {ARRAY_PREFIX + name: array for name, array in embedder.arrays().items()}
-
-
-def embedder_from_dict(saved: dict[str, Any], weights: Mapping[str, np.ndarray]) -> FrozenEmbedder:
+def embedder_from_dict(saved: dict[str, Any], bundle: Bundle, threads: int | None) -> FrozenEmbedder:
     if saved["name"] not in _names():  # A model's file must not choose what else is imported.
         raise InputError(f"This Seqwise does not know the model's embedder, {saved['name']!r}. Upgrade Seqwise.")
-    arrays = {
-        name.removeprefix(ARRAY_PREFIX): array for name, array in weights.items() if name.startswith(ARRAY_PREFIX)
-    }
-    return _class_in(saved["name"]).from_dict(saved["state"], arrays)
+    return _class_in(saved["name"]).from_dict(saved["state"], bundle, threads)
 
 
 def _names() -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 Case = Literal["kept", "marked", "ignored"]
 
 MARK = " "  # before a caseless word
-_AS_WRITTEN, _CASELESS, _TITLED = range(3)  # indices into `case_variants`
+_AS_WRITTEN, CASELESS, _TITLED = range(3)  # indices into `case_variants`
 _CASELESS_SHARE = 0.2  # of the sentences in an epoch
 _TITLE_SHARE = 0.1  # of those that are too short to be known as caseless
 _LONGEST_NAME = 5  # words. Title case says nothing only in a longer sentence.
@@ -54,7 +54,7 @@ def draw_variants(lengths: np.ndarray, random: np.random.Generator) -> np.ndarra
     is_caseless = draws < _CASELESS_SHARE
     is_short = lengths <= _LONGEST_NAME + 1
     is_titled = is_short & (draws > 1 - _TITLE_SHARE)
-    variants = np.select([is_caseless, is_titled], [_CASELESS, _TITLED], _AS_WRITTEN)
+    variants = np.select([is_caseless, is_titled], [CASELESS, _TITLED], _AS_WRITTEN)
     return variants.repeat(lengths)
 
 

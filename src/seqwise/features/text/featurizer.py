@@ -1,6 +1,6 @@
 """The featurizer of whole texts, in any language: a tokenizer, and a row of features for each token."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -16,8 +16,9 @@ from seqwise.features.text.affixes import StemsAndEndings
 from seqwise.features.text.tokenizer import Tokenizer, bounds_in
 from seqwise.features.text.words import Sentences, WordFeaturizer
 
-WORD, STEM, ENDING, VECTOR, FROZEN = range(5)  # A token's columns. A frozen embedder's vector fills the rest.
+WORD, STEM, ENDING, VECTOR, FROZEN = range(5)  # The columns of a step. A frozen embedder's vector fills the rest.
 
+_ENCODED_PASSAGE_LENGTH = 32  # The encoder reads a passage once for each of its words.
 _SAMPLE_TEXTS = 2000
 _SINGLE_WORD_TOKENS = 2.5  # Texts with fewer tokens than this, on average, are single words.
 _SELDOM_REPEATED_SHARE = 0.5  # Tokens seldom repeat if more than this share of them are distinct.
@@ -36,7 +37,7 @@ class TextFeaturizer(Featurizer):
     ignores_apostrophes: bool  # "isnt" is read as "isn't" is
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> Self:
+    def fit(cls, texts: Sequence[str], *, needs_words: bool = False) -> Self:
         """Choose how to split such texts. The featurizer knows no words until `with_words_of` is called."""
         step = 1 + len(texts) // _SAMPLE_TEXTS
         sample = list(map(Tokenizer().split, texts[::step]))
@@ -45,7 +46,7 @@ class TextFeaturizer(Featurizer):
         are_single_words = len(tokens) < _SINGLE_WORD_TOKENS * len(sample)
         seldom_repeat = len(set(tokens)) > _SELDOM_REPEATED_SHARE * len(tokens)
         are_single_characters = sum(map(len, tokens)) < _SINGLE_CHARACTER_LENGTH * len(tokens)
-        by_character = are_single_words and seldom_repeat
+        by_character = are_single_words and seldom_repeat and not needs_words
         if by_character:
             longest_ngram = 4
         elif are_single_characters:  # as in Chinese
@@ -73,7 +74,7 @@ class TextFeaturizer(Featurizer):
     @classmethod
     def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
         ignores_apostrophes = saved.get("ignores_apostrophes", False)
-        words = WordFeaturizer.from_dict(saved, StemsAndEndings(ignores_apostrophes), bundle.weights)
+        words = WordFeaturizer.from_dict(saved, StemsAndEndings(ignores_apostrophes), bundle, threads)
         bundle.check_rows("reader.words.weight", len(words.words), "words")
         bundle.check_rows("reader.cues.weight", len(words.affixes), "affixes")
         bundle.check_rows("reader.vectors", len(words.vectors), "vectors")
@@ -87,19 +88,38 @@ class TextFeaturizer(Featurizer):
             **self.words.to_dict(),
         }
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self.words.arrays()
+    def add_to(self, bundle: Bundle) -> None:
+        self.words.add_to(bundle)
 
     def check(self, item: Any, place: str) -> str:
         return check_text(item, place)
 
     def encode(self, items: Sequence[str]) -> Ragged:
-        features = self.words.encode(self.split(items))
-        by_word = np.column_stack([features.words, features.affixes, features.vectors]).astype(np.int32)
-        rows = by_word.take(features.tokens, 0)
-        if self.words.frozen_size:  # One array is easy to cut and to batch, and float32 holds these ids exactly.
-            rows = np.concatenate([rows, features.frozen], 1, dtype=np.float32)
-        return check_lengths(Ragged(rows, features.lengths), self.unit)
+        return self._encode(self.split(items))
+
+    def steps(self, batch: Ragged, random: np.random.Generator | None = None) -> tuple[Ragged, int]:
+        ids = batch.values[:, :FROZEN]
+        if not self.words.frozen_size:
+            return Ragged(ids, batch.lengths), 1
+        steps = np.concatenate([ids, frozen_in(batch).values], 1, dtype=np.float32)  # float32 holds the ids exactly.
+        return Ragged(steps, batch.lengths), 1
+
+    def sentence_vectors(self, batch: Ragged) -> np.ndarray:
+        if not self.words.is_contextual:
+            return super().sentence_vectors(batch)
+        sums = np.array([words.sum(0, dtype=np.float32) for words in frozen_in(batch).split()])
+        return sums / batch.lengths.clip(1)[:, None].astype(np.float32)
+
+    def leaving_one_out(self, item: str) -> Iterator[Ragged]:
+        if not self.words.is_contextual:
+            yield from super().leaving_one_out(item)
+            return
+        # Every other word's vector tells of the word that is left out, so the encoder must read the rest anew.
+        (words,) = self.split([item])
+        passages, _ = Ragged.of([np.array(words, object)]).cut(_ENCODED_PASSAGE_LENGTH)
+        for passage in passages.split()[: len(passages.lengths)]:
+            variants = [passage, *(np.delete(passage, position) for position in range(len(passage)))]
+            yield self._encode([variant.tolist() for variant in variants])
 
     def ngrams(self, batch: Ragged) -> list[tuple[np.ndarray, np.ndarray]]:
         word_ngrams = hashed_ngrams(ids_in(batch, WORD), range(1, self.longest_ngram + 1))
@@ -110,11 +130,26 @@ class TextFeaturizer(Featurizer):
         starts, ends = bounds_in(item, self._tokenizer.split(item))
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
+    def _encode(self, sentences: Sentences) -> Ragged:
+        """Return a row for each token: its ids, then the bytes of its frozen vector. One array is easy to batch."""
+        check_lengths(np.fromiter(map(len, sentences), np.int64), self.unit)
+        features = self.words.encode(sentences)
+        by_word = np.column_stack([features.words, features.affixes, features.vectors]).astype(np.int32)
+        rows = by_word.take(features.tokens, 0)
+        if self.words.frozen_size:
+            rows = np.concatenate([rows, features.frozen.view(np.int32)], 1)
+        return Ragged(rows, features.lengths)
+
     @cached_property
     def _tokenizer(self) -> Tokenizer:
         return Tokenizer(by_character=self.by_character, splits_bare_clitics=self.ignores_apostrophes)
 
 
 def ids_in(encoded: Ragged, column: int) -> Ragged:
-    """Return one column of encoded texts, as whole numbers."""
-    return Ragged(encoded.values[:, column].astype(np.int32, copy=False), encoded.lengths)
+    """Return one column of encoded texts."""
+    return Ragged(encoded.values[:, column], encoded.lengths)
+
+
+def frozen_in(encoded: Ragged) -> Ragged:
+    """Return the frozen vectors (N, D) of encoded texts."""
+    return Ragged(encoded.values[:, FROZEN:].view(np.float16), encoded.lengths)

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from seqwise.core.bundle import Bundle
 from seqwise.core.settings import FrozenVectorSettings
 from seqwise.data.batches import starts_of
 from seqwise.features.embedders import (
     FrozenEmbedder,
-    embedder_arrays,
     embedder_from_dict,
     embedder_to_dict,
     fit_embedder,
@@ -47,7 +47,7 @@ class WordFeatures(NamedTuple):
     tokens: np.ndarray  # (N,) which of the distinct words each token is
     pairs: np.ndarray  # (N, 2) a character with the one before, and with the one after
     lengths: np.ndarray  # (B,)
-    frozen: np.ndarray  # (N, D) from the frozen embedder. Without one, D is 0.
+    frozen: np.ndarray  # (N, D) in float16, from the frozen embedder. Without one, D is 0.
 
     def select(self, rows: np.ndarray, lengths: np.ndarray, words: np.ndarray | None = None) -> "WordFeatures":
         """Return the tokens at `rows` as a batch of sequences with these `lengths`, or other `words` in their place."""
@@ -68,7 +68,7 @@ class WordFeatures(NamedTuple):
         """Return the arrays that the tagger's graph takes, in the order of `TagNetwork.forward`."""
         inputs = (self.words, self.affixes, self.vectors, self.tokens, self.pairs, self.lengths)
         has_frozen_embedder = self.frozen.shape[1] > 0
-        return (*inputs, self.frozen) if has_frozen_embedder else inputs
+        return (*inputs, self.frozen.astype(np.float32)) if has_frozen_embedder else inputs
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,10 @@ class WordFeaturizer:
     @property
     def frozen_size(self) -> int:
         return 0 if self.embedder is None else self.embedder.size
+
+    @property
+    def is_contextual(self) -> bool:
+        return self.embedder is not None and self.embedder.is_contextual
 
     def fit(self, sentences: Sentences) -> Self:
         """Return a featurizer that also knows the words of these sentences. Known words keep their rows."""
@@ -106,15 +110,17 @@ class WordFeaturizer:
 
     def with_pretrained(self, sentences: Sentences, settings: FrozenVectorSettings) -> tuple[Self, np.ndarray]:
         """Return a featurizer with the embedder or the file that `--vectors` names, and the file's table (V, D)."""
-        embedder = fit_embedder(sentences, settings)
-        if settings.vectors is None or embedder is not None:
-            return replace(self, embedder=embedder), np.zeros((1, 0), np.float32)
+        no_table = np.zeros((1, 0), np.float32)
+        if settings.vectors is None:
+            return self, no_table
+        if embedder := fit_embedder(sentences, settings):
+            return replace(self, embedder=embedder), no_table
         counts = Counter(chain.from_iterable(sentences))
         vocabulary, table = choose_vectors(counts, settings.vectors, settings.vector_words)
         return replace(self, vectors=vocabulary), table
 
     def encode(self, sentences: Sentences) -> WordFeatures:
-        return self._features(self._distinct_words(sentences), sentences)
+        return self._features(self._distinct_words(sentences))
 
     def encode_with_case_variants(self, sentences: Sentences) -> tuple[WordFeatures, np.ndarray]:
         """Return features whose words include each one's other cases, and (variants, U) each word's index in each."""
@@ -122,8 +128,14 @@ class WordFeaturizer:
         # The words as written are the first variant, so they keep their indices.
         variants = _DistinctWords(case_variants(text.written, self.case), self.spelling)
         words, affixes, vectors = self._look_up(variants)
-        features = self._features(text, sentences)._replace(words=words, affixes=affixes, vectors=vectors)
+        features = self._features(text)._replace(words=words, affixes=affixes, vectors=vectors)
         return features, variants.tokens.reshape(-1, len(text.written))
+
+    def frozen_without_case(self, sentences: Sentences) -> np.ndarray | None:
+        """Return the frozen vectors (N, D) of the sentences in lower case, if those differ from the usual ones."""
+        if self.embedder is None or not self.embedder.is_cased or self.case != "marked":
+            return None
+        return self.embedder.encode([list(map(str.lower, words)) for words in sentences])
 
     def to_dict(self) -> dict[str, Any]:
         saved: dict[str, Any] = {
@@ -139,12 +151,13 @@ class WordFeaturizer:
             saved["embedder"] = embedder_to_dict(self.embedder)
         return saved
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Return what the featurizer needs among the model's weights."""
-        return {} if self.embedder is None else embedder_arrays(self.embedder)
+    def add_to(self, bundle: Bundle) -> None:
+        """Add the frozen embedder's weights and graphs to a model."""
+        if self.embedder is not None:
+            self.embedder.add_to(bundle)
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any], spelling: Spelling, weights: Mapping[str, np.ndarray]) -> Self:
+    def from_dict(cls, saved: dict[str, Any], spelling: Spelling, bundle: Bundle, threads: int | None) -> Self:
         return cls(
             spelling,
             words=saved_vocabulary(saved["words"]),
@@ -152,7 +165,7 @@ class WordFeaturizer:
             pairs=saved_vocabulary(saved.get("pairs", [])),
             vectors=saved_vocabulary(saved["vectors"]),
             case=saved.get("case", "kept"),
-            embedder=embedder_from_dict(saved["embedder"], weights) if "embedder" in saved else None,
+            embedder=embedder_from_dict(saved["embedder"], bundle, threads) if "embedder" in saved else None,
         )
 
     def _distinct_words(self, sentences: Sentences) -> "_DistinctWords":
@@ -177,7 +190,7 @@ class WordFeaturizer:
             return Counter()
         return _totals(pairs, counts)
 
-    def _features(self, text: "_DistinctWords", sentences: Sentences) -> WordFeatures:
+    def _features(self, text: "_DistinctWords") -> WordFeatures:
         count = len(text.tokens)
         if self.pairs.entries:
             strings, indices = text.character_pairs()
@@ -185,9 +198,9 @@ class WordFeaturizer:
             pairs = pair_rows[indices]
         else:
             pairs = np.full((count, 2), UNKNOWN)
-        frozen = np.zeros((count, 0), np.float32)
+        frozen = np.zeros((count, 0), np.float16)
         if self.embedder is not None:
-            frozen = self.embedder.encode(sentences)
+            frozen = self.embedder.encode(text.sentences())
         words, affixes, vectors = self._look_up(text)
         return WordFeatures(words, affixes, vectors, text.tokens, pairs, text.lengths, frozen)
 
@@ -208,6 +221,12 @@ class _DistinctWords:
         self.normalised = all_plain(self.written)
         self.unmarked = list(map(str.removeprefix, self.normalised, repeat(MARK)))
         self.keys = spelling.keys(self.unmarked)
+
+    def sentences(self) -> list[list[str]]:
+        """Return the sentences in their normal form, and in lower case where they are caseless."""
+        words = np.array(self.unmarked, object)[self.tokens].tolist()
+        ends = self.lengths.cumsum().tolist()
+        return [words[start:end] for start, end in pairwise([0, *ends])]
 
     def character_pairs(self) -> tuple[list[str], np.ndarray]:
         """Return the distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""

@@ -13,13 +13,12 @@ from torch import Tensor, nn
 
 from seqwise.core.clock import Clock
 from seqwise.errors import InputError, needing_extra
+from seqwise.features.encoder_files import CONFIG, WEIGHTS, encoder_folder
 from seqwise.features.image import ImageEncoder
-from seqwise.io import hub
+from seqwise.nn.embedders.checkpoints import explaining_failure, load_checkpoint
 from seqwise.nn.export import export
 
-_CONFIG = "config.json"
 _PREPROCESSOR = "preprocessor_config.json"
-_WEIGHTS = "model.safetensors"
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 _TIMM_DEPTHS = {"18": [2, 2, 2, 2], "34": [3, 4, 6, 3], "50": [3, 4, 6, 3], "101": [3, 4, 23, 3], "152": [3, 8, 36, 3]}
@@ -57,24 +56,14 @@ def load_encoder(name: str, clock: Clock, size: int = 224) -> ImageEncoder:
     """
     with needing_extra("vision", "A pretrained image encoder"):
         import transformers
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    with clock.compiling("Fetched the encoder"):
-        folder = Path(name) if Path(name).is_dir() else _fetch(name)
-    try:
+    folder = encoder_folder(name, clock, optional=[_PREPROCESSOR])  # timm keeps its preprocessing in the config.
+    examples = "such as microsoft/resnet-50, or a plain ResNet from timm"
+    with explaining_failure(name, "a convolutional network", examples):
         network = _load_network(folder).eval()
         example = torch.zeros(2, size, size, 3, dtype=torch.uint8)
         with torch.no_grad():
             network(example)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    except Exception as error:  # transformers' errors share no other base.
-        reason = str(error).strip().partition("\n")[0][:120]
-        raise InputError(
-            f"{name}: this is not a convolutional network that can be used ({reason}). "
-            "Give one for transformers, such as microsoft/resnet-50, or a plain ResNet from timm."
-        ) from None
-    config = (folder / _CONFIG).read_text("utf-8")
+    config = (folder / CONFIG).read_text("utf-8")
     architecture = f"{config} {size} {network.matrix.tolist()} {network.offset.tolist()} {transformers.__version__}"
     with clock.compiling():
         graph = export(network, (example,), architecture)
@@ -89,40 +78,16 @@ def _compact(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _fetch(name: str) -> Path:
-    remedy = "give --encoder a folder"
-    config = hub.fetch(name, _CONFIG, remedy=remedy) / _CONFIG
-    is_timm = b'"pretrained_cfg"' in config.read_bytes()  # timm keeps its preprocessing there.
-    filenames = [_CONFIG, _WEIGHTS] if is_timm else [_CONFIG, _PREPROCESSOR, _WEIGHTS]
-    return hub.fetch(name, *filenames, remedy=remedy)
-
-
 def _load_network(folder: Path) -> FeatureExtractor:
-    config = json.loads((folder / _CONFIG).read_text("utf-8"))
+    config = json.loads((folder / CONFIG).read_text("utf-8"))
     if timm := config.get("pretrained_cfg"):
         return FeatureExtractor(_timm_resnet(config, folder), _standardisation(timm["mean"], timm["std"]))
-    cnn = _transformers_cnn(folder)
+    cnn = load_checkpoint(folder)
     if (folder / _PREPROCESSOR).exists():
         return FeatureExtractor(cnn, _processor_colours(folder))
     if config["model_type"] == "resnet":  # By convention, ResNets use ImageNet's statistics.
         return FeatureExtractor(cnn, _standardisation(_IMAGENET_MEAN, _IMAGENET_STD))
     raise InputError(f"there is no {_PREPROCESSOR} to say how pixels are scaled. Copy the model's own into the folder.")
-
-
-def _transformers_cnn(folder: Path) -> nn.Module:
-    from transformers import AutoModel
-
-    cnn, loading = AutoModel.from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
-    )
-    # transformers fills what it does not find with random numbers.
-    missing = sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked"))
-    if missing:
-        raise InputError(
-            f"{_WEIGHTS} lacks {len(missing):,} of the weights that {_CONFIG} calls for, such as {missing[0]}. "
-            "Give a checkpoint that was saved with `save_pretrained`."
-        )
-    return cnn
 
 
 def _standardisation(mean: Sequence[float], std: Sequence[float]) -> ColourMap:
@@ -167,7 +132,7 @@ def _timm_resnet(config: dict[str, Any], folder: Path) -> nn.Module:
     cnn = ResNetModel(ResNetConfig(depths=_TIMM_DEPTHS[depth], hidden_sizes=widths, layer_type=layer_type))
 
     weights = {}
-    for key, tensor in safetensors.torch.load_file(folder / _WEIGHTS).items():
+    for key, tensor in safetensors.torch.load_file(folder / WEIGHTS).items():
         if not key.startswith("fc."):  # That is the ImageNet classifier.
             weights[_transformers_key(key)] = tensor
     cnn.load_state_dict(weights)

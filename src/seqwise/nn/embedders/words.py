@@ -8,10 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqwise.features.text.vocabulary import UNKNOWN
-from seqwise.nn.layers import drop_rows
+from seqwise.nn.layers import drop_rows, dropout
 
 _FEATURE_DROPOUT = 0.2
 _RARE_COUNT = 3  # A feature seen this often is kept half as often as a common one.
+_SAMPLE_TOKENS = 10_000
+_FROZEN_DEVIATION = 0.5
+_LEAST_DEVIATION = 1e-4
 
 
 class FeatureCounts(NamedTuple):
@@ -26,6 +29,7 @@ class WordEmbedder(nn.Module):
     """Joins what is learned of a token's spelling and identity to its pretrained vectors.
 
     With an `affix_size`, spelling has columns of its own. Without one, it is added to the word's embedding.
+    `frozen` (N, D) holds the frozen embedder's vectors of the training tokens.
     """
 
     vectors: Tensor
@@ -34,12 +38,13 @@ class WordEmbedder(nn.Module):
         self,
         counts: FeatureCounts,
         vectors: np.ndarray,
-        frozen_size: int,
+        frozen: np.ndarray,
         *,
         word_size: int,
         affix_size: int = 0,
         word_dropout: float,
         vector_dropout: float = 0.0,
+        frozen_dropout: float = 0.0,
     ) -> None:
         super().__init__()
         self.affix_size = affix_size
@@ -50,8 +55,9 @@ class WordEmbedder(nn.Module):
         self.affixes = FeatureTable(counts.affixes, spelling_size)
         self.pairs = None if counts.pairs is None else FeatureTable(counts.pairs, spelling_size)
         self.register_buffer("vectors", torch.tensor(vectors, dtype=torch.float16))
-        self.frozen_size = frozen_size
-        self.size = word_size + affix_size + vectors.shape[1] + frozen_size
+        self.frozen_size = frozen.shape[1]
+        self.standardise = FrozenVectors(frozen, frozen_dropout) if self.frozen_size else None
+        self.size = word_size + affix_size + vectors.shape[1] + self.frozen_size
 
     def forward(
         self,
@@ -77,13 +83,33 @@ class WordEmbedder(nn.Module):
         if self.vectors.shape[1]:
             pretrained = functional.embedding(vectors, self.vectors).float()
             parts.append(by_token(drop_rows(pretrained, self.vector_dropout, self.training)))
-        if frozen is not None:
-            parts.append(frozen)
+        if self.standardise is not None:
+            parts.append(self.standardise(frozen))
         x = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
         return drop_rows(x, self.word_dropout, self.training)
 
     def extra_repr(self) -> str:
         return f"{self.size}, {self.affix_size}, {self.vectors.shape[1]}, {self.frozen_size}"
+
+
+class FrozenVectors(nn.Module):
+    """Brings each channel of a frozen embedder to one scale. Transformers have a few that dwarf the others."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, vectors: np.ndarray, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout
+        sample = torch.tensor(vectors[:: 1 + len(vectors) // _SAMPLE_TOKENS]).float()
+        deviations = sample.std(0, correction=0)
+        self.register_buffer("mean", sample.mean(0))
+        self.register_buffer(
+            "scale", _FROZEN_DEVIATION / deviations.clamp(deviations.mean() / 2).clamp(_LEAST_DEVIATION)
+        )
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return dropout((vectors - self.mean) * self.scale, self.dropout, self.training)
 
 
 class FeatureTable(nn.Module):

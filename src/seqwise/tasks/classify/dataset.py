@@ -20,6 +20,7 @@ from seqwise.features.audio.featurizer import AudioFeaturizer
 from seqwise.features.dna import DnaFeaturizer, is_dna
 from seqwise.features.featurizer import Featurizer, check_text
 from seqwise.features.series import SeriesFeaturizer, as_series
+from seqwise.features.text.encoder_choice import FEW_LABELS, Purpose
 from seqwise.features.text.featurizer import WORD, TextFeaturizer, ids_in
 from seqwise.features.video import DEFAULT_ENCODER, SIZE, VideoFeaturizer
 from seqwise.io.sources import identity_of, name_of
@@ -31,6 +32,8 @@ from seqwise.tasks.classify.predictor import Preprocessor
 from seqwise.tasks.classify.ratings import are_ratings
 from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.training.continuing import check_old_labels, learned_by, mixed_shares, with_fitting_rate
+from seqwise.training.distillation import LEAST_STUDENT_DEV, read_unlabelled
+from seqwise.training.pretrained import suggest_encoder, with_encoder
 
 # Below this, cross-validating the linear model tells more than a dev split, and costs no data.
 _LEAST_DEV_WITH_NGRAMS = 100
@@ -54,6 +57,14 @@ class Dataset:
     inherited: dict[str, np.ndarray]  # the weights of --from
     is_new: np.ndarray  # (B,) false for what that model may have learned
     learned: SeenExamples
+    train: list[ClassifyExample]  # those that people labelled
+    unlabelled: list[str]  # for a student
+    teacher_scores: dict[str, float] | None = None  # Only a student's dataset has them.
+
+    def probabilities(self, indices: np.ndarray) -> np.ndarray:
+        """Return these examples' targets (B, K), soft or hard."""
+        targets = self.targets if self.soft_targets is None else self.soft_targets
+        return targets[indices].astype(np.float32)
 
 
 def prepare(
@@ -72,7 +83,8 @@ def prepare(
     examples = usable(labels.respelled(train + dev), featurizer, name)
 
     marked_train, marked_dev = as_marked(examples, None, name)
-    choose = partial(_choose_dev, least=_LEAST_DEV_WITH_NGRAMS if featurizer.has_parts else LEAST_DEV)
+    least_dev = _LEAST_DEV_WITH_NGRAMS if featurizer.has_parts else LEAST_DEV
+    choose = partial(_choose_dev, least=LEAST_STUDENT_DEV if settings.unlabelled else least_dev)
     split = train_and_dev(marked_train, marked_dev, _key, choose, learned_by(parent))
     train = split.train
     dev = split.dev
@@ -90,7 +102,14 @@ def prepare(
         new_share = len(split.train) / split.learned.count
         labels = replace(labels, shares=mixed_shares(start.labels.shares, labels.shares, new_share))
 
+    known = [example.input for example in examples]
+    unlabelled = read_unlabelled(settings, parent, known, columns.remembered.get("text"))
     featurizer, vectors = _fit_vocabulary(featurizer, train, settings, parent)
+    if isinstance(featurizer, TextFeaturizer):
+        purpose: Purpose = "few labels" if len(labels.names) <= FEW_LABELS else "many labels"
+        sentences = featurizer.split([example.input for example in train])
+        words = with_encoder(featurizer.words, sentences, unlabelled, purpose, settings, clock)
+        featurizer = replace(featurizer, words=words)
     inputs = _encode(featurizer, train)
     targets = labels.targets(train)
     if settings.order is None and not parent:
@@ -100,6 +119,8 @@ def prepare(
     announce_dev(len(dev), "examples", is_given=dev_data is not None)
     if not parent:
         warn_if_little(len(train), _USEFUL_EXAMPLES_PER_LABEL * len(labels.names), "examples")
+    if not parent and isinstance(featurizer, TextFeaturizer) and not featurizer.by_character:
+        suggest_encoder(len(train), settings)
     stacker = start.stacker if start else Stacker()
     sized = settings.sized_for(len(train), len(inputs.values))
     weights = np.array([example.weight for example in train], float)
@@ -115,6 +136,8 @@ def prepare(
         inherited=parent.weights if parent else {},
         is_new=is_new,
         learned=split.learned,
+        train=train,
+        unlabelled=unlabelled,
     )
 
 
@@ -147,15 +170,18 @@ def _shuffled_copies(examples: list[ClassifyExample], label: str, random: np.ran
 def _with_kind(settings: ClassifySettings, examples: list[ClassifyExample]) -> ClassifySettings:
     """Return the settings with the inputs' kind, and refuse any that are for another kind."""
     settings = settings.with_defaults(kind=_guess_kind(examples))
-    for flag, is_given, kind in (
-        ("--vectors", settings.vectors, "text"),
-        ("--encoder", settings.encoder, "video"),
-        ("--both-strands", settings.both_strands, "dna"),
-        ("--shuffled-negatives", settings.shuffled_negatives, "dna"),
+    for flag, is_given, kinds in (
+        ("--vectors", settings.vectors, ["text"]),
+        ("--unlabelled", settings.unlabelled, ["text"]),
+        ("--encoder", settings.encoder, ["text", "video"]),
+        ("--pretrained", settings.pretrained, ["text", "video"]),
+        ("--both-strands", settings.both_strands, ["dna"]),
+        ("--shuffled-negatives", settings.shuffled_negatives, ["dna"]),
     ):
-        if is_given and settings.kind != kind:
+        if is_given and settings.kind not in kinds:
+            wanted = "` or `".join(kinds)
             raise InputError(
-                f"{flag} is for inputs of the kind `{kind}`, but these are `{settings.kind}`. Leave it out."
+                f"{flag} is for inputs of the kind `{wanted}`, but these are `{settings.kind}`. Leave it out."
             )
     return settings
 
@@ -184,7 +210,9 @@ def _fit_featurizer(
         series = SeriesFeaturizer.fit([as_series(example.input, example.place) for example in examples])
         return replace(series, names=columns.remembered.get("channels", ()))
     texts = [check_text(example.input, example.place) for example in examples]
-    return DnaFeaturizer.fit(texts, settings.both_strands) if settings.kind == "dna" else TextFeaturizer.fit(texts)
+    if settings.kind == "dna":
+        return DnaFeaturizer.fit(texts, settings.both_strands)
+    return TextFeaturizer.fit(texts, needs_words=settings.pretrained)
 
 
 def _fit_vocabulary(

@@ -1,14 +1,16 @@
-"""Fit the linear n-gram model before the network trains, and choose how to stack the two."""
+"""Fit the linear model before the network trains, and choose how to stack the two."""
 
 import logging
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from seqwise.data.splits import LEAST_DEV
 from seqwise.linear.ngrams import LinearNgramModel, NgramFitter
+from seqwise.linear.probe import Probe
 from seqwise.linear.stacking import Stacker, stack_member_logits
 from seqwise.tasks.classify.dataset import Dataset
+from seqwise.tasks.classify.probe_fit import ProbeFitter
 
 _NEIGHBOUR_WEIGHT = 0.2  # A rating's soft target gives the ratings next to it this much of its own weight.
 
@@ -21,6 +23,8 @@ _LEAST_NETWORK_WEIGHT = 0.02
 _MOST_NETWORK_WEIGHT = 0.4
 _LEAST_NGRAM_WEIGHT = 0.5
 
+Linear = TypeVar("Linear", LinearNgramModel, Probe)
+
 log = logging.getLogger(__name__)
 
 
@@ -28,6 +32,7 @@ class LinearFit(NamedTuple):
     ngrams: LinearNgramModel
     stacker: Stacker  # the starting weights, which a dev split may refine
     soft_targets: np.ndarray | None = None  # (K, K) the soft target for each rating
+    probe: Probe | None = None  # with a pretrained encoder
 
 
 def fit_linear_model(dataset: Dataset) -> LinearFit:
@@ -36,17 +41,27 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     start = LinearNgramModel.from_dict(inherited) if inherited else None
     weights = _svm_weights(dataset)
     fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, weights, start)
-    if not len(fitter.start.hashes):
+    probe_fitter = None
+    vectors = dataset.preprocessor.featurizer.sentence_vectors(dataset.inputs)
+    if vectors.size:
+        probe_fitter = ProbeFitter(dataset, vectors, Probe.from_dict(inherited))
+    elif not len(fitter.start.hashes):
         return LinearFit(fitter.fit(), Stacker())
     soft_targets = _soft_targets(labels.ratings)
 
     # What the --from model has learned is in its weights already, so leaving it out of a fold would hide nothing.
     new = np.flatnonzero(dataset.is_new)
     if inherited and not _are_representative(new, dataset):
-        return LinearFit(_fine_tune(fitter, dataset), dataset.preprocessor.stacker, soft_targets)
+        step = _fine_tuning_step(dataset)
+        ngrams = _part_way(fitter.start, fitter.fit(), step)
+        probe = _part_way(probe_fitter.start, probe_fitter.fit(), step) if probe_fitter else None
+        return LinearFit(ngrams, dataset.preprocessor.stacker, soft_targets, probe)
     sample = np.random.default_rng(0).permutation(new)[:_MOST_CROSS_VALIDATED]
-    stacker = _cross_validated_stacker(fitter, dataset, sample)
-    return LinearFit(fitter.fit(), stacker, soft_targets)
+    scores = fitter.held_out_scores(sample)
+    if probe_fitter:
+        scores = probe_fitter.tune(sample, scores)
+    stacker = _cross_validated_stacker(scores, dataset, sample, has_probe=probe_fitter is not None)
+    return LinearFit(fitter.fit(), stacker, soft_targets, probe_fitter.fit() if probe_fitter else None)
 
 
 def _svm_weights(dataset: Dataset) -> np.ndarray:
@@ -65,18 +80,18 @@ def _are_representative(indices: np.ndarray, dataset: Dataset) -> bool:
     return _coverage(dataset.targets[indices], dataset.preprocessor.labels.shares) >= _LEAST_COVERAGE
 
 
-def _cross_validated_stacker(fitter: NgramFitter, dataset: Dataset, sample: np.ndarray) -> Stacker:
+def _cross_validated_stacker(scores: np.ndarray, dataset: Dataset, sample: np.ndarray, has_probe: bool) -> Stacker:
     """Calibrate the linear model on its out-of-fold scores, then make room for the network."""
     labels = dataset.preprocessor.labels
-    scores = fitter.held_out_scores(sample)
     targets = dataset.targets[sample]
     member_logits = stack_member_logits(np.zeros_like(scores), scores, labels)
-    probabilities = targets if dataset.soft_targets is None else dataset.soft_targets[sample]
-    linear_only = Stacker(network=0, ngrams=2).fit(member_logits, probabilities, labels, l2=1)
+    start = Stacker(network=0, ngrams=1 if has_probe else 2)  # A probe's scores are logits already.
+    linear_only = start.fit(member_logits, dataset.probabilities(sample), labels, l2=1)
     log_probabilities = linear_only.log_probabilities(member_logits, labels)
     if not dataset.dev:
         is_right = (labels.chosen(np.exp(log_probabilities)) == targets).all(1)
-        log.info("By cross-validation, the n-gram model alone has an accuracy of %.2f.", is_right.mean())
+        kind = "linear" if has_probe else "n-gram"
+        log.info("By cross-validation, the %s model alone has an accuracy of %.2f.", kind, is_right.mean())
 
     # A network that has memorised a few examples sounds sure of anything. It is trusted as far as the data is
     # plentiful, or so clear that n-grams learn it too.
@@ -91,18 +106,20 @@ def _cross_validated_stacker(fitter: NgramFitter, dataset: Dataset, sample: np.n
     return Stacker(network_weight, *other_weights)
 
 
-def _fine_tune(fitter: NgramFitter, dataset: Dataset) -> LinearNgramModel:
-    """Move the --from model's weights towards those that fit the data.
+def _fine_tuning_step(dataset: Dataset) -> float:
+    """Return how far, from 0 to 1, to move the --from model's weights towards those that fit the data.
 
     Examples that are mostly of a few labels would pull every input to those, so they move the weights less.
     """
-    fitted = fitter.fit()
     has_new_label = dataset.targets.shape[1] > len(dataset.inherited["output.bias"])
     if has_new_label:  # It has to be learned in full.
-        return fitted
-    step = _coverage(dataset.targets, dataset.preprocessor.labels.shares) ** 2
-    weights = fitter.start.weights + step * (fitted.weights - fitter.start.weights)
-    return fitted._replace(weights=weights.astype(np.float16))
+        return 1
+    return _coverage(dataset.targets, dataset.preprocessor.labels.shares) ** 2
+
+
+def _part_way(start: Linear, fitted: Linear, step: float) -> Linear:
+    weights = start.weights + step * (fitted.weights - start.weights)
+    return fitted._replace(weights=weights.astype(fitted.weights.dtype))
 
 
 def _coverage(targets: np.ndarray, shares: list[float]) -> float:

@@ -18,6 +18,7 @@ from seqwise.core.results import Result, optional
 from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import Ragged, chunks, chunks_of
 from seqwise.errors import InputError, needing_extra
+from seqwise.features.embedders import chunk_size_for
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.io.tables.columns import path_column
 from seqwise.io.tables.table import Table
@@ -170,7 +171,8 @@ class Classifier(Model[Classification]):
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
         facts["front_end"] = self._featurizer.to_dict()
-        return self.bundle.preprocessor | facts, self._scorer.ngrams.arrays() | self._featurizer.arrays()
+        arrays = self._scorer.ngrams.arrays() | (self._scorer.probe.arrays() if self._scorer.probe else {})
+        return self.bundle.preprocessor | facts, arrays
 
     def _columns(self, **flags: Any) -> Columns:
         trained = self.bundle.settings
@@ -185,7 +187,8 @@ class Classifier(Model[Classification]):
 
     def _chunks(self, items: Iterable[Any]) -> Iterator[list[Any]]:
         most = _SCORES_AT_ONCE // len(self._labels.names)
-        return (part for chunk in chunks(items) for part in chunks_of(chunk, most))
+        size = chunk_size_for(self.bundle)
+        return (part for chunk in chunks(items, size=size) for part in chunks_of(chunk, most))
 
     def _probabilities(self, inputs: Ragged) -> np.ndarray:
         return np.exp(self._scorer.log_probabilities(inputs)).astype(np.float32)
@@ -204,7 +207,7 @@ class Classifier(Model[Classification]):
             for result, row, chosen in zip(results, probabilities, labels.chosen(probabilities), strict=True):
                 result.labels = [labels.names[index] for index in (-row).argsort(kind="stable") if chosen[index]]
         if explained:
-            for result, evidence in zip(results, explain(self._scorer, items, inputs, answers), strict=True):
+            for result, evidence in zip(results, explain(self._scorer, items, answers), strict=True):
                 result.explanation = evidence
         return [
             result if size else Classification(None, None, {})
@@ -217,9 +220,14 @@ class Classifier(Model[Classification]):
         cls, data: list[Any], dev: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock
     ) -> Iterator["Trainer"]:
         from seqwise.tasks.classify.dataset import prepare
+        from seqwise.tasks.classify.student import student_dataset
+        from seqwise.training.distillation import train_teacher
 
         dataset = prepare(data, dev, settings, parent, clock)
         with needing_extra("train", "Training a classifier"):
             from seqwise.tasks.classify.module import trainer_for
+        if settings.unlabelled:
+            teacher = train_teacher(trainer_for(dataset, clock), dataset.settings, clock)
+            dataset = student_dataset(dataset, teacher, settings, clock)
         with trainer_for(dataset, clock) as trainer:
             yield trainer

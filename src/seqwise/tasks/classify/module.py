@@ -15,7 +15,7 @@ from seqwise.core.clock import Clock
 from seqwise.core.settings import NetworkSizes
 from seqwise.data.batches import Ragged, shuffled_batches, starts_of
 from seqwise.features.audio.featurizer import WIDTH, AudioFeaturizer
-from seqwise.features.text.featurizer import FROZEN, STEM, VECTOR, WORD, TextFeaturizer
+from seqwise.features.text.featurizer import FROZEN, STEM, VECTOR, WORD, TextFeaturizer, frozen_in
 from seqwise.features.text.words import WordFeaturizer
 from seqwise.kernels.shuffling import shuffle_keeping_pairs
 from seqwise.nn.embedders.audio_frontend import AudioFrontend
@@ -32,7 +32,7 @@ from seqwise.tasks.classify.predictor import PIECE_STEPS, Scorer
 from seqwise.tasks.classify.settings import LARGE, default_epochs
 from seqwise.training.gradient import GradientTrainer, TrainingModule, gradient_trainer, inherit_weights
 from seqwise.training.optimizer import OptimizerConfig
-from seqwise.training.trainer import TrainingPlan, fingerprint
+from seqwise.training.trainer import KEEP_LAST, TrainingPlan, fingerprint
 
 WORD_SIZE = 48
 FRAME_SIZE = 96
@@ -92,14 +92,14 @@ def _embedder_for(dataset: Dataset) -> Embedder:
 
 
 def _text_embedder(dataset: Dataset, featurizer: WordFeaturizer) -> PackedWordEmbedder:
-    ids = dataset.inputs.values[:, :FROZEN].astype(np.int32, copy=False)
+    ids = dataset.inputs.values[:, :FROZEN]
     word_counts = np.bincount(ids[:, WORD], minlength=len(featurizer.words))
     affix_counts = np.bincount(ids[:, STEM:VECTOR].ravel(), minlength=len(featurizer.affixes))
     pretrained_size = dataset.vectors.shape[1] + featurizer.frozen_size
     return PackedWordEmbedder(
         FeatureCounts(word_counts, affix_counts),
         dataset.vectors,
-        featurizer.frozen_size,
+        frozen_in(dataset.inputs).values,
         word_size=WORD_SIZE + padding_to_align(pretrained_size),
         word_dropout=dataset.settings.sizes().dropout / 6,
     )
@@ -126,7 +126,7 @@ class ClassifyModule(TrainingModule):
         self.dev_inputs = None
         if dataset.dev:
             self.dev_inputs = self.featurizer.encode([example.input for example in dataset.dev])
-        self.ngrams, self.stacker, self.rating_spread = fit_linear_model(dataset)
+        self.ngrams, self.stacker, self.rating_spread, self.probe = fit_linear_model(dataset)
 
         self.network = ClassifyNetwork(_embedder_for(dataset), dataset.settings.sizes(), len(self.labels.names))
         inherit_weights(self.network, SAVED_NAMES.from_file(dataset.inherited, self.network))
@@ -158,8 +158,12 @@ class ClassifyModule(TrainingModule):
         dataset = self.dataset
         preprocessor = dataclasses.replace(dataset.preprocessor, stacker=self.stacker)
         arrays = SAVED_NAMES.to_file(weights) | self.ngrams.arrays() | dataset.learned.arrays()
+        if self.probe:
+            arrays |= self.probe.arrays()
         bundle = Bundle("classify", dataset.settings.to_dict(), preprocessor.to_dict(), arrays, self.graphs)
         self.featurizer.add_to(bundle)
+        if dataset.teacher_scores:
+            bundle.history["teacher_scores"] = dataset.teacher_scores
         if self.dev_inputs is None:
             return bundle
 
@@ -197,14 +201,14 @@ class ClassifyModule(TrainingModule):
             dev_size = len(self.dev_inputs.values)
             arrays += self.dev_inputs
         steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
-        epochs = default_epochs(size, settings.kind)
+        epochs = default_epochs(size, settings.kind, has_encoder=self.probe is not None)
         return TrainingPlan(
             unit="examples",
             steps_per_epoch=steps,
             default_epochs=epochs,
             validation_steps=10 + 0.6 * steps * dev_size / size,  # its cost, in training steps
             fingerprint=fingerprint(*arrays, str(dataset.preprocessor.to_dict())),
-            chosen_by="log_loss",
+            chosen_by=KEEP_LAST if dataset.teacher_scores is not None else "log_loss",
             most_epochs=2 * epochs,
         )
 
@@ -221,9 +225,7 @@ class ClassifyModule(TrainingModule):
 
     def _targets(self, indices: np.ndarray) -> np.ndarray:
         """Return the targets (B, K), in which a rating also gives some weight to its neighbours."""
-        dataset = self.dataset
-        all_targets = dataset.targets if dataset.soft_targets is None else dataset.soft_targets
-        targets = all_targets[indices].astype(np.float32)
+        targets = self.dataset.probabilities(indices)
         if self.rating_spread is None:
             return targets
         return targets @ self.rating_spread

@@ -1,6 +1,7 @@
 """From inputs to a classifier's probabilities and explanations, without PyTorch."""
 
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from seqwise.core.bundle import Bundle
 from seqwise.core.session import Session
 from seqwise.core.threads import map_batches
-from seqwise.data.batches import Ragged, sorted_batches, starts_of
+from seqwise.data.batches import Ragged, chunks_of, sorted_batches, starts_of
 from seqwise.data.labels import Labels
 from seqwise.features.audio.featurizer import AudioFeaturizer
 from seqwise.features.dna import DnaFeaturizer
@@ -17,6 +18,7 @@ from seqwise.features.series import SeriesFeaturizer
 from seqwise.features.text.featurizer import TextFeaturizer
 from seqwise.features.video import VideoFeaturizer
 from seqwise.linear.ngrams import LinearNgramModel
+from seqwise.linear.probe import Probe
 from seqwise.linear.stacking import Stacker, stack_member_logits
 
 FEATURIZERS: dict[str, type[Featurizer]] = {
@@ -66,7 +68,7 @@ class Preprocessor:
 
 
 class Scorer:
-    """Runs the network and the linear n-gram model on encoded inputs, and stacks their logits."""
+    """Runs the network and the linear model on encoded inputs, and stacks their logits."""
 
     def __init__(self, bundle: Bundle, preprocessor: Preprocessor, threads: int | None) -> None:
         self.preprocessor = preprocessor
@@ -74,6 +76,7 @@ class Scorer:
         self.summarise = Session(bundle, "summarise")
         self.decide = Session(bundle, "decide")
         self.ngrams = LinearNgramModel.from_dict(bundle.weights)
+        self.probe = Probe.from_dict(bundle.weights)
 
     def log_probabilities(self, inputs: Ragged) -> np.ndarray:
         """Return the calibrated log probabilities (B, K)."""
@@ -84,17 +87,23 @@ class Scorer:
         labels = self.preprocessor.labels
         starts = starts_of(inputs.lengths)
         network_logits = np.zeros((len(starts), len(labels.names)))
-        ngram_logits = np.zeros_like(network_logits)
+        linear_logits = np.zeros_like(network_logits)
 
         def score(indices: np.ndarray) -> None:
             group = inputs.take(indices, starts)
             network_logits[indices] = self.decide(self._pooled(group))[0]
-            bags = self.ngrams.bags(self.preprocessor.featurizer.ngrams(group), len(indices))
-            ngram_logits[indices] = self.ngrams.scores(bags)
+            linear_logits[indices] = self._linear_logits(group)
 
         group_steps = int(np.clip(len(inputs.values) // _LEAST_GROUPS, _BATCH_STEPS, _GROUP_STEPS))
         map_batches(score, sorted_batches(inputs.lengths, group_steps, group_steps), self.threads)
-        return stack_member_logits(network_logits, ngram_logits, labels)
+        return stack_member_logits(network_logits, linear_logits, labels)
+
+    def _linear_logits(self, inputs: Ragged) -> np.ndarray:
+        featurizer = self.preprocessor.featurizer
+        scores = self.ngrams.scores(self.ngrams.bags(featurizer.ngrams(inputs), len(inputs.lengths)))
+        if self.probe is None:
+            return scores
+        return self.probe.join(featurizer.sentence_vectors(inputs).astype(float), scores)
 
     def _pooled(self, inputs: Ragged) -> np.ndarray:
         """Return the encoder's outputs (B, 2H), max-pooled over all the pieces of each input."""
@@ -121,37 +130,30 @@ class Evidence:
     weight: float  # how much it adds to the log odds of the predicted label
 
 
-def explain(scorer: Scorer, texts: list[str], inputs: Ragged, answers: np.ndarray) -> list[list[Evidence]]:
+def explain(scorer: Scorer, texts: list[str], answers: np.ndarray) -> list[list[Evidence]]:
     """Weigh each part of each text by leaving it out. `answers` (B,) are the numbers of the labels to explain."""
     featurizer = scorer.preprocessor.featurizer
-    cut, passages_per_input = inputs.cut(featurizer.passage_length)
-    passages = cut.split()
-    passage_labels = answers.repeat(passages_per_input)
-    weights = [np.zeros(0)]
-    for first in range(0, len(passages), _PASSAGES_AT_ONCE):
-        batch = slice(first, first + _PASSAGES_AT_ONCE)
-        weights += _leave_one_out(scorer, passages[batch], passage_labels[batch])
-    weights_by_text = Ragged(np.concatenate(weights).round(4), inputs.lengths).split()
-
-    explanations = []
-    for text, text_weights in zip(texts, weights_by_text, strict=True):
-        parts = zip(featurizer.parts(text), text_weights.tolist(), strict=True)
-        explanations.append([Evidence(start, end, text[start:end], weight) for (start, end), weight in parts])
-    return explanations
+    passages = (
+        (variants, answer)
+        for text, answer in zip(texts, answers, strict=True)
+        for variants in featurizer.leaving_one_out(text)
+    )
+    batches = chunks_of(passages, _PASSAGES_AT_ONCE)
+    weights = chain.from_iterable(_falls_in_log_odds(scorer, batch) for batch in batches)
+    return [
+        [Evidence(start, end, text[start:end], next(weights)) for start, end in featurizer.parts(text)]
+        for text in texts
+    ]
 
 
-def _leave_one_out(scorer: Scorer, passages: list[np.ndarray], labels: np.ndarray) -> list[np.ndarray]:
-    """Return, for each passage, how far the log odds of its label fall without each of its parts."""
-    featurizer = scorer.preprocessor.featurizer
-    variants = []
-    for passage in passages:
-        variants.append(passage)
-        variants += [featurizer.without(passage, position) for position in range(len(passage))]
-    variant_counts = np.array([1 + len(passage) for passage in passages])
-
-    by_label = scorer.log_probabilities(Ragged.of(variants))  # (variants, K)
-    log_probabilities = by_label[np.arange(len(variants)), labels.repeat(variant_counts)]
+def _falls_in_log_odds(scorer: Scorer, passages: list[tuple[Ragged, int]]) -> list[float]:
+    """Return how far the log odds of each passage's label fall without each of its parts."""
+    variants, labels = zip(*passages, strict=True)
+    variant_counts = np.array([len(own.lengths) for own in variants])
+    by_label = scorer.log_probabilities(Ragged.joined(variants))  # (variants, K)
+    log_probabilities = by_label[np.arange(len(by_label)), np.repeat(labels, variant_counts)]
     log_probabilities = log_probabilities.clip(max=_HIGHEST_LOG_PROBABILITY)
     log_odds = log_probabilities - np.log(-np.expm1(log_probabilities))
     # The first variant of each passage is the whole of it.
-    return [odds[0] - odds[1:] for odds in Ragged(log_odds, variant_counts).split()]
+    falls = [odds[0] - odds[1:] for odds in Ragged(log_odds, variant_counts).split()]
+    return np.concatenate(falls).round(4).tolist()

@@ -60,7 +60,7 @@ def _input_cells(examples: list[ClassifyExample], answers: np.ndarray, scorer: S
     if not featurizer.has_parts or not examples:
         return [example.place_in_file for example in examples]
     texts = [example.input[:_LONGEST_SHOWN] for example in examples]
-    explanations = explain(scorer, texts, featurizer.encode(texts), answers)
+    explanations = explain(scorer, texts, answers)
     cells = []
     for example, text, evidence in zip(examples, texts, explanations, strict=True):
         strongest = max((abs(part.weight) for part in evidence), default=0) or 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from seqwise.core.settings import FrozenVectorSettings, PathColumnSettings, TextColumnSettings, setting
+from seqwise.core.settings import PathColumnSettings, PretrainedTextSettings, TextColumnSettings
 
 LARGE = 500_000  # steps in all, from where a network underfits more than it overfits
 
@@ -15,8 +15,8 @@ Kind = Literal["text", "dna", "series", "audio", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifySettings(TextColumnSettings, PathColumnSettings, FrozenVectorSettings):
-    architecture = (*FrozenVectorSettings.architecture, "kind", "both_strands")
+class ClassifySettings(TextColumnSettings, PathColumnSettings, PretrainedTextSettings):
+    architecture = (*PretrainedTextSettings.architecture, "kind", "both_strands")
     remembered = ("group_column",)  # The preprocessor keeps the others, whether they were given or found.
 
     label_column: str | None = None
@@ -31,8 +31,6 @@ class ClassifySettings(TextColumnSettings, PathColumnSettings, FrozenVectorSetti
     """Ordered labels, lowest first, such as `bad,fine,good`; or `none`. By default, only clear ratings are."""
     kind: Kind | None = None
     """What the inputs are. Found by default."""
-    encoder: str | None = setting(None, saved=False)
-    """Video: a pretrained convolutional network, by its name on the Hugging Face hub or its folder."""
     both_strands: bool = False
     """DNA: give a sequence and its reverse complement the same answer."""
     shuffled_negatives: bool = False
@@ -56,6 +54,8 @@ class ClassifySettings(TextColumnSettings, PathColumnSettings, FrozenVectorSetti
         )
 
 
-def default_epochs(steps: int, kind: str | None) -> int:
-    """Return how many passes to make. Small data needs more than large."""
+def default_epochs(steps: int, kind: str | None, *, has_encoder: bool) -> int:
+    """Return how many passes to make. Small data needs more than large, and an encoder leaves less to learn."""
+    if has_encoder:
+        return min(12, max(2, round(5 * (150_000 / steps) ** 0.4)))
     return min(60, max(2, round((70 if kind == "audio" else 16) * (150_000 / steps) ** 0.5)))

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
 from seqwise.data.batches import ranges, starts_of
 from seqwise.data.learned import SeenExamples
-from seqwise.data.splits import announce_dev, as_marked, train_and_dev, warn_if_little
+from seqwise.data.splits import LEAST_DEV, announce_dev, as_marked, train_and_dev, warn_if_little
 from seqwise.errors import InputError, listed
 from seqwise.features.text.affixes import AffixesAndShapes
 from seqwise.features.text.casing import case_for
@@ -34,6 +35,8 @@ from seqwise.tasks.tag.sentences import (
 )
 from seqwise.tasks.tag.settings import TagSettings
 from seqwise.training.continuing import check_old_labels, learned_by, mixed_shares, with_fitting_rate
+from seqwise.training.distillation import LEAST_STUDENT_DEV, read_unlabelled
+from seqwise.training.pretrained import suggest_encoder, with_encoder
 
 MOST_SPAN_LABELS = 250
 MOST_PLAIN_LABELS = 1000
@@ -54,19 +57,23 @@ class Dataset:
     vectors: np.ndarray  # (V, D), where D is 0 without --vectors
     inherited: dict[str, np.ndarray]  # the weights of --from
     learned: SeenExamples
+    unlabelled: list[str]  # for a student
+    teacher_scores: dict[str, float] | None = None  # Only a student's dataset has them.
 
 
-def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None) -> Dataset:
+def prepare(
+    data: list[Any], dev_data: list[Any] | None, settings: TagSettings, parent: Bundle | None, clock: Clock
+) -> Dataset:
     name = name_of(data)
     examples = read_examples(data, settings, with_groups=dev_data is None)
-    start = _starting_point(examples, parent, name)
+    start = _starting_point(examples, parent, name, settings.threads)
     scheme = start.scheme
     tokenizer = start.tokenizer
 
     given = None if dev_data is None else read_examples(dev_data, settings)
     if given:
         check_scheme(given, scheme, name_of(dev_data or []))
-    choose = partial(choose_dev_examples, scheme=scheme)
+    choose = partial(choose_dev_examples, scheme=scheme, least=LEAST_STUDENT_DEV if settings.unlabelled else LEAST_DEV)
     split = train_and_dev(*as_marked(examples, given, name), key_of, choose, learned_by(parent))
     train = _training_sentences(split.train, start)
     label_counts = Counter(span.label for sentence in train for span in sentence.spans)
@@ -94,6 +101,7 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
     announce_dev(len(dev), "sentences", is_given=dev_data is not None)
     if not parent:
         warn_if_little(label_counts.total(), _USEFUL_SPANS, "labelled spans")
+        suggest_encoder(len(train), settings)
 
     sentences = [sentence.words for sentence in train]
     case = "marked" if start.featurizer.case == "marked" else case_for(sentences)
@@ -102,19 +110,22 @@ def prepare(data: list[Any], dev_data: list[Any] | None, settings: TagSettings, 
         vectors = parent.weights["vectors"]
     else:
         featurizer, vectors = featurizer.with_pretrained(sentences, settings)
+    unlabelled = read_unlabelled(settings, parent, map(key_of, examples + (given or [])))
+    featurizer = with_encoder(featurizer, sentences, unlabelled, "tag", settings, clock)
     shares = mixed_shares(start.shares, own_shares(labels), len(split.train) / split.learned.count)
     preprocessor = replace(start, featurizer=featurizer, labels=labels, shares=shares)
     inherited = parent.weights if parent else {}
-    settings = with_fitting_rate(settings.sized_for(tokens), settings, len(split.train), split.learned)
-    return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned)
+    sized = settings.sized_for(tokens, has_encoder=featurizer.is_contextual)
+    settings = with_fitting_rate(sized, settings, len(split.train), split.learned)
+    return Dataset(settings, preprocessor, train, dev, vectors, inherited, split.learned, unlabelled)
 
 
-def _starting_point(examples: list[TagExample], parent: Bundle | None, name: str) -> Preprocessor:
+def _starting_point(examples: list[TagExample], parent: Bundle | None, name: str, threads: int | None) -> Preprocessor:
     """Return the preprocessor of the --from model, or else one that knows no words or labels yet."""
     tokenizer = tokenizer_of(examples)
     if parent is None:
         return Preprocessor(tokenizer, WordFeaturizer(AffixesAndShapes()), scheme_of(examples, name), [], [])
-    start = Preprocessor.from_bundle(parent)
+    start = Preprocessor.from_bundle(parent, threads)
     check_scheme(examples, start.scheme, name)
     # A model that knew only characters must now find words too. Chinese goes by character either way.
     has_words = any(isinstance(example.input, list) for example in examples) and not tokenizer.by_character

@@ -16,6 +16,7 @@ from seqwise.core.results import Result
 from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import chunks, starts_of
 from seqwise.errors import InputError, needing_extra
+from seqwise.features.embedders import chunk_size_for
 from seqwise.features.text.tokenizer import bounds_in
 from seqwise.features.text.words import WordFeatures
 from seqwise.io.sources import Data, as_list, name_of
@@ -71,7 +72,7 @@ class Tagger(Model[Tagging]):
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         super().__init__(bundle, threads)
-        self._preprocessor = Preprocessor.from_bundle(bundle)
+        self._preprocessor = Preprocessor.from_bundle(bundle, threads)
         featurizer = self._preprocessor.featurizer
         bundle.check_rows("output.bias", len(self._preprocessor.states), "labels")
         bundle.check_rows("words.weight", len(featurizer.words), "words")
@@ -85,7 +86,8 @@ class Tagger(Model[Tagging]):
 
     def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Tagging]:
         """Tag each text. With `tokenized`, white space alone separates tokens."""
-        return [result for chunk in chunks(self._texts(texts)) for result in self._tag(chunk, tokenized)]
+        batches = chunks(self._texts(texts), size=chunk_size_for(self.bundle))
+        return [result for chunk in batches for result in self._tag(chunk, tokenized)]
 
     def examine(
         self, data: Data, *, encoding: str | None = None, tag_column: str | None = None, word_column: str | None = None
@@ -98,7 +100,8 @@ class Tagger(Model[Tagging]):
         check_scheme(examples, preprocessor.scheme, name_of(data))
         truth = to_sentences(examples, preprocessor.scheme, preprocessor.tokenizer, to_learn=False)
         truth = respell_labels(truth, preprocessor.labels, preprocessor.scheme)
-        encoded = map(self._encode, chunks(sentence.words for sentence in truth))
+        batches = chunks((sentence.words for sentence in truth), size=chunk_size_for(self.bundle))
+        encoded = map(self._encode, batches)
         found = list(chain.from_iterable(map(self._find.by_sentence, encoded)))
         return Evaluation(
             scoring.score(truth, found, preprocessor.scheme),
@@ -118,7 +121,7 @@ class Tagger(Model[Tagging]):
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         featurizer = self._preprocessor.featurizer.to_dict()
         facts = self.bundle.preprocessor | {"lexicon": featurizer, "states": self._preprocessor.states.names()}
-        return facts, {"crf.transitions": self._find.transitions, **self._preprocessor.featurizer.arrays()}
+        return facts, {"crf.transitions": self._find.transitions}
 
     def _tag(self, texts: list[str], tokenized: bool) -> list[Tagging]:
         """Tag texts. For speed, spans are located in all of them at once, and only then split by text."""
@@ -145,10 +148,15 @@ class Tagger(Model[Tagging]):
         cls, data: list[Any], dev: list[Any] | None, settings: TagSettings, parent: Bundle | None, clock: Clock
     ) -> Iterator["Trainer"]:
         from seqwise.tasks.tag.dataset import prepare
+        from seqwise.tasks.tag.student import student_dataset
+        from seqwise.training.distillation import train_teacher
 
-        dataset = prepare(data, dev, settings, parent)
+        dataset = prepare(data, dev, settings, parent, clock)
         with needing_extra("train", "Training a tagger"):
             from seqwise.tasks.tag.module import trainer_for
+        if settings.unlabelled:
+            teacher = train_teacher(trainer_for(dataset, clock), dataset.settings, clock)
+            dataset = student_dataset(dataset, teacher, settings, clock)
         with trainer_for(dataset, clock) as trainer:
             yield trainer
 

@@ -27,13 +27,14 @@ from seqwise.tasks.tag.predictor import SpanFinder
 from seqwise.tasks.tag.settings import default_epochs
 from seqwise.training.gradient import GradientTrainer, TrainingModule, gradient_trainer, inherit_weights
 from seqwise.training.optimizer import OptimizerConfig
-from seqwise.training.trainer import TrainingPlan, fingerprint
+from seqwise.training.trainer import KEEP_LAST, TrainingPlan, fingerprint
 
 WORD_SIZE = 64
 AFFIX_SIZE = 64
 AFFIX_SIZE_WITHOUT_VECTORS = 128  # Spelling then has to say more.
 
 LABEL_SMOOTHING = 0.02
+ENCODER_DROPOUT = 0.25
 
 SAVED_NAMES = SavedNames({"embedder.affixes.": "cues.", "embedder.": ""})
 
@@ -42,6 +43,7 @@ class Batch(NamedTuple):
     rows: np.ndarray  # (N,) of the tokens, among those of all the training sentences
     lengths: np.ndarray  # (B,)
     words: np.ndarray  # (N,) the word that is shown for each token, which may be in another letter case
+    is_caseless: np.ndarray  # (N,)
 
 
 class TagNetwork(nn.Module):
@@ -87,6 +89,7 @@ class TagModule(TrainingModule):
         states = dataset.preprocessor.states
         sentences = [sentence.words for sentence in dataset.train]
         self.inputs, self.case_variants = featurizer.encode_with_case_variants(sentences)
+        self.caseless_frozen = featurizer.frozen_without_case(sentences)
         self.dev_inputs = None
         if dataset.dev:
             self.dev_inputs = featurizer.encode([sentence.words for sentence in dataset.dev])
@@ -113,11 +116,15 @@ class TagModule(TrainingModule):
         batches = []
         for indices in groups:
             positions = ranges(starts[indices], lengths[indices])
-            batches.append(Batch(rows[positions], lengths[indices], words[positions]))
+            batches.append(
+                Batch(rows[positions], lengths[indices], words[positions], cases[positions] == casing.CASELESS)
+            )
         return batches
 
     def loss(self, batch: Batch, device: torch.device) -> tuple[Tensor, int]:
         features = self.inputs.select(batch.rows, batch.lengths, batch.words)
+        if self.caseless_frozen is not None:
+            features.frozen[batch.is_caseless] = self.caseless_frozen[batch.rows[batch.is_caseless]]
         inputs = [torch.from_numpy(array).to(device) for array in features.graph_inputs()]
         emissions = self.network(*inputs)
         loss = self.network.crf.loss(emissions, batch.lengths, self.targets[batch.rows], LABEL_SMOOTHING)
@@ -126,8 +133,11 @@ class TagModule(TrainingModule):
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
         dataset = self.dataset
         preprocessor = dataset.preprocessor
-        arrays = SAVED_NAMES.to_file(weights) | preprocessor.featurizer.arrays() | dataset.learned.arrays()
+        arrays = SAVED_NAMES.to_file(weights) | dataset.learned.arrays()
         bundle = Bundle("tag", dataset.settings.to_dict(), preprocessor.to_dict(), arrays, {"scores": self.graph})
+        preprocessor.featurizer.add_to(bundle)
+        if dataset.teacher_scores:
+            bundle.history["teacher_scores"] = dataset.teacher_scores
         if self.dev_inputs is None:
             return bundle
         uncalibrated = dataclasses.replace(preprocessor, calibration=Calibration())
@@ -158,11 +168,12 @@ class TagModule(TrainingModule):
         return WordEmbedder(
             FeatureCounts(word_counts, np.max(affix_counts_by_case, 0), pair_counts),
             self.dataset.vectors,
-            featurizer.frozen_size,
+            inputs.frozen,
             word_size=WORD_SIZE,
             affix_size=affix_size,
             word_dropout=word_dropout,
             vector_dropout=word_dropout,
+            frozen_dropout=ENCODER_DROPOUT if featurizer.is_contextual else 0,
         )
 
     def _plan(self) -> TrainingPlan:
@@ -175,7 +186,8 @@ class TagModule(TrainingModule):
         return TrainingPlan(
             unit="tokens",
             steps_per_epoch=steps,
-            default_epochs=default_epochs(tokens),
+            default_epochs=default_epochs(tokens, has_encoder=dataset.preprocessor.featurizer.is_contextual),
             validation_steps=10 + 0.6 * steps * dev_tokens / tokens,  # its cost, in training steps
-            fingerprint=fingerprint(*self.inputs.graph_inputs(), self.targets, dataset.vectors, description),
+            fingerprint=fingerprint(*self.inputs, self.targets, dataset.vectors, description),
+            chosen_by=None if dataset.teacher_scores is None else KEEP_LAST,
         )

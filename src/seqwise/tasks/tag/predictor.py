@@ -9,7 +9,7 @@ import numpy as np
 from seqwise.core.bundle import Bundle
 from seqwise.core.session import Session
 from seqwise.core.threads import map_batches
-from seqwise.data.batches import positions_in, ranges, sorted_batches, starts_of
+from seqwise.data.batches import Windows, ranges, sorted_batches, starts_of
 from seqwise.decoding.crf import Posterior, best_paths
 from seqwise.features.text.affixes import AffixesAndShapes
 from seqwise.features.text.tokenizer import Tokenizer
@@ -56,11 +56,11 @@ class Preprocessor:
         }
 
     @classmethod
-    def from_bundle(cls, bundle: Bundle) -> "Preprocessor":
+    def from_bundle(cls, bundle: Bundle, threads: int | None) -> "Preprocessor":
         saved = bundle.preprocessor
         return cls(
             Tokenizer(**saved["tokenizer"]),
-            WordFeaturizer.from_dict(saved["lexicon"], AffixesAndShapes(), bundle.weights),
+            WordFeaturizer.from_dict(saved["lexicon"], AffixesAndShapes(), bundle, threads),
             Scheme(**saved["scheme"]),
             saved["labels"],
             saved.get("shares", []),
@@ -127,25 +127,16 @@ class SpanFinder:
         return found
 
     def _emissions(self, inputs: WordFeatures) -> np.ndarray:
-        """Return the network's scores (N, K). Each window is read with context on both sides, which is then dropped."""
-        window_counts = (inputs.lengths + WINDOW - 1) // WINDOW
-        # These have an item for each window.
-        offsets = positions_in(window_counts) * WINDOW  # within its sentence
-        starts = starts_of(inputs.lengths).repeat(window_counts) + offsets
-        remaining = inputs.lengths.repeat(window_counts) - offsets
-        kept_lengths = np.minimum(remaining, WINDOW)
-        left_context = np.minimum(offsets, CONTEXT)
-        read_lengths = left_context + np.minimum(remaining, WINDOW + CONTEXT)
+        """Return the network's scores (N, K)."""
+        windows = Windows.of(inputs.lengths, WINDOW, CONTEXT)
         emissions = np.empty((len(inputs.tokens), len(self.states)), np.float32)
 
         def run_network(batch: np.ndarray) -> None:
-            lengths = read_lengths[batch]
-            rows = ranges(starts[batch] - left_context[batch], lengths)
-            (scores,) = self.session(*inputs.select(rows, lengths).graph_inputs())
-            kept = ranges(starts_of(lengths) + left_context[batch], kept_lengths[batch])
-            emissions[ranges(starts[batch], kept_lengths[batch])] = scores[kept]
+            features = inputs.select(windows.rows_to_read(batch), windows.read_lengths[batch])
+            (scores,) = self.session(*features.graph_inputs())
+            windows.store(batch, scores, emissions)
 
-        longest = int(read_lengths.max(initial=0))
+        longest = int(windows.read_lengths.max(initial=0))
         batch_tokens = max(_BATCH_TOKENS, _LEAST_BATCH_WINDOWS * longest)
-        map_batches(run_network, sorted_batches(read_lengths, batch_tokens, _MOST_BATCH_WINDOWS), self.threads)
+        map_batches(run_network, sorted_batches(windows.read_lengths, batch_tokens, _MOST_BATCH_WINDOWS), self.threads)
         return emissions

@@ -77,7 +77,7 @@ def key_of(example: TagExample) -> str:
     return "".join(example.input)
 
 
-def choose_dev_examples(train: list[TagExample], keys: Sequence[Hashable], scheme: Scheme) -> np.ndarray:
+def choose_dev_examples(train: list[TagExample], keys: Sequence[Hashable], scheme: Scheme, least: int) -> np.ndarray:
     """Return which examples go to dev, stratified by their rarest labels. With too few spans to score, none goes."""
     span_lists = [_spans_of(example, scheme) for example in train]
     counts = Counter(span.label for spans in span_lists for span in spans)
@@ -85,7 +85,7 @@ def choose_dev_examples(train: list[TagExample], keys: Sequence[Hashable], schem
     for spans in span_lists:
         labels = [span.label for span in spans]
         rarest_labels.append(min(labels, key=counts.__getitem__, default=""))
-    in_dev = choose_dev(keys, rarest_labels, [example.group for example in train])
+    in_dev = choose_dev(keys, rarest_labels, [example.group for example in train], least)
     dev_spans = sum(map(len, compress(span_lists, in_dev)))
     return in_dev if dev_spans >= _LEAST_DEV_SPANS else np.zeros_like(in_dev)
 

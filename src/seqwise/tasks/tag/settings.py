@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from seqwise.core.settings import FrozenVectorSettings, GroupColumnSettings
+from seqwise.core.settings import GroupColumnSettings, PretrainedTextSettings
 
 # Sizes of training data, in tokens.
 _SMALL = 5_000
@@ -13,14 +13,23 @@ _DEEP_TOKENS_PER_MINUTE = 100_000  # the most that two layers have time for
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagSettings(GroupColumnSettings, FrozenVectorSettings):
+class TagSettings(GroupColumnSettings, PretrainedTextSettings):
     tag_column: str | None = None
     """The name or number of the column of tags. By default the last with span tags, or CoNLL-U's UPOS, or the last."""
     word_column: str | None = None
     """The name or number of the column of words. By default the first that is not a number or an id."""
 
-    def sized_for(self, tokens: int) -> Self:
+    def sized_for(self, tokens: int, *, has_encoder: bool = False) -> Self:
         """Fill in what was left open, for training data of this many tokens."""
+        if has_encoder:
+            return self.with_defaults(
+                cell="lstm",
+                layers=1,
+                hidden=128,
+                dropout=0.4,
+                learning_rate=4e-3,
+                batch_tokens=min(1000, max(200, tokens // 100)),
+            )
         # A second layer pays once there is data to learn it from, and time for a few dozen passes.
         if self.minutes is None:
             is_deep = tokens >= _LARGE
@@ -42,6 +51,8 @@ class TagSettings(GroupColumnSettings, FrozenVectorSettings):
         )
 
 
-def default_epochs(tokens: int) -> int:
-    """Return how many passes to make. Small data needs more than large."""
+def default_epochs(tokens: int, *, has_encoder: bool) -> int:
+    """Return how many passes to make. Small data needs more than large, and an encoder leaves less to learn."""
+    if has_encoder:
+        return min(30, max(3, round(15 * (200_000 / tokens) ** 0.3)))
     return min(40, max(3, round(25 * (200_000 / tokens) ** 0.6)))

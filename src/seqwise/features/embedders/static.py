@@ -1,0 +1,36 @@
+"""A student's embedder: a word is the mean of its pieces' vectors, which come from a pretrained encoder."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle
+from seqwise.features.embedders import FrozenEmbedder, embedder_arrays
+from seqwise.features.text.pieces import PieceTable
+from seqwise.features.text.vocabulary import numbered
+
+
+class StaticEmbedder(FrozenEmbedder):
+    def __init__(self, name: str, pieces: PieceTable) -> None:
+        self.name = name  # the encoder's
+        self.pieces = pieces
+        self.size = pieces.table.shape[1]
+        self.is_cased = pieces.is_cased
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
+        return cls(saved["name"], PieceTable.from_arrays(embedder_arrays(bundle)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name}
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.pieces.arrays()
+
+    def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        words, tokens = numbered(chain.from_iterable(sentences))
+        pieces = self.pieces.split([words], as_running_text=False)
+        by_word = pieces.word_means(self.pieces.vectors(pieces.ids.values))
+        return by_word.astype(np.float16).take(tokens, 0)

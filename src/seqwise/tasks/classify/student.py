@@ -1,0 +1,43 @@
+"""A student's data: the labelled examples, and unlabelled texts with the teacher's probabilities."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.features.text.featurizer import TextFeaturizer
+from seqwise.linear.stacking import Stacker
+from seqwise.tasks.classify.dataset import Dataset
+from seqwise.tasks.classify.predictor import Preprocessor, Scorer
+from seqwise.tasks.classify.settings import ClassifySettings
+from seqwise.training.distillation import student_embedder, teacher_answers
+
+
+def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings, clock: Clock) -> Dataset:
+    """`taught` is the teacher's own dataset."""
+    preprocessor = Preprocessor.from_bundle(teacher, settings.threads)
+    featurizer = preprocessor.featurizer
+    assert isinstance(featurizer, TextFeaturizer)
+    scorer = Scorer(teacher, preprocessor, settings.threads)
+
+    def answer(texts: list[str]) -> list[np.ndarray]:
+        return list(np.exp(scorer.log_probabilities(featurizer.encode(texts))))
+
+    answers = np.array(teacher_answers(answer, taught.unlabelled, settings, clock), np.float32)
+    texts = [example.input for example in taught.train] + taught.unlabelled[: len(answers)]
+    student = replace(featurizer, words=replace(featurizer.words, embedder=student_embedder(featurizer.words.embedder)))
+    student = student.with_words_of(student.split(texts))
+    inputs = student.encode(texts)
+    return replace(
+        taught,
+        settings=replace(settings, kind="text", most_unlabelled=len(answers)).sized_for(len(texts), len(inputs.values)),
+        preprocessor=replace(preprocessor, featurizer=student, stacker=Stacker()),
+        inputs=inputs,
+        targets=np.vstack([taught.targets, preprocessor.labels.chosen(answers)]),
+        soft_targets=np.vstack([taught.probabilities(np.arange(len(taught.train))), answers]),
+        sample_weight=np.append(taught.sample_weight, np.ones(len(answers))),
+        inherited={},
+        is_new=np.ones(len(texts), bool),
+        teacher_scores=teacher.scores,
+    )

@@ -1,0 +1,37 @@
+"""A student's data: the labelled sentences, and unlabelled texts with the teacher's spans."""
+
+from dataclasses import replace
+
+from seqwise.core.bundle import Bundle
+from seqwise.core.clock import Clock
+from seqwise.linear.calibration import Calibration
+from seqwise.tasks.tag.dataset import Dataset
+from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
+from seqwise.tasks.tag.sentences import Sentence, training_pieces
+from seqwise.tasks.tag.settings import TagSettings
+from seqwise.training.distillation import student_embedder, teacher_answers
+
+
+def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clock: Clock) -> Dataset:
+    """`taught` is the teacher's own dataset."""
+    preprocessor = Preprocessor.from_bundle(teacher, settings.threads)
+    featurizer = preprocessor.featurizer
+    find = SpanFinder(teacher, preprocessor, settings.threads)
+
+    def answer(texts: list[str]) -> list[Sentence]:
+        sentences = list(map(preprocessor.tokenizer.split, texts))
+        found = find.by_sentence(featurizer.encode(sentences))
+        return list(map(Sentence, sentences, map(list, found)))
+
+    answers = teacher_answers(answer, taught.unlabelled, settings, clock)
+    train = taught.train + list(training_pieces(answers, preprocessor.scheme, preprocessor.tokenizer))
+    sentences = [sentence.words for sentence in train]
+    student = replace(featurizer, embedder=student_embedder(featurizer.embedder)).fit(sentences)
+    return replace(
+        taught,
+        settings=replace(settings, most_unlabelled=len(answers)).sized_for(sum(map(len, sentences))),
+        preprocessor=replace(preprocessor, featurizer=student, calibration=Calibration()),
+        train=train,
+        inherited={},
+        teacher_scores=teacher.scores,
+    )
