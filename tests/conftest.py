@@ -1,11 +1,12 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
-from toys import prepared
+from toys import prepared, tiny_text_encoder
 
 from seqwise.cli.main import main
 from seqwise.tasks import TASKS
@@ -27,6 +28,11 @@ def toy_model(tmp_path_factory):
         return paths[name]
 
     return train
+
+
+@pytest.fixture(scope="session")
+def text_encoder(tmp_path_factory):
+    return Path(tiny_text_encoder(tmp_path_factory.mktemp("encoder")))
 
 
 @pytest.fixture

@@ -175,6 +175,29 @@ def tiny_encoder(folder):
     return str(folder / "encoder")
 
 
+def tiny_text_encoder(folder, cased=False):
+    """An untrained BERT, saved as the hub's are. Only it knows that `superb` is like `good`, and `vile` like `bad`."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = " ".join([*GOOD, *BAD, *FILLERS, *FRAMES, *PEOPLE, *PLACES, "superb vile привет"]).split()
+    letters = sorted({*"".join(words).lower(), *"abcdefghijklmnopqrstuvwxyz"})
+    capitals = [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ", *words] if cased else []
+    whole = [word.lower() for word in words]
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    pieces = dict.fromkeys([*special, *letters, *(f"##{letter}" for letter in letters), *whole, *capitals])
+    vocabulary = {piece: row for row, piece in enumerate(pieces)}
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "max_position_embeddings": 36}
+    model = BertModel(BertConfig(vocab_size=len(vocabulary), num_hidden_layers=2, **sizes))
+    table = model.get_input_embeddings().weight.data.normal_()
+    for unseen, seen in (("superb", "good"), ("vile", "bad")):
+        table[vocabulary[unseen]] = table[vocabulary[seen]]
+    model.save_pretrained(folder / "text-encoder")
+    BertTokenizer(vocabulary, do_lower_case=not cased).save_pretrained(folder / "text-encoder")
+    return str(folder / "text-encoder")
+
+
 def fading_clip(path, rises, frames, rate=25):
     import av
 

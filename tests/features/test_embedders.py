@@ -14,18 +14,18 @@ from seqwise.features import embedders
 PARITY = """
 import numpy as np
 
-from seqwise.features.embedders import FrozenEmbedder
+from seqwise.features.embedders import FrozenEmbedder, embedder_arrays
 
 
 class Parity(FrozenEmbedder):
-    size = 3
+    size = 4
 
     def __init__(self, table):
         self.table = table
 
     @classmethod
     def fit(cls, sentences, settings):
-        return cls(np.float32([[3, 0, 1], [0, 3, 1]]))
+        return cls(np.float16([[3, 0, 1, 0], [0, 3, 1, 0]]))
 
     def encode(self, sentences):
         return self.table[[sum(map(ord, word)) % 2 for words in sentences for word in words]]
@@ -37,8 +37,8 @@ class Parity(FrozenEmbedder):
         return {"table": self.table}
 
     @classmethod
-    def from_dict(cls, saved, arrays):
-        return cls(arrays["table"])
+    def from_dict(cls, saved, bundle, threads):
+        return cls(embedder_arrays(bundle)["table"])
 """
 
 

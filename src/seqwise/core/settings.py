@@ -222,6 +222,13 @@ class PretrainedTextSettings(FrozenVectorSettings):
             raise InputError("--from keeps the model's architecture. Leave out --pretrained and --encoder, or --from.")
         return dataclasses.replace(super().continuing(parent), pretrained=was_pretrained)
 
+    def for_encoder_model(self, *, has_parent: bool) -> Self:
+        """Return the settings of the model that holds the encoder. Sizes given for a student are not for it."""
+        if not self.unlabelled:
+            return self
+        left_open = dataclasses.replace(self, dropout=None, learning_rate=None, batch_tokens=None)
+        return left_open if has_parent else dataclasses.replace(left_open, cell=None, layers=None, hidden=None)
+
 
 def rounded_size(size: float) -> int:
     """Round a layer's size to one that suits the kernels."""

@@ -31,6 +31,10 @@ class Featurizer(ABC):
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def summary(self) -> dict[str, Any]:
+        """Return what `info` says of the featurizer."""
+        return {}
+
     def add_to(self, bundle: Bundle) -> None:  # noqa: B027
         """Add the featurizer's own weights and graphs to a model."""
 

@@ -17,16 +17,13 @@ from seqwise.core.torchrun import rank_count
 from seqwise.data.batches import chunks
 from seqwise.data.folders import files_under
 from seqwise.errors import InputError
-from seqwise.features.embedders import FrozenEmbedder
-from seqwise.features.embedders.static import StaticEmbedder
-from seqwise.features.embedders.transformer import GRAPH, TransformerEmbedder
+from seqwise.features.embedders.transformer import GRAPH
 from seqwise.io.sources import as_list, is_path, name_of
 from seqwise.io.tables.table import is_table
 from seqwise.training.loop import Loop
 from seqwise.training.trainer import Trainer
 
 LEAST_STUDENT_DEV = 10  # A student cannot be cross-validated, so even a small dev split is worth its cost.
-STATIC_SIZE = 128
 
 _LABELLING_SHARE = 0.6  # of --minutes, by which the teacher stops
 _MOST_CHARACTERS = 2_000_000  # without --minutes: about two minutes of the teacher's time
@@ -98,16 +95,6 @@ def teacher_answers(
     else:
         log.info("The student learns from %s unlabelled texts.", f"{len(answers):,}")
     return answers
-
-
-def student_embedder(teacher: FrozenEmbedder | None) -> StaticEmbedder:
-    """Return the principal components of the encoder's table of pieces."""
-    assert isinstance(teacher, TransformerEmbedder)
-    pieces = teacher.pieces
-    vectors = pieces.table * pieces.scales[:, None]
-    centred = vectors - vectors.mean(0)
-    _, axes = np.linalg.eigh(centred.T @ centred)
-    return StaticEmbedder(teacher.facts.name, pieces.with_vectors(centred @ axes[:, -STATIC_SIZE:]))
 
 
 def _is_enough(characters: int, settings: Settings, clock: Clock) -> bool:

@@ -26,6 +26,7 @@ class FrozenEmbedder(ABC):
 
     is_contextual: ClassVar[bool] = False  # A token's vector depends on the rest of its sentence.
     size: int  # of a token's vector; an even number
+    name: str = ""  # of the pretrained encoder that it comes from, if that is on the hub
     is_cased: bool = True  # Letter case changes the vectors.
 
     @abstractmethod

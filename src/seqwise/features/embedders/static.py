@@ -14,7 +14,7 @@ from seqwise.features.text.vocabulary import numbered
 
 class StaticEmbedder(FrozenEmbedder):
     def __init__(self, name: str, pieces: PieceTable) -> None:
-        self.name = name  # the encoder's
+        self.name = name
         self.pieces = pieces
         self.size = pieces.table.shape[1]
         self.is_cased = pieces.is_cased

@@ -37,6 +37,7 @@ class TransformerEmbedder(FrozenEmbedder):
         self, facts: EncoderFacts, pieces: PieceTable, graph: Graph, weights: dict[str, np.ndarray], threads: int | None
     ) -> None:
         self.facts = facts
+        self.name = facts.name
         self.size = facts.size
         self.pieces = pieces
         self.is_cased = pieces.is_cased

@@ -88,6 +88,9 @@ class TextFeaturizer(Featurizer):
             **self.words.to_dict(),
         }
 
+    def summary(self) -> dict[str, Any]:
+        return self.words.summary()
+
     def add_to(self, bundle: Bundle) -> None:
         self.words.add_to(bundle)
 

@@ -151,6 +151,12 @@ class WordFeaturizer:
             saved["embedder"] = embedder_to_dict(self.embedder)
         return saved
 
+    def summary(self) -> dict[str, Any]:
+        """Return what `info` says of the frozen embedder."""
+        if self.embedder is None:
+            return {}
+        return {"encoder": self.embedder.name or "from a folder", "student": not self.is_contextual}
+
     def add_to(self, bundle: Bundle) -> None:
         """Add the frozen embedder's weights and graphs to a model."""
         if self.embedder is not None:

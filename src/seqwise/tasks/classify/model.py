@@ -165,8 +165,9 @@ class Classifier(Model[Classification]):
 
     def summary(self) -> dict[str, Any]:
         labels = self._labels
-        facts = {"kind": self._preprocessor.kind, "labels": self.labels, "ratings": labels.ratings}
-        return facts | {"several_labels": labels.several, "ngrams": len(self._scorer.ngrams.hashes)}
+        facts: dict[str, Any] = {"kind": self._preprocessor.kind, "labels": self.labels, "ratings": labels.ratings}
+        facts |= {"several_labels": labels.several, "ngrams": len(self._scorer.ngrams.hashes)}
+        return facts | self._featurizer.summary()
 
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
@@ -223,7 +224,7 @@ class Classifier(Model[Classification]):
         from seqwise.tasks.classify.student import student_dataset
         from seqwise.training.distillation import train_teacher
 
-        dataset = prepare(data, dev, settings, parent, clock)
+        dataset = prepare(data, dev, settings.for_encoder_model(has_parent=parent is not None), parent, clock)
         with needing_extra("train", "Training a classifier"):
             from seqwise.tasks.classify.module import trainer_for
         if settings.unlabelled:

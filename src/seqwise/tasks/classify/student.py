@@ -7,11 +7,13 @@ import numpy as np
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
 from seqwise.features.text.featurizer import TextFeaturizer
+from seqwise.linear.propagation import propagate
 from seqwise.linear.stacking import Stacker
 from seqwise.tasks.classify.dataset import Dataset
 from seqwise.tasks.classify.predictor import Preprocessor, Scorer
 from seqwise.tasks.classify.settings import ClassifySettings
-from seqwise.training.distillation import student_embedder, teacher_answers
+from seqwise.training.distillation import teacher_answers
+from seqwise.training.pretrained import student_embedder
 
 
 def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings, clock: Clock) -> Dataset:
@@ -21,12 +23,20 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings
     assert isinstance(featurizer, TextFeaturizer)
     scorer = Scorer(teacher, preprocessor, settings.threads)
 
-    def answer(texts: list[str]) -> list[np.ndarray]:
-        return list(np.exp(scorer.log_probabilities(featurizer.encode(texts))))
+    def answer(texts: list[str]) -> list[tuple[np.ndarray, np.ndarray]]:
+        inputs = featurizer.encode(texts)
+        probabilities = np.exp(scorer.log_probabilities(inputs), dtype=np.float32)
+        return list(zip(featurizer.sentence_vectors(inputs), probabilities, strict=True))
 
-    answers = np.array(teacher_answers(answer, taught.unlabelled, settings, clock), np.float32)
+    vectors, probabilities = map(
+        np.array, zip(*teacher_answers(answer, taught.unlabelled, settings, clock), strict=True)
+    )
+    human_targets = taught.probabilities(np.arange(len(taught.train)))
+    answers = propagate(featurizer.sentence_vectors(taught.inputs), human_targets, vectors, probabilities)
     texts = [example.input for example in taught.train] + taught.unlabelled[: len(answers)]
-    student = replace(featurizer, words=replace(featurizer.words, embedder=student_embedder(featurizer.words.embedder)))
+    student = replace(
+        featurizer, words=replace(featurizer.words, embedder=student_embedder(featurizer.words.embedder, clock))
+    )
     student = student.with_words_of(student.split(texts))
     inputs = student.encode(texts)
     return replace(
@@ -35,7 +45,7 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings
         preprocessor=replace(preprocessor, featurizer=student, stacker=Stacker()),
         inputs=inputs,
         targets=np.vstack([taught.targets, preprocessor.labels.chosen(answers)]),
-        soft_targets=np.vstack([taught.probabilities(np.arange(len(taught.train))), answers]),
+        soft_targets=np.vstack([human_targets, answers]),
         sample_weight=np.append(taught.sample_weight, np.ones(len(answers))),
         inherited={},
         is_new=np.ones(len(texts), bool),

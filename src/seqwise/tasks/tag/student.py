@@ -9,7 +9,8 @@ from seqwise.tasks.tag.dataset import Dataset
 from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
 from seqwise.tasks.tag.sentences import Sentence, training_pieces
 from seqwise.tasks.tag.settings import TagSettings
-from seqwise.training.distillation import student_embedder, teacher_answers
+from seqwise.training.distillation import teacher_answers
+from seqwise.training.pretrained import student_embedder
 
 
 def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clock: Clock) -> Dataset:
@@ -26,7 +27,7 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clo
     answers = teacher_answers(answer, taught.unlabelled, settings, clock)
     train = taught.train + list(training_pieces(answers, preprocessor.scheme, preprocessor.tokenizer))
     sentences = [sentence.words for sentence in train]
-    student = replace(featurizer, embedder=student_embedder(featurizer.embedder)).fit(sentences)
+    student = replace(featurizer, embedder=student_embedder(featurizer.embedder, clock)).fit(sentences)
     return replace(
         taught,
         settings=replace(settings, most_unlabelled=len(answers)).sized_for(sum(map(len, sentences))),
