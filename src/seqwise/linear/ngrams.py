@@ -35,10 +35,6 @@ class LinearNgramModel(NamedTuple):
     def from_dict(cls, weights: dict[str, np.ndarray]) -> "LinearNgramModel":
         return cls(weights["ngrams.hashes"], weights["ngrams.weights"])
 
-    @classmethod
-    def empty(cls, label_count: int) -> "LinearNgramModel":
-        return cls(np.zeros(0, np.int64), np.zeros((1, label_count), np.float16))
-
     def arrays(self) -> dict[str, np.ndarray]:
         return {"ngrams.hashes": self.hashes, "ngrams.weights": self.weights}
 

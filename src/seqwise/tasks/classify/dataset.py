@@ -66,6 +66,10 @@ class Dataset:
         targets = self.targets if self.soft_targets is None else self.soft_targets
         return targets[indices].astype(np.float32)
 
+    @property
+    def is_student(self) -> bool:
+        return self.teacher_scores is not None
+
 
 def prepare(
     data: list[Any], dev_data: list[Any] | None, settings: ClassifySettings, parent: Bundle | None, clock: Clock

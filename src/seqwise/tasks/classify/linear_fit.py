@@ -22,6 +22,7 @@ _PLENTIFUL_EXAMPLES = 3000
 _LEAST_NETWORK_WEIGHT = 0.02
 _MOST_NETWORK_WEIGHT = 0.4
 _LEAST_NGRAM_WEIGHT = 0.5
+_STUDENT_NETWORK_WEIGHT = 0.75  # The network follows a teacher better than n-grams do.
 
 Linear = TypeVar("Linear", LinearNgramModel, Probe)
 
@@ -88,10 +89,13 @@ def _cross_validated_stacker(scores: np.ndarray, dataset: Dataset, sample: np.nd
     start = Stacker(network=0, ngrams=1 if has_probe else 2)  # A probe's scores are logits already.
     linear_only = start.fit(member_logits, dataset.probabilities(sample), labels, l2=1)
     log_probabilities = linear_only.log_probabilities(member_logits, labels)
-    if not dataset.dev:
+    if not dataset.dev and not dataset.is_student:  # A teacher's labels give no true score.
         is_right = (labels.chosen(np.exp(log_probabilities)) == targets).all(1)
         kind = "linear" if has_probe else "n-gram"
         log.info("By cross-validation, the %s model alone has an accuracy of %.2f.", kind, is_right.mean())
+
+    if dataset.is_student:
+        return Stacker(_STUDENT_NETWORK_WEIGHT, *(1 - _STUDENT_NETWORK_WEIGHT) * np.array(linear_only[1:]))
 
     # A network that has memorised a few examples sounds sure of anything. It is trusted as far as the data is
     # plentiful, or so clear that n-grams learn it too.

@@ -39,6 +39,7 @@ FRAME_SIZE = 96
 AUDIO_SIZE = 128
 
 LABEL_SMOOTHING = 0.02
+STUDENT_PATIENCE = 1.5  # times the usual number of epochs
 MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its pieces.
 
 SAVED_NAMES = SavedNames({"embedder.affixes.": "reader.cues.", "embedder.": "reader."})
@@ -181,6 +182,8 @@ class ClassifyModule(TrainingModule):
 
     def _optimizer_config(self) -> OptimizerConfig:
         size = len(self.dataset.inputs.values)
+        if self.dataset.is_student:  # Soft targets are hard to overfit.
+            return OptimizerConfig(table_rate=0.15, muon=True)
         if size >= LARGE:
             return OptimizerConfig(table_rate=0.4, muon=True)
         # The less data there is, the faster the embeddings learn.
@@ -202,13 +205,15 @@ class ClassifyModule(TrainingModule):
             arrays += self.dev_inputs
         steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
         epochs = default_epochs(size, settings.kind, has_encoder=self.probe is not None)
+        if dataset.is_student:
+            epochs = math.ceil(STUDENT_PATIENCE * epochs)
         return TrainingPlan(
             unit="examples",
             steps_per_epoch=steps,
             default_epochs=epochs,
             validation_steps=10 + 0.6 * steps * dev_size / size,  # its cost, in training steps
             fingerprint=fingerprint(*arrays, str(dataset.preprocessor.to_dict())),
-            chosen_by=KEEP_LAST if dataset.teacher_scores is not None else "log_loss",
+            chosen_by=KEEP_LAST if dataset.is_student else "log_loss",
             most_epochs=2 * epochs,
         )
 

@@ -13,7 +13,6 @@ from seqwise.data.batches import Ragged, chunks_of, sorted_batches, starts_of
 from seqwise.data.labels import Labels
 from seqwise.features.audio.featurizer import AudioFeaturizer
 from seqwise.features.dna import DnaFeaturizer
-from seqwise.features.embedders.static import StaticEmbedder
 from seqwise.features.featurizer import Featurizer
 from seqwise.features.series import SeriesFeaturizer
 from seqwise.features.text.featurizer import TextFeaturizer
@@ -51,11 +50,6 @@ class Preprocessor:
     labels: Labels
     columns: dict[str, Any]  # the names of those that training read
     stacker: Stacker = Stacker()
-
-    @property
-    def is_student(self) -> bool:
-        featurizer = self.featurizer
-        return isinstance(featurizer, TextFeaturizer) and isinstance(featurizer.words.embedder, StaticEmbedder)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -106,8 +100,7 @@ class Scorer:
 
     def _linear_logits(self, inputs: Ragged) -> np.ndarray:
         featurizer = self.preprocessor.featurizer
-        found = featurizer.ngrams(inputs) if len(self.ngrams.hashes) else []
-        scores = self.ngrams.scores(self.ngrams.bags(found, len(inputs.lengths)))
+        scores = self.ngrams.scores(self.ngrams.bags(featurizer.ngrams(inputs), len(inputs.lengths)))
         if self.probe is None:
             return scores
         return self.probe.join(featurizer.sentence_vectors(inputs).astype(float), scores)

@@ -15,6 +15,8 @@ from seqwise.tasks.classify.settings import ClassifySettings
 from seqwise.training.distillation import teacher_answers
 from seqwise.training.pretrained import student_embedder
 
+_DROPOUT = 0.25
+
 
 def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings, clock: Clock) -> Dataset:
     """`taught` is the teacher's own dataset."""
@@ -39,9 +41,10 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings
     )
     student = student.with_words_of(student.split(texts))
     inputs = student.encode(texts)
+    settings = replace(settings, kind="text", most_unlabelled=len(answers)).with_defaults(dropout=_DROPOUT)
     return replace(
         taught,
-        settings=replace(settings, kind="text", most_unlabelled=len(answers)).sized_for(len(texts), len(inputs.values)),
+        settings=settings.sized_for(len(texts), len(inputs.values)),
         preprocessor=replace(preprocessor, featurizer=student, stacker=Stacker()),
         inputs=inputs,
         targets=np.vstack([taught.targets, preprocessor.labels.chosen(answers)]),

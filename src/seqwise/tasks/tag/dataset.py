@@ -59,6 +59,11 @@ class Dataset:
     learned: SeenExamples
     unlabelled: list[str]  # for a student
     teacher_scores: dict[str, float] | None = None  # Only a student's dataset has them.
+    soft_targets: np.ndarray | None = None  # (N, K) the teacher's marginals, for the last N tokens of `train`
+
+    @property
+    def is_student(self) -> bool:
+        return self.teacher_scores is not None
 
 
 def prepare(

@@ -94,6 +94,7 @@ class TagModule(TrainingModule):
         if dataset.dev:
             self.dev_inputs = featurizer.encode([sentence.words for sentence in dataset.dev])
         self.targets = np.concatenate([states.encode(one.spans, len(one.words)) for one in dataset.train])
+        self.softening = self._softening()
         self.swapper = EntitySwapper(states, self.targets, self.inputs.lengths)
 
         self.network = TagNetwork(self._embedder(), settings.sizes(), states.allowed())
@@ -128,6 +129,8 @@ class TagModule(TrainingModule):
         inputs = [torch.from_numpy(array).to(device) for array in features.graph_inputs()]
         emissions = self.network(*inputs)
         loss = self.network.crf.loss(emissions, batch.lengths, self.targets[batch.rows], LABEL_SMOOTHING)
+        if self.softening is not None:  # The gradient then pulls the CRF's marginals to the teacher's.
+            loss = loss - (torch.from_numpy(self.softening[batch.rows]).to(emissions) * emissions).sum()
         return loss, len(batch.rows)
 
     def bundle(self, weights: dict[str, np.ndarray]) -> Bundle:
@@ -147,6 +150,17 @@ class TagModule(TrainingModule):
         confidences, hits = scoring.confidences_and_hits(dataset.dev, found)
         bundle.preprocessor["calibration"] = Calibration.fit(confidences, hits)
         return bundle
+
+    def _softening(self) -> np.ndarray | None:
+        """Return each token's soft target less its hard one (N, K), which is zero where people gave the tags."""
+        soft = self.dataset.soft_targets
+        if soft is None:
+            return None
+        differences = np.zeros((len(self.targets), soft.shape[1]), soft.dtype)
+        rows = np.arange(len(self.targets))[-len(soft) :]
+        differences[rows] = soft
+        differences[rows, self.targets[rows]] -= 1
+        return differences
 
     def _embedder(self) -> WordEmbedder:
         featurizer = self.dataset.preprocessor.featurizer
@@ -189,5 +203,5 @@ class TagModule(TrainingModule):
             default_epochs=default_epochs(tokens, has_encoder=dataset.preprocessor.featurizer.is_contextual),
             validation_steps=10 + 0.6 * steps * dev_tokens / tokens,  # its cost, in training steps
             fingerprint=fingerprint(*self.inputs, self.targets, dataset.vectors, description),
-            chosen_by=None if dataset.teacher_scores is None else KEEP_LAST,
+            chosen_by=KEEP_LAST if dataset.is_student else None,
         )

@@ -87,7 +87,8 @@ class SpanFinder:
         self.session = Session(bundle, "scores")
         self.transitions = np.where(self.states.allowed(), bundle.weights["crf.transitions"], -np.inf)
 
-    def __call__(self, inputs: WordFeatures) -> Spans:
+    def __call__(self, inputs: WordFeatures, marginals: np.ndarray | None = None) -> Spans:
+        """Return the spans. If `marginals` (N, K) is given, fill it with each token's probability of each state."""
         emissions = self._emissions(inputs)
         sentence_starts = starts_of(inputs.lengths)
         path = np.empty(len(emissions), np.int64)
@@ -102,6 +103,8 @@ class SpanFinder:
             starts, ends, _ = self.states.decode(best)
             posterior = Posterior(scores, lengths, self.transitions)
             probabilities[rows[starts]] = posterior.span_probabilities(best, starts, ends)
+            if marginals is not None:
+                marginals[rows] = posterior.marginals
 
         state_count = len(self.states)
         batch_tokens = _CRF_EMISSION_SCORES // state_count
@@ -113,9 +116,9 @@ class SpanFinder:
         confidences = self.calibration.apply(probabilities[starts])
         return Spans(starts, ends, labels, confidences.round(6).tolist())
 
-    def by_sentence(self, inputs: WordFeatures) -> list[dict[Span, float]]:
+    def by_sentence(self, inputs: WordFeatures, marginals: np.ndarray | None = None) -> list[dict[Span, float]]:
         """Return each sentence's spans, with their confidences. Positions count from the start of the sentence."""
-        spans = self(inputs)
+        spans = self(inputs, marginals)
         segment_ids = inputs.lengths.cumsum().searchsorted(spans.starts, "right")
         offsets = starts_of(inputs.lengths)[segment_ids]
         starts = (spans.starts - offsets).tolist()

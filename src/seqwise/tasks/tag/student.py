@@ -1,9 +1,12 @@
-"""A student's data: the labelled sentences, and unlabelled texts with the teacher's spans."""
+"""A student's data: the labelled sentences, and unlabelled texts with the teacher's spans and probabilities."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from seqwise.core.bundle import Bundle
 from seqwise.core.clock import Clock
+from seqwise.data.batches import Ragged
 from seqwise.linear.calibration import Calibration
 from seqwise.tasks.tag.dataset import Dataset
 from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
@@ -19,12 +22,14 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clo
     featurizer = preprocessor.featurizer
     find = SpanFinder(teacher, preprocessor, settings.threads)
 
-    def answer(texts: list[str]) -> list[Sentence]:
+    def answer(texts: list[str]) -> list[tuple[Sentence, np.ndarray]]:
         sentences = list(map(preprocessor.tokenizer.split, texts))
-        found = find.by_sentence(featurizer.encode(sentences))
-        return list(map(Sentence, sentences, map(list, found)))
+        inputs = featurizer.encode(sentences)
+        marginals = np.empty((len(inputs.tokens), len(preprocessor.states)), np.float16)
+        tagged = map(Sentence, sentences, map(list, find.by_sentence(inputs, marginals)))
+        return list(zip(tagged, Ragged(marginals, inputs.lengths).split(), strict=True))
 
-    answers = teacher_answers(answer, taught.unlabelled, settings, clock)
+    answers, marginals = zip(*teacher_answers(answer, taught.unlabelled, settings, clock), strict=True)
     train = taught.train + list(training_pieces(answers, preprocessor.scheme, preprocessor.tokenizer))
     sentences = [sentence.words for sentence in train]
     student = replace(featurizer, embedder=student_embedder(featurizer.embedder, clock)).fit(sentences)
@@ -35,4 +40,5 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clo
         train=train,
         inherited={},
         teacher_scores=teacher.scores,
+        soft_targets=np.concatenate(marginals),
     )
