@@ -81,6 +81,11 @@ def wake_words():
         toys.sound_files([toys.spaced(word)], _folder(name))
 
 
+def text_encoder():
+    _write({"texts.txt": toys.topics(20)})
+    toys.tiny_text_encoder(Path())
+
+
 BY_PAGE = {
     "README.md": [texts],
     "caption.md": [pictures],
@@ -88,6 +93,7 @@ BY_PAGE = {
     "embed.md": [texts, vectors],
     "lm.md": [texts],
     "music.md": [tunes],
+    "pretrained.md": [texts, reviews, text_encoder],
     "switching.md": [texts, reviews, wake_words],
     "tag.md": [texts, vectors],
     "transcribe.md": [speech],

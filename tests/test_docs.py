@@ -36,6 +36,7 @@ def briefly(command):
         del command[(at := command.index("--minutes")) : at + 2]
     command += [] if "--epochs" in command else ["--steps", "4"]
     command += ["--encoder", "encoder"] if "caption" in command else []
+    command += ["--encoder", "text-encoder"] if "--pretrained" in command else []
     return command + (["--voice", "none"] if "--phrase" in command else [])
 
 
