@@ -41,7 +41,7 @@ def model2vec(encoder, train, seconds):
     before = time.perf_counter()
     folder = Path(tempfile.gettempdir(), "model2vec", encoder)
     if not folder.exists():
-        with torch.autocast("cpu"):
+        with torch.backends.mkldnn.flags(enabled=True, fp32_precision="bf16"):
             distill(encoder).save_pretrained(folder)
     STARTED += time.perf_counter() - before
     classifier = StaticModelForClassification.from_static_model(model=StaticModel.from_pretrained(folder))

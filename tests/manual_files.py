@@ -82,7 +82,7 @@ def wake_words():
 
 
 def text_encoder():
-    _write({"texts.txt": toys.topics(20)})
+    _write({"texts.txt": toys.topics(250)})
     toys.tiny_text_encoder(Path())
 
 

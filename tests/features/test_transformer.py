@@ -76,9 +76,9 @@ def test_an_outlying_channel_does_not_drown_the_rest():
 @pytest.mark.parametrize(
     ("text", "language"),
     [
-        ("Where is my card? I have been waiting for it since last week.", "en"),
-        ("WHERE IS MY CARD? I HAVE BEEN WAITING FOR IT SINCE LAST WEEK.", "en"),
-        ("我 的 卡 在 哪 里 ？ 我 从 上 个 星 期 就 一 直 在 等 。", "zh"),
+        ("Where is my card? I have been waiting for it since last week.", "English"),
+        ("WHERE IS MY CARD? I HAVE BEEN WAITING FOR IT SINCE LAST WEEK.", "English"),
+        ("我 的 卡 在 哪 里 ？ 我 从 上 个 星 期 就 一 直 在 等 。", "Chinese"),
         ("Wo ist meine Karte? Ich warte schon seit letzter Woche darauf.", "other"),
         ("私 の カ ー ド は ど こ で す か 。 先 週 か ら 待 っ て い ま す 。", "other"),
     ],
@@ -86,5 +86,5 @@ def test_an_outlying_channel_does_not_drown_the_rest():
 def test_the_language_chooses_the_encoder(text, language):
     sentences = [text.split()] * 5
     assert language_of(sentences) == language
-    name = choose_encoder(sentences, "many labels", must_be_quick=False).name
-    assert {"en": "mpnet", "zh": "chinese", "other": "multilingual"}[language] in name
+    name = choose_encoder(language, "many labels", must_be_quick=False).name
+    assert {"English": "mpnet", "Chinese": "chinese", "other": "multilingual"}[language] in name

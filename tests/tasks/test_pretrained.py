@@ -34,6 +34,14 @@ def examples(task, count, seed):
     return (toys.names if task == "Tagger" else toys.reviews)(count, seed)
 
 
+def unlabelled_file(task):
+    """For a tagger, columns whose tags must be ignored."""
+    if task == "Classifier":
+        return "\n".join(text for text, _ in toys.reviews(400, 1))
+    sentences = [[*words, str(number)] for number, (words, _) in enumerate(toys.names(400, 1))]
+    return toys.conll([(words, ["B-PER"] * len(words)) for words in sentences])
+
+
 @pytest.fixture(scope="module")
 def trained(text_encoder, tmp_path_factory):
     """Gives the path of a task's teacher or student, and the options that made it."""
@@ -44,10 +52,7 @@ def trained(text_encoder, tmp_path_factory):
         if kind == "student":
             options["hidden"] = 128 if task == "Tagger" else 64  # as the teacher's, so that one graph serves both
             options["unlabelled"] = folder / f"{task}.txt"
-            texts = [text if task == "Classifier" else " ".join(text) for text, _ in examples(task, 400, 1)]
-            options["unlabelled"].write_text(
-                "\n".join(f"{text} {'.' * (at % 3)}" for at, text in enumerate(texts)), "utf-8"
-            )
+            options["unlabelled"].write_text(unlabelled_file(task), "utf-8")
         path = folder / f"{task}-{kind}.seqwise"
         if not path.exists():
             getattr(seqwise, task).train(examples(task, 150, 0), dev=examples(task, 40, 5), output=path, **options)
@@ -126,6 +131,14 @@ def test_a_resumed_run_ends_as_an_unbroken_one(task, kind, trained, tmp_path):
     assert all(np.array_equal(resumed[name], array) for name, array in seqwise.load(path).bundle.weights.items())
 
 
+def test_a_teacher_from_an_earlier_run_teaches_a_student_of_another_size(trained):
+    teacher, _ = trained("Classifier", "teacher")
+    options = {"unlabelled": trained("Classifier", "student")[1]["unlabelled"], "layers": 2, "steps": 100}
+    student = seqwise.Classifier.train(toys.reviews(150), from_model=teacher, **options)
+    assert (student.info()["student"], student.info()["settings"]["layers"]) == (True, 2)
+    assert student.predict(["vile soup"])[0].label == "neg"
+
+
 def test_a_cased_encoder_still_tags_text_in_any_case(tmp_path):
     model = seqwise.Tagger.train(toys.names(150), encoder=toys.tiny_text_encoder(tmp_path, cased=True), steps=150)
     for result in model.predict(["we met jane eyre today .", "WE MET JANE EYRE TODAY ."]):
@@ -143,10 +156,15 @@ def test_several_labels(text_encoder):
 
 def test_both_scores_are_printed_and_no_dev_text_is_read_as_unlabelled(text_encoder, cli, write, tmp_path):
     rows = toys.reviews(150)
-    unlabelled = write("\n".join([*(text.upper() for text, _ in rows), "superb soup", "", "vile soup"]), "more.txt")
+    unlabelled = write(
+        "\n".join(
+            [*(text.upper() for text, _ in rows), "", *(f"the soup was really {number}" for number in range(200))]
+        ),
+        "more.txt",
+    )
     flags = "--encoder", text_encoder, "--unlabelled", unlabelled, "--steps", 5
     result = cli("train", "classify", write(toys.table(rows)), "-o", tmp_path / "model", *flags)
-    assert "learns from 2 unlabelled texts" in result.err
+    assert "learns from 200 of the 200 unlabelled texts" in result.err
     assert [line.partition(":")[0] for line in result.out.splitlines()] == ["teacher on dev", "dev"]
 
 
@@ -166,10 +184,12 @@ def test_without_a_network_it_says_how_to_give_a_folder(tmp_path, monkeypatch):
         seqwise.Tagger.train(toys.names(20), pretrained=True)
 
 
-def test_what_cannot_work_is_refused(text_encoder, toy_model, tmp_path, monkeypatch):
+def test_what_cannot_work_is_refused(text_encoder, toy_model, trained, write, tmp_path, monkeypatch):
     greek = [("καλή σούπα", "pos"), ("κακό ψωμί", "neg")] * 3
     for data, options, message in (
         (greek, {"encoder": text_encoder}, "cannot read 100% of the text"),
+        (greek, {"from_model": trained("Classifier", "teacher")[0]}, "cannot read 100% of the text"),
+        (greek, {"pretrained": True, "unlabelled": write("one\ntwo")}, "too few to teach"),
         (greek, {"encoder": tmp_path}, "there is no config.json"),
         (greek, {"encoder": tmp_path / "absent"}, "no such folder"),
         (greek, {"encoder": toys.tiny_encoder(tmp_path)}, "this is a `resnet` model"),

@@ -38,6 +38,8 @@ def train_and_report(model_class: Any, data: Any, output: Path, **options: Any) 
     )
     if "teacher_scores" in history:
         print(f"teacher on dev: {brief(history['teacher_scores'])}")
+    if options.get("unlabelled") and not scores:
+        print("The student has no score. Give --dev for one, or run `seqwise eval`.", file=sys.stderr)
     if scores:
         print(f"dev: {brief(scores)}")
     return model

@@ -212,22 +212,32 @@ class PretrainedTextSettings(FrozenVectorSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.encoder is not None:
+        if self.encoder:
             object.__setattr__(self, "encoder", str(self.encoder))
             object.__setattr__(self, "pretrained", True)
+        if self.most_unlabelled and not self.unlabelled:
+            raise InputError(
+                "A student needs --unlabelled texts. Give them, or leave out --most-unlabelled and --resume."
+            )
+
+    def resuming(self, earlier: Mapping[str, Any]) -> Self:
+        # The checkpoint does not say which encoder it had, so --resume alone must not fetch one.
+        return super().resuming({name: value for name, value in earlier.items() if name != "pretrained"})
 
     def continuing(self, parent: Bundle) -> Self:
         was_pretrained = parent.settings.get("pretrained", False)
         if self.encoder or (self.pretrained and not was_pretrained):
             raise InputError("--from keeps the model's architecture. Leave out --pretrained and --encoder, or --from.")
-        return dataclasses.replace(super().continuing(parent), pretrained=was_pretrained)
+        own = self if self.unlabelled else super().continuing(parent)  # A student inherits no weights.
+        return dataclasses.replace(own, pretrained=was_pretrained)
 
-    def for_encoder_model(self, *, has_parent: bool) -> Self:
-        """Return the settings of the model that holds the encoder. Sizes given for a student are not for it."""
+    def for_teacher(self, parent: Bundle | None) -> Self:
+        """Return a teacher's settings, since the network's flags are for its student. With no student, return these."""
         if not self.unlabelled:
             return self
-        left_open = dataclasses.replace(self, dropout=None, learning_rate=None, batch_tokens=None)
-        return left_open if has_parent else dataclasses.replace(left_open, cell=None, layers=None, hidden=None)
+        flags: dict[str, Any] = dict.fromkeys(["cell", "layers", "hidden", "dropout", "learning_rate", "batch_tokens"])
+        left_open = dataclasses.replace(self, **flags)
+        return left_open if parent is None else FrozenVectorSettings.continuing(left_open, parent)
 
 
 def rounded_size(size: float) -> int:

@@ -33,7 +33,7 @@ class Ragged(NamedTuple):
         return cls(np.concatenate(values), np.concatenate(lengths))
 
     def split(self) -> list[np.ndarray]:
-        return np.split(self.values, np.cumsum(self.lengths)[:-1])
+        return np.split(self.values, np.cumsum(self.lengths))[:-1]
 
     def segment_ids(self) -> np.ndarray:
         """Return the sequence that each value belongs to, (N,)."""

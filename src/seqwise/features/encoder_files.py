@@ -17,12 +17,12 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 def encoder_folder(name: str, clock: Clock, optional: Sequence[str]) -> Path:
     """Return the folder that `--encoder` names. From the hub, also fetch those `optional` files that it has."""
     if Path(name).is_dir():
-        for filename in (CONFIG, WEIGHTS):
-            if not (Path(name) / filename).is_file():
-                raise InputError(f"{name}: there is no {filename} here. Give a folder that `save_pretrained` wrote.")
+        if not (Path(name) / CONFIG).is_file():
+            raise InputError(f"{name}: there is no {CONFIG} here. Give a folder that `save_pretrained` wrote.")
         return Path(name)
     if Path(name).exists() or not _HUB_NAME.fullmatch(name):
         raise InputError(f"{name}: there is no such folder. Give --encoder a folder, or a model's name on the hub.")
-    remedy = f"run `hf download {name} --local-dir FOLDER` on another machine, and give --encoder that folder"
+    download = f'hf download {name} --local-dir FOLDER --include "*.json" --include "*.txt" --include {WEIGHTS}'
+    remedy = f"run `{download}` on another machine, and give --encoder that folder"
     with clock.compiling("Fetched the encoder"):
         return hub.fetch(name, CONFIG, WEIGHTS, optional=optional, remedy=remedy)

@@ -35,8 +35,13 @@ class Featurizer(ABC):
         """Return what `info` says of the featurizer."""
         return {}
 
-    def add_to(self, bundle: Bundle) -> None:  # noqa: B027
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Return the arrays that the featurizer needs among the model's weights."""
+        return {}
+
+    def add_to(self, bundle: Bundle) -> None:
         """Add the featurizer's own weights and graphs to a model."""
+        bundle.weights = bundle.weights | self.arrays()
 
     @abstractmethod
     def check(self, item: Any, place: str) -> Any:
@@ -65,7 +70,7 @@ class Featurizer(ABC):
     def leaving_one_out(self, item: Any) -> Iterator[Ragged]:
         """For each passage of an input, yield it encoded whole and then without each of its parts in turn."""
         cut, _ = self.encode([item]).cut(self.passage_length)
-        for passage in cut.split()[: len(cut.lengths)]:
+        for passage in cut.split():
             yield Ragged.of([passage, *(self.without(passage, position) for position in range(len(passage)))])
 
     def without(self, rows: np.ndarray, position: int) -> np.ndarray:

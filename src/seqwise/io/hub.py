@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from seqwise.errors import InputError
@@ -29,33 +29,56 @@ def fetch(repository: str, *filenames: str, optional: Sequence[str] = (), remedy
 
     If the cache has the `filenames`, the network is not used. `remedy` ends the message if one cannot be fetched.
     """
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub import try_to_load_from_cache
 
     _turn_off_telemetry()
     revision = REVISIONS.get(repository, "main")
-    filename = filenames[0]
+    with _explaining_failure(repository, filenames[0], remedy):
+        cached = [try_to_load_from_cache(repository, filename, revision=revision) for filename in filenames]
+    if all(isinstance(path, str) for path in cached):
+        return _folder_of(str(cached[0]), filenames[0])
+    return _download(repository, revision, filenames, optional, remedy)
+
+
+def _download(repository: str, revision: str, filenames: Sequence[str], optional: Sequence[str], remedy: str) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    size = 0
+    for filename in filenames:
+        with _explaining_failure(repository, filename, remedy):
+            size += hf_hub_download(repository, filename, revision=revision, dry_run=True).file_size or 0
+    licence = _licence(repository, revision)
+    log.info("Fetching %s from the Hugging Face hub, once: %.0f MB, %s.", repository, size / 1e6, licence)
+
+    first, *others = filenames
+    for filename in (
+        first,
+        *optional,
+        *others,
+    ):  # In this order, an interruption cannot leave optional ones out for good.
+        may_be_absent = (
+            contextlib.suppress(RemoteEntryNotFoundError) if filename in optional else contextlib.nullcontext()
+        )
+        with _explaining_failure(repository, filename, remedy), may_be_absent:
+            folder = _folder_of(hf_hub_download(repository, filename, revision=revision), filename)
+            revision = folder.name
+    return folder
+
+
+def _folder_of(path: str, filename: str) -> Path:
+    return Path(path).parents[filename.count("/")]
+
+
+@contextlib.contextmanager
+def _explaining_failure(repository: str, filename: str, remedy: str) -> Iterator[None]:
     try:
-        paths = [try_to_load_from_cache(repository, filename, revision=revision) for filename in filenames]
-        if not all(isinstance(path, str) for path in paths):
-            size = 0
-            for filename in filenames:
-                remote = hf_hub_download(repository, filename, revision=revision, dry_run=True)
-                size += remote.file_size or 0
-            licence = _licence(repository, revision)
-            log.info("Fetching %s from the Hugging Face hub, once: %.0f MB, %s.", repository, size / 1e6, licence)
-            for filename in optional:  # These come first, so that an interruption cannot leave them out for good.
-                with contextlib.suppress(RemoteEntryNotFoundError):
-                    hf_hub_download(repository, filename, revision=revision)
-            paths = []
-            for filename in filenames:
-                paths.append(hf_hub_download(repository, filename, revision=revision))
+        yield
     except Exception as error:  # The hub's client passes on its HTTP library's errors too.
         raise InputError(
             f"{repository}: {filename} could not be fetched from the Hugging Face hub ({type(error).__name__}). "
             f"Check the name and the connection, or {remedy}."
         ) from None
-    return Path(str(paths[0])).parents[filenames[0].count("/")]
 
 
 def _licence(repository: str, revision: str) -> str:
@@ -65,7 +88,7 @@ def _licence(repository: str, revision: str) -> str:
     with contextlib.suppress(Exception):  # The card may be missing or malformed.
         card = metadata_load(hf_hub_download(repository, "README.md", revision=revision))
         return f"under the licence {card['license']}"
-    return "with no licence stated"
+    return "under a licence that could not be read (see its page)"
 
 
 def _turn_off_telemetry() -> None:

@@ -32,7 +32,8 @@ class Probe(NamedTuple):
 
     def join(self, vectors: np.ndarray, ngram_scores: np.ndarray) -> np.ndarray:
         """Return the scores (B, K) of both linear models together."""
-        return self.mix[0] * probe_scores(self.weights, vectors) + self.mix[1] * ngram_scores
+        own_scores = np.einsum("bd,dk->bk", vectors, self.weights[:-1]) + self.weights[-1]  # BLAS would start threads.
+        return self.mix[0] * own_scores + self.mix[1] * ngram_scores
 
 
 def probe_scores(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:

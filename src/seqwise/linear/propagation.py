@@ -15,11 +15,12 @@ def propagate(
 ) -> np.ndarray:
     """Return the `probabilities` (B, K) of unlabelled texts, each mixed with those of its nearest neighbours."""
     blocks = np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _BLOCK)
+    step = 1 + len(targets) // _BLOCK
     smoothed = probabilities.copy()
     for block in blocks:
-        neighbours = _nearest(np.vstack([vectors[block], labelled_vectors[:_BLOCK]]), len(block))
+        neighbours = _nearest(np.vstack([vectors[block], labelled_vectors[::step]]), len(block))
         for _ in range(_ROUNDS):
-            around = np.vstack([smoothed[block], targets[:_BLOCK]])[neighbours].mean(1)
+            around = np.vstack([smoothed[block], targets[::step]])[neighbours].mean(1)
             smoothed[block] = _OWN_SHARE * probabilities[block] + (1 - _OWN_SHARE) * around
     return smoothed
 

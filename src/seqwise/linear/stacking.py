@@ -12,7 +12,7 @@ class Stacker(NamedTuple):
     """The weight of each member's logits. Fitted on held-out data, they also calibrate the probabilities."""
 
     network: float = 1.0
-    ngrams: float = 0.0
+    ngrams: float = 0.0  # with a pretrained encoder, of the n-grams and the probe together
     prior: float = 0.0  # of the labels' log frequencies
     # With ordered labels, the part of each model's scores that rises or falls with the rating is a member too.
     network_trend: float = 0.0

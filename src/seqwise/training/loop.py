@@ -145,7 +145,7 @@ class Loop:
         if run.fingerprint != self.plan.fingerprint:
             raise InputError(
                 f"{checkpoint.path}: the data has changed since this checkpoint. Give the same files, --dev, "
-                "--vectors and --from as before, or leave out --resume to start afresh."
+                "--vectors, --pretrained, --encoder and --from as before, or leave out --resume to start afresh."
             )
         if run.validations and rank() == 0:
             self.best = best

@@ -20,7 +20,7 @@ from seqwise.features.embedders import FrozenEmbedder
 from seqwise.features.embedders.static import StaticEmbedder
 from seqwise.features.embedders.transformer import TransformerEmbedder
 from seqwise.features.encoder_files import encoder_folder
-from seqwise.features.text.encoder_choice import EncoderChoice, Purpose, choose_encoder, named_encoder
+from seqwise.features.text.encoder_choice import EncoderChoice, Purpose, choose_encoder, language_of
 from seqwise.features.text.words import Sentences, WordFeaturizer
 from seqwise.training.trainer import fingerprint
 
@@ -35,7 +35,13 @@ _LITTLE_DATA = 3000  # examples
 _COVERAGE_SENTENCES = 200
 _MOST_UNKNOWN = 0.3  # of the pieces
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "vocab.txt")
-_CONVERTERS = ("nn/embedders/pretrained_transformer.py", "nn/quantization.py")
+_CONVERTERS = (
+    "nn/embedders/pretrained_transformer.py",
+    "nn/quantization.py",
+    "nn/export.py",
+    "features/embedders/transformer.py",
+    "features/text/pieces.py",
+)
 
 log = logging.getLogger(__name__)
 
@@ -49,22 +55,18 @@ def with_encoder(
     clock: Clock,
 ) -> WordFeaturizer:
     """Return the featurizer with the encoder that the settings ask for. One from the --from model is kept."""
-    tokens = sum(map(len, sentences))
-    embedder = featurizer.embedder
-    is_wanted = embedder is None and settings.pretrained
-    if tokens > MOST_TOKENS and (is_wanted or isinstance(embedder, TransformerEmbedder)):
-        raise InputError(
-            f"The data has {tokens:,} tokens, but the limit with a pretrained encoder is {MOST_TOKENS:,}. "
-            "Give a part of it, or train without one."
-        )
-    if is_wanted:
-        embedder = _load(_choose(sentences, tokens, purpose, settings), settings.threads, clock)
-        texts = chain(chain.from_iterable(sentences), unlabelled)
-        embedder.pieces = embedder.pieces.for_scripts_of(texts, embedder.facts.unknown)
-        _check_coverage(embedder, sentences, settings)
-    if isinstance(embedder, TransformerEmbedder):
-        embedder.pace = partial(with_time_estimate, doing="Encoding the texts", minutes=settings.minutes, clock=clock)
-    return replace(featurizer, embedder=embedder)
+    encoder = featurizer.embedder
+    if encoder is None and settings.pretrained:
+        _check_size(sentences)
+        whole = _load(_choose(sentences, purpose, settings), settings.threads, clock)
+        encoder = whole.for_scripts_of(chain(chain.from_iterable(sentences), unlabelled))
+    if not isinstance(encoder, TransformerEmbedder):
+        return featurizer
+    _check_size(sentences)
+    _check_coverage(encoder, sentences, "text")
+    _check_coverage(encoder, [text.split() for text in unlabelled[:_COVERAGE_SENTENCES]], "unlabelled text")
+    pace = partial(with_time_estimate, doing="Encoding the texts", minutes=settings.minutes, clock=clock)
+    return replace(featurizer, embedder=replace(encoder, pace=pace))
 
 
 def suggest_encoder(examples: int, settings: PretrainedTextSettings) -> None:
@@ -72,12 +74,15 @@ def suggest_encoder(examples: int, settings: PretrainedTextSettings) -> None:
         log.info("On so little data, --pretrained is usually far more accurate. It fetches an encoder, once.")
 
 
-def _choose(sentences: Sentences, tokens: int, purpose: Purpose, settings: PretrainedTextSettings) -> EncoderChoice:
-    if settings.encoder:
-        return named_encoder(settings.encoder, purpose)
+def _choose(sentences: Sentences, purpose: Purpose, settings: PretrainedTextSettings) -> EncoderChoice:
+    language = language_of(sentences)
+    if settings.encoder:  # It gets the default's layers, so that a folder that holds the default gives the same model.
+        return choose_encoder(language, purpose, must_be_quick=False)._replace(name=settings.encoder)
+    tokens = sum(map(len, sentences))
     is_hurried = settings.minutes is not None and tokens > _TOKENS_PER_MINUTE * settings.minutes
-    choice = choose_encoder(sentences, purpose, must_be_quick=is_hurried or tokens > _MANY_TOKENS)
-    log.info("The encoder is %s. --encoder names another.", choice.name)
+    choice = choose_encoder(language, purpose, must_be_quick=is_hurried or tokens > _MANY_TOKENS)
+    seems = "neither English nor Chinese" if language == "other" else language
+    log.info("The text seems to be %s, and its encoder is %s. --encoder names another.", seems, choice.name)
     return choice
 
 
@@ -90,9 +95,9 @@ def student_embedder(teacher: FrozenEmbedder | None, clock: Clock) -> StaticEmbe
         vectors = teacher.piece_vectors(Ragged(ids, np.ones(len(ids), int)))
         vectors -= vectors.mean(0)
         _, axes = np.linalg.eigh(vectors.T @ vectors)
-        return StaticEmbedder(teacher.name, teacher.pieces.with_vectors(vectors @ axes[:, -STATIC_SIZE:]))
+        return StaticEmbedder(teacher.facts.name, teacher.pieces.with_vectors(vectors @ axes[:, -STATIC_SIZE:]))
 
-    key = fingerprint(teacher.name, *teacher.arrays().values(), ascii(teacher.graphs()), str(STATIC_SIZE))
+    key = fingerprint(teacher.facts.name, *teacher.arrays().values(), ascii(teacher.graphs()), str(STATIC_SIZE))
     with clock.compiling("Made the student's table"):
         cached = _cached(key, make)
     return StaticEmbedder.from_dict(cached.preprocessor, cached, threads=None)
@@ -128,12 +133,22 @@ def _cached(key: str, make: Callable[[], FrozenEmbedder]) -> Bundle:
     return bundle
 
 
-def _check_coverage(embedder: TransformerEmbedder, sentences: Sentences, settings: PretrainedTextSettings) -> None:
-    step = 1 + len(sentences) // _COVERAGE_SENTENCES
-    ids = embedder.pieces.split(sentences[::step], as_running_text=True).ids.values
-    unknown_share = (ids == embedder.facts.unknown).sum() / max(len(ids), 1)
-    if unknown_share > _MOST_UNKNOWN:
+def _check_size(sentences: Sentences) -> None:
+    tokens = sum(map(len, sentences))
+    if tokens > MOST_TOKENS:
         raise InputError(
-            f"{settings.encoder or embedder.name}: this encoder cannot read {unknown_share:.0%} of the text. "
-            "Give --encoder one for this language."
+            f"The data has {tokens:,} tokens, but the limit with a pretrained encoder is {MOST_TOKENS:,}. "
+            "Give a part of it, or train without one."
+        )
+
+
+def _check_coverage(encoder: TransformerEmbedder, sentences: Sentences, what: str) -> None:
+    step = 1 + len(sentences) // _COVERAGE_SENTENCES
+    pieces = encoder.pieces
+    ids = pieces.split(sentences[::step], as_running_text=True).ids.values
+    is_unknown = pieces.rows[ids] == pieces.rows[encoder.facts.unknown]
+    if is_unknown.sum() > _MOST_UNKNOWN * len(ids):
+        raise InputError(
+            f"The encoder cannot read {is_unknown.mean():.0%} of the {what}. "
+            "Check the files, or start afresh with an --encoder for their language."
         )

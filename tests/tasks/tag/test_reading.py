@@ -10,6 +10,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 from toys import conll
 
 from seqwise import InputError
+from seqwise.core.clock import Clock
 from seqwise.data.splits import as_marked
 from seqwise.features.text.tokenizer import Tokenizer
 from seqwise.tasks.tag import scoring
@@ -215,7 +216,7 @@ def test_only_the_dev_rows_of_a_split_file_choose_the_weights():
     def marked(*splits):
         return [{"tokens": [split], "tags": ["B-X"], "split": split} for split in splits]
 
-    dataset = prepare(marked("train"), marked("train", "dev", "test"), TagSettings(), None)
+    dataset = prepare(marked("train"), marked("train", "dev", "test"), TagSettings(), None, Clock())
     assert [sentence.words for sentence in dataset.dev] == [["dev"]]
 
 

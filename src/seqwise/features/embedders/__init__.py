@@ -25,9 +25,20 @@ class FrozenEmbedder(ABC):
     """It runs in prediction too, so it may not need PyTorch."""
 
     is_contextual: ClassVar[bool] = False  # A token's vector depends on the rest of its sentence.
-    size: int  # of a token's vector; an even number
-    name: str = ""  # of the pretrained encoder that it comes from, if that is on the hub
-    is_cased: bool = True  # Letter case changes the vectors.
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The length of a token's vector, which must be even."""
+
+    @property
+    def is_cased(self) -> bool:
+        """Whether letter case changes the vectors."""
+        return True
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `info` says of the embedder."""
+        return {}
 
     @abstractmethod
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:

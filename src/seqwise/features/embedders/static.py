@@ -1,6 +1,7 @@
 """A student's embedder: a word is the mean of its pieces' vectors, which come from a pretrained encoder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
 
@@ -12,12 +13,21 @@ from seqwise.features.text.pieces import PieceTable
 from seqwise.features.text.vocabulary import numbered
 
 
+@dataclass(frozen=True, eq=False)
 class StaticEmbedder(FrozenEmbedder):
-    def __init__(self, name: str, pieces: PieceTable) -> None:
-        self.name = name
-        self.pieces = pieces
-        self.size = pieces.table.shape[1]
-        self.is_cased = pieces.is_cased
+    name: str  # the encoder's
+    pieces: PieceTable
+
+    @property
+    def size(self) -> int:
+        return self.pieces.table.shape[1]
+
+    @property
+    def is_cased(self) -> bool:
+        return self.pieces.is_cased
+
+    def summary(self) -> dict[str, Any]:
+        return {"encoder": self.name, "student": True}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:

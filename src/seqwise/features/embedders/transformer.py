@@ -1,7 +1,8 @@
 """A pretrained transformer, frozen and saved inside the model. It gives each word a vector in its context."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,44 +23,54 @@ _CHUNK_WORDS = 20_000
 
 @dataclass(frozen=True)
 class EncoderFacts:
-    name: str  # on the hub. That of a folder is not kept.
+    name: str  # on the hub, or else just `a folder`
     size: int
-    longest: int  # in pieces, without those that follow
+    longest: int  # input, in pieces, besides the prefix and the suffix
     prefix: list[int]  # the special pieces before an input
     suffix: list[int]
     unknown: int
 
 
+@dataclass(frozen=True, eq=False)
 class TransformerEmbedder(FrozenEmbedder):
     is_contextual = True
 
-    def __init__(
-        self, facts: EncoderFacts, pieces: PieceTable, graph: Graph, weights: dict[str, np.ndarray], threads: int | None
-    ) -> None:
-        self.facts = facts
-        self.name = facts.name
-        self.size = facts.size
-        self.pieces = pieces
-        self.is_cased = pieces.is_cased
-        self.threads = threads
-        self.pace: Callable[[Sequence[Any]], Iterable[Any]] = iter  # Training uses it to time the chunks.
-        self._network = Bundle("", {}, {}, {name: weights[name] for name in graph.weights}, {GRAPH: graph})
-        self._session: Session | None = None
+    facts: EncoderFacts
+    pieces: PieceTable
+    graph: Graph
+    weights: dict[str, np.ndarray]  # the graph's
+    threads: int | None = None
+    pace: Callable[[Sequence[Any]], Iterable[Any]] = iter  # Training times the chunks of its data through this.
+
+    @property
+    def size(self) -> int:
+        return self.facts.size
+
+    @property
+    def is_cased(self) -> bool:
+        return self.pieces.is_cased
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], bundle: Bundle, threads: int | None) -> Self:
-        pieces = PieceTable.from_arrays(embedder_arrays(bundle))
-        return cls(EncoderFacts(**saved), pieces, bundle.graphs[GRAPH], bundle.weights, threads)
+        graph = bundle.graphs[GRAPH]
+        weights = {name: bundle.weights[name] for name in graph.weights}
+        return cls(EncoderFacts(**saved), PieceTable.from_arrays(embedder_arrays(bundle)), graph, weights, threads)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self.facts)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        weights = {name.removeprefix(ARRAY_PREFIX): array for name, array in self._network.weights.items()}
-        return self.pieces.arrays() | weights
+        return self.pieces.arrays() | {name.removeprefix(ARRAY_PREFIX): array for name, array in self.weights.items()}
+
+    def summary(self) -> dict[str, Any]:
+        return {"encoder": self.facts.name, "student": False}
 
     def graphs(self) -> dict[str, Graph]:
-        return self._network.graphs
+        return {GRAPH: self.graph}
+
+    def for_scripts_of(self, texts: Iterable[str]) -> Self:
+        """Return the encoder without the pieces of other scripts."""
+        return replace(self, pieces=self.pieces.for_scripts_of(texts, self.facts.unknown))
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
         lengths = np.fromiter(map(len, sentences), np.int64)
@@ -78,8 +89,6 @@ class TransformerEmbedder(FrozenEmbedder):
         Only inputs of one length share a batch. Padding would change the last bits of sums, and rounding to 8 bits
         would make that a visible difference.
         """
-        if self._session is None:  # A model that is only saved or described never needs it.
-            self._session = Session(self._network, GRAPH)
         session = self._session
         facts = self.facts
         context = int(_CONTEXT_SHARE * facts.longest)
@@ -96,3 +105,8 @@ class TransformerEmbedder(FrozenEmbedder):
 
         map_batches(run_encoder, equal_length_batches(windows.read_lengths, _BATCH_PIECES), self.threads)
         return vectors
+
+    @cached_property
+    def _session(self) -> Session:
+        """A model that is only saved or described never opens it."""
+        return Session(Bundle("", {}, {}, self.weights, self.graphs()), GRAPH)

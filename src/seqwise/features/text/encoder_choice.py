@@ -8,6 +8,7 @@ import chardet
 
 from seqwise.features.text.tokenizer import is_unspaced
 
+Language = Literal["English", "Chinese", "other"]
 Purpose = Literal["tag", "few labels", "many labels"]
 
 FEW_LABELS = 5  # So few labels tend to be judgements, such as sentiment. More tend to be topics or intents.
@@ -40,38 +41,34 @@ _TAG_LAYERS = (1 / 6, 3 / 4)
 _LAST_LAYER = (1, 1)
 
 # The best, and then a quicker one for when there is much text or little time.
-_CHOICES: dict[tuple[str, Purpose], tuple[EncoderChoice, EncoderChoice]] = {
-    ("en", "tag"): (EncoderChoice(_MPNET, *_TAG_LAYERS), EncoderChoice(_MINILM, *_TAG_LAYERS)),
-    ("en", "few labels"): (EncoderChoice(_E5, 3 / 4, 1), EncoderChoice(_MINILM, 1 / 2, 1)),
-    ("en", "many labels"): (EncoderChoice(_MPNET, *_LAST_LAYER), EncoderChoice(_MINILM, *_LAST_LAYER)),
-    ("zh", "tag"): (EncoderChoice(_CHINESE_BERT, 7 / 12, 1), EncoderChoice(_CHINESE_BERT, 1 / 6, 1 / 3)),
-    ("zh", "few labels"): (EncoderChoice(_CHINESE_BERT, 7 / 12, 1), EncoderChoice(_MULTILINGUAL_MINILM, 7 / 12, 1)),
-    ("zh", "many labels"): (EncoderChoice(_CHINESE_BERT, 7 / 12, 1), EncoderChoice(_CHINESE_BERT, 1 / 6, 1 / 3)),
+_CHOICES: dict[tuple[Language, Purpose], tuple[EncoderChoice, EncoderChoice]] = {
+    ("English", "tag"): (EncoderChoice(_MPNET, *_TAG_LAYERS), EncoderChoice(_MINILM, *_TAG_LAYERS)),
+    ("English", "few labels"): (EncoderChoice(_E5, 3 / 4, 1), EncoderChoice(_MINILM, 1 / 2, 1)),
+    ("English", "many labels"): (EncoderChoice(_MPNET, *_LAST_LAYER), EncoderChoice(_MINILM, *_LAST_LAYER)),
+    ("Chinese", "tag"): (EncoderChoice(_CHINESE_BERT, 7 / 12, 1), EncoderChoice(_CHINESE_BERT, 1 / 6, 1 / 3)),
+    ("Chinese", "few labels"): (
+        EncoderChoice(_CHINESE_BERT, 7 / 12, 1),
+        EncoderChoice(_MULTILINGUAL_MINILM, 7 / 12, 1),
+    ),
+    ("Chinese", "many labels"): (EncoderChoice(_CHINESE_BERT, 7 / 12, 1), EncoderChoice(_CHINESE_BERT, 1 / 6, 1 / 3)),
     ("other", "tag"): (EncoderChoice(_XLM_ROBERTA, *_TAG_LAYERS), EncoderChoice(_MULTILINGUAL_MINILM, *_TAG_LAYERS)),
     ("other", "few labels"): (EncoderChoice(_MULTILINGUAL_MINILM, 7 / 12, 1),) * 2,
     ("other", "many labels"): (EncoderChoice(_MULTILINGUAL_MINILM, 1 / 12, 1),) * 2,
 }
 
 
-def choose_encoder(sentences: Sequence[Sequence[str]], purpose: Purpose, *, must_be_quick: bool) -> EncoderChoice:
-    best, quick = _CHOICES[language_of(sentences), purpose]
+def choose_encoder(language: Language, purpose: Purpose, *, must_be_quick: bool) -> EncoderChoice:
+    best, quick = _CHOICES[language, purpose]
     return quick if must_be_quick else best
 
 
-def named_encoder(name: str, purpose: Purpose) -> EncoderChoice:
-    """Return the layers to read of an encoder that the user named."""
-    known = [choice for (_, own), choices in _CHOICES.items() if own == purpose for choice in choices]
-    usual = EncoderChoice(name, *(_TAG_LAYERS if purpose == "tag" else (3 / 4, 1)))
-    return next((choice for choice in known if choice.name == name), usual)
-
-
-def language_of(sentences: Sequence[Sequence[str]]) -> Literal["en", "zh", "other"]:
+def language_of(sentences: Sequence[Sequence[str]]) -> Language:
     step = 1 + len(sentences) // _SAMPLE_SENTENCES
     words = list(islice(chain.from_iterable(sentences[::step]), _SAMPLE_WORDS))
     text = "".join(words) if is_unspaced("".join(words)) else " ".join(words)
     match chardet.detect(text.lower().encode(errors="replace"))["language"]:
         case "en":
-            return "en"
+            return "English"
         case "zh":
-            return "zh"
+            return "Chinese"
     return "other"

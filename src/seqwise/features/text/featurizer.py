@@ -120,7 +120,7 @@ class TextFeaturizer(Featurizer):
         # Every other word's vector tells of the word that is left out, so the encoder must read the rest anew.
         (words,) = self.split([item])
         passages, _ = Ragged.of([np.array(words, object)]).cut(_ENCODED_PASSAGE_LENGTH)
-        for passage in passages.split()[: len(passages.lengths)]:
+        for passage in passages.split():
             variants = [passage, *(np.delete(passage, position) for position in range(len(passage)))]
             yield self._encode([variant.tolist() for variant in variants])
 

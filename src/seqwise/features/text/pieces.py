@@ -123,7 +123,8 @@ class PieceTable:
 
 def _with_spaces(words: Sequence[str]) -> list[str]:
     """Return each word with the space that it would have before it in running text."""
-    if all(len(word) == 1 for word in words):  # Tagged Chinese has its Latin words by letter too.
+    is_by_character = all(len(word) == 1 for word in words) and any(map(_IS_UNSPACED, words))
+    if is_by_character:  # Tagged Chinese has its Latin words by letter too.
         return list(words)
     spaced = list(words[:1])
     for before, word in pairwise(words):

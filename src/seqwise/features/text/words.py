@@ -153,9 +153,7 @@ class WordFeaturizer:
 
     def summary(self) -> dict[str, Any]:
         """Return what `info` says of the frozen embedder."""
-        if self.embedder is None:
-            return {}
-        return {"encoder": self.embedder.name or "from a folder", "student": not self.is_contextual}
+        return {} if self.embedder is None else self.embedder.summary()
 
     def add_to(self, bundle: Bundle) -> None:
         """Add the frozen embedder's weights and graphs to a model."""

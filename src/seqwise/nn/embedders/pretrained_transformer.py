@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor, nn
 
-from seqwise.errors import InputError, needing_extra
+from seqwise.errors import InputError
 from seqwise.features.embedders import ARRAY_PREFIX
 from seqwise.features.embedders.transformer import EncoderFacts, TransformerEmbedder
 from seqwise.features.text.encoder_choice import EncoderChoice
@@ -36,8 +37,6 @@ class LayerMean(nn.Module):
 
 def convert(folder: Path, choice: EncoderChoice) -> TransformerEmbedder:
     """Read only settings and safetensors from the folder, never code."""
-    with needing_extra("pretrained", "A pretrained encoder"):
-        import transformers
     with explaining_failure(choice.name, "a text encoder", "such as sentence-transformers/all-MiniLM-L6-v2"):
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if config.is_encoder_decoder or type(config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
@@ -47,7 +46,7 @@ def convert(folder: Path, choice: EncoderChoice) -> TransformerEmbedder:
             raise InputError("the tokenizer is missing. Copy the model's tokenizer.json into the folder.")
         layers = choice.layers(config.num_hidden_layers)
         transformer = load_checkpoint(folder, num_hidden_layers=layers[-1], attn_implementation="eager")
-        return _frozen(transformer, tokenizer, layers, "" if Path(choice.name).is_dir() else choice.name)
+        return _frozen(transformer, tokenizer, layers, "a folder" if Path(choice.name).is_dir() else choice.name)
 
 
 @torch.no_grad()
@@ -74,4 +73,6 @@ def _frozen(transformer: Any, tokenizer: Any, layers: range, name: str) -> Trans
     positions = min(_LONGEST_INPUT, transformer.config.max_position_embeddings - _RESERVED_POSITIONS)
     longest = positions - len(prefix) - len(suffix)
     facts = EncoderFacts(name, size, longest, prefix, suffix, tokenizer.unk_token_id or 0)
-    return TransformerEmbedder(facts, PieceTable.of(marked.to_str(), table.numpy()), graph, weights, threads=None)
+    return TransformerEmbedder(
+        facts, PieceTable.of(marked.to_str(), table.numpy()), graph, {name: weights[name] for name in graph.weights}
+    )

@@ -26,7 +26,7 @@ from seqwise.features.video import DEFAULT_ENCODER, SIZE, VideoFeaturizer
 from seqwise.io.sources import identity_of, name_of
 from seqwise.linear.stacking import Stacker
 from seqwise.tasks.classify.formats.cells import media_kind, usable
-from seqwise.tasks.classify.formats.reading import read_examples
+from seqwise.tasks.classify.formats.reading import read_examples, read_inputs
 from seqwise.tasks.classify.formats.tables import Columns
 from seqwise.tasks.classify.predictor import Preprocessor
 from seqwise.tasks.classify.ratings import are_ratings
@@ -107,7 +107,9 @@ def prepare(
         labels = replace(labels, shares=mixed_shares(start.labels.shares, labels.shares, new_share))
 
     known = [example.input for example in examples]
-    unlabelled = read_unlabelled(settings, parent, known, columns.remembered.get("text"))
+    unlabelled = read_unlabelled(
+        settings, parent, known, lambda path: read_inputs(path, Columns(settings, dict(columns.remembered))).items
+    )
     featurizer, vectors = _fit_vocabulary(featurizer, train, settings, parent)
     if isinstance(featurizer, TextFeaturizer):
         purpose: Purpose = "few labels" if len(labels.names) <= FEW_LABELS else "many labels"

@@ -42,13 +42,13 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     start = LinearNgramModel.from_dict(inherited) if inherited else None
     weights = _svm_weights(dataset)
     fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, weights, start)
+    soft_targets = _soft_targets(labels.ratings)
     probe_fitter = None
     vectors = dataset.preprocessor.featurizer.sentence_vectors(dataset.inputs)
     if vectors.size:
-        probe_fitter = ProbeFitter(dataset, vectors, Probe.from_dict(inherited))
+        probe_fitter = ProbeFitter(dataset, vectors, Probe.from_dict(inherited), soft_targets)
     elif not len(fitter.start.hashes):
         return LinearFit(fitter.fit(), Stacker())
-    soft_targets = _soft_targets(labels.ratings)
 
     # What the --from model has learned is in its weights already, so leaving it out of a fold would hide nothing.
     new = np.flatnonzero(dataset.is_new)
@@ -91,8 +91,9 @@ def _cross_validated_stacker(scores: np.ndarray, dataset: Dataset, sample: np.nd
     log_probabilities = linear_only.log_probabilities(member_logits, labels)
     if not dataset.dev and not dataset.is_student:  # A teacher's labels give no true score.
         is_right = (labels.chosen(np.exp(log_probabilities)) == targets).all(1)
+        whose = "the teacher's" if dataset.unlabelled else "the"
         kind = "linear" if has_probe else "n-gram"
-        log.info("By cross-validation, the %s model alone has an accuracy of %.2f.", kind, is_right.mean())
+        log.info("By cross-validation, %s %s model alone has an accuracy of %.2f.", whose, kind, is_right.mean())
 
     if dataset.is_student:
         return Stacker(_STUDENT_NETWORK_WEIGHT, *(1 - _STUDENT_NETWORK_WEIGHT) * np.array(linear_only[1:]))

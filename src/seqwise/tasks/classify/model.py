@@ -172,7 +172,9 @@ class Classifier(Model[Classification]):
     def exported(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         facts = {"log_prior": self._labels.log_prior().tolist(), "trend": trend_of(self._labels).tolist()}
         facts["front_end"] = self._featurizer.to_dict()
-        arrays = self._scorer.ngrams.arrays() | (self._scorer.probe.arrays() if self._scorer.probe else {})
+        arrays = self._scorer.ngrams.arrays() | self._featurizer.arrays()
+        if self._scorer.probe:
+            arrays |= self._scorer.probe.arrays()
         return self.bundle.preprocessor | facts, arrays
 
     def _columns(self, **flags: Any) -> Columns:
@@ -224,7 +226,7 @@ class Classifier(Model[Classification]):
         from seqwise.tasks.classify.student import student_dataset
         from seqwise.training.distillation import train_teacher
 
-        dataset = prepare(data, dev, settings.for_encoder_model(has_parent=parent is not None), parent, clock)
+        dataset = prepare(data, dev, settings.for_teacher(parent), parent, clock)
         with needing_extra("train", "Training a classifier"):
             from seqwise.tasks.classify.module import trainer_for
         if settings.unlabelled:

@@ -39,7 +39,7 @@ FRAME_SIZE = 96
 AUDIO_SIZE = 128
 
 LABEL_SMOOTHING = 0.02
-STUDENT_PATIENCE = 1.5  # times the usual number of epochs
+STUDENT_EPOCH_FACTOR = 1.5  # times the usual number of epochs
 MOST_PIECES = 16  # Each pass over a longer input reads a random choice of its pieces.
 
 SAVED_NAMES = SavedNames({"embedder.affixes.": "reader.cues.", "embedder.": "reader."})
@@ -206,7 +206,7 @@ class ClassifyModule(TrainingModule):
         steps = min(len(self.starts), math.ceil(size / settings.batch_tokens))
         epochs = default_epochs(size, settings.kind, has_encoder=self.probe is not None)
         if dataset.is_student:
-            epochs = math.ceil(STUDENT_PATIENCE * epochs)
+            epochs = math.ceil(STUDENT_EPOCH_FACTOR * epochs)
         return TrainingPlan(
             unit="examples",
             steps_per_epoch=steps,

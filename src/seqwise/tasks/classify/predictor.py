@@ -103,7 +103,7 @@ class Scorer:
         scores = self.ngrams.scores(self.ngrams.bags(featurizer.ngrams(inputs), len(inputs.lengths)))
         if self.probe is None:
             return scores
-        return self.probe.join(featurizer.sentence_vectors(inputs).astype(float), scores)
+        return self.probe.join(featurizer.sentence_vectors(inputs), scores)
 
     def _pooled(self, inputs: Ragged) -> np.ndarray:
         """Return the encoder's outputs (B, 2H), max-pooled over all the pieces of each input."""

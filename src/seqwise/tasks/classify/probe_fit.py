@@ -1,6 +1,7 @@
 """Fit the linear probe of a pretrained encoder. Cross-validation chooses its penalty."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,11 +20,15 @@ _MIX_L2 = 3.0
 
 
 class ProbeFitter:
-    def __init__(self, dataset: Dataset, vectors: np.ndarray, start: Probe | None) -> None:
+    def __init__(
+        self, dataset: Dataset, vectors: np.ndarray, start: Probe | None, rating_spread: np.ndarray | None
+    ) -> None:
         """`start` comes from the model given with `--from`. The new weights stay as near to its as they can."""
         self.labels = dataset.preprocessor.labels
         self.vectors = vectors
         self.targets = dataset.probabilities(np.arange(len(vectors)))
+        if rating_spread is not None:
+            self.targets = self.targets @ rating_spread
         self.sample_weight = dataset.sample_weight
         self.names = _label_name_vectors(dataset, vectors)
         self.penalty = _USUAL_PENALTY
@@ -57,7 +62,7 @@ class ProbeFitter:
         penalties = [penalty for penalty in PENALTIES if penalty >= self.penalty]
         return Probe(self._fit(np.arange(len(self.targets)), penalties)[-1], self.mix)
 
-    def _fit(self, chosen: np.ndarray, penalties: list[float] | tuple[float, ...]) -> list[np.ndarray]:
+    def _fit(self, chosen: np.ndarray, penalties: Sequence[float]) -> list[np.ndarray]:
         if not len(chosen):
             return [self.start.weights] * len(penalties)
         vectors = np.vstack([self.vectors[chosen], self.names])

@@ -18,8 +18,8 @@ from seqwise.training.pretrained import student_embedder
 _DROPOUT = 0.25
 
 
-def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings, clock: Clock) -> Dataset:
-    """`taught` is the teacher's own dataset."""
+def student_dataset(teacher_data: Dataset, teacher: Bundle, settings: ClassifySettings, clock: Clock) -> Dataset:
+    """Let the teacher label the unlabelled texts, and return them together with its own data."""
     preprocessor = Preprocessor.from_bundle(teacher, settings.threads)
     featurizer = preprocessor.featurizer
     assert isinstance(featurizer, TextFeaturizer)
@@ -31,11 +31,11 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings
         return list(zip(featurizer.sentence_vectors(inputs), probabilities, strict=True))
 
     vectors, probabilities = map(
-        np.array, zip(*teacher_answers(answer, taught.unlabelled, settings, clock), strict=True)
+        np.array, zip(*teacher_answers(answer, teacher_data.unlabelled, settings, clock), strict=True)
     )
-    human_targets = taught.probabilities(np.arange(len(taught.train)))
-    answers = propagate(featurizer.sentence_vectors(taught.inputs), human_targets, vectors, probabilities)
-    texts = [example.input for example in taught.train] + taught.unlabelled[: len(answers)]
+    human_targets = teacher_data.probabilities(np.arange(len(teacher_data.train)))
+    answers = propagate(featurizer.sentence_vectors(teacher_data.inputs), human_targets, vectors, probabilities)
+    texts = [example.input for example in teacher_data.train] + teacher_data.unlabelled[: len(answers)]
     student = replace(
         featurizer, words=replace(featurizer.words, embedder=student_embedder(featurizer.words.embedder, clock))
     )
@@ -43,13 +43,13 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: ClassifySettings
     inputs = student.encode(texts)
     settings = replace(settings, kind="text", most_unlabelled=len(answers)).with_defaults(dropout=_DROPOUT)
     return replace(
-        taught,
+        teacher_data,
         settings=settings.sized_for(len(texts), len(inputs.values)),
         preprocessor=replace(preprocessor, featurizer=student, stacker=Stacker()),
         inputs=inputs,
-        targets=np.vstack([taught.targets, preprocessor.labels.chosen(answers)]),
+        targets=np.vstack([teacher_data.targets, preprocessor.labels.chosen(answers)]),
         soft_targets=np.vstack([human_targets, answers]),
-        sample_weight=np.append(taught.sample_weight, np.ones(len(answers))),
+        sample_weight=np.append(teacher_data.sample_weight, np.ones(len(answers))),
         inherited={},
         is_new=np.ones(len(texts), bool),
         teacher_scores=teacher.scores,

@@ -18,7 +18,7 @@ from seqwise.features.text.affixes import AffixesAndShapes
 from seqwise.features.text.casing import case_for
 from seqwise.features.text.words import WordFeaturizer
 from seqwise.io.sources import name_of
-from seqwise.tasks.tag.formats.reading import read_examples
+from seqwise.tasks.tag.formats.reading import read_examples, read_raw_texts
 from seqwise.tasks.tag.formats.records import TagExample
 from seqwise.tasks.tag.predictor import Preprocessor
 from seqwise.tasks.tag.scheme import Scheme, States
@@ -115,7 +115,9 @@ def prepare(
         vectors = parent.weights["vectors"]
     else:
         featurizer, vectors = featurizer.with_pretrained(sentences, settings)
-    unlabelled = read_unlabelled(settings, parent, map(key_of, examples + (given or [])))
+    unlabelled = read_unlabelled(
+        settings, parent, map(key_of, examples + (given or [])), partial(read_raw_texts, settings=settings)
+    )
     featurizer = with_encoder(featurizer, sentences, unlabelled, "tag", settings, clock)
     shares = mixed_shares(start.shares, own_shares(labels), len(split.train) / split.learned.count)
     preprocessor = replace(start, featurizer=featurizer, labels=labels, shares=shares)

@@ -152,7 +152,7 @@ class Tagger(Model[Tagging]):
         from seqwise.tasks.tag.student import student_dataset
         from seqwise.training.distillation import train_teacher
 
-        dataset = prepare(data, dev, settings.for_encoder_model(has_parent=parent is not None), parent, clock)
+        dataset = prepare(data, dev, settings.for_teacher(parent), parent, clock)
         with needing_extra("train", "Training a tagger"):
             from seqwise.tasks.tag.module import trainer_for
         if settings.unlabelled:

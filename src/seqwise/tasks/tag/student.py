@@ -16,8 +16,8 @@ from seqwise.training.distillation import teacher_answers
 from seqwise.training.pretrained import student_embedder
 
 
-def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clock: Clock) -> Dataset:
-    """`taught` is the teacher's own dataset."""
+def student_dataset(teacher_data: Dataset, teacher: Bundle, settings: TagSettings, clock: Clock) -> Dataset:
+    """Let the teacher label the unlabelled texts, and return them together with its own data."""
     preprocessor = Preprocessor.from_bundle(teacher, settings.threads)
     featurizer = preprocessor.featurizer
     find = SpanFinder(teacher, preprocessor, settings.threads)
@@ -29,12 +29,12 @@ def student_dataset(taught: Dataset, teacher: Bundle, settings: TagSettings, clo
         tagged = map(Sentence, sentences, map(list, find.by_sentence(inputs, marginals)))
         return list(zip(tagged, Ragged(marginals, inputs.lengths).split(), strict=True))
 
-    answers, marginals = zip(*teacher_answers(answer, taught.unlabelled, settings, clock), strict=True)
-    train = taught.train + list(training_pieces(answers, preprocessor.scheme, preprocessor.tokenizer))
+    answers, marginals = zip(*teacher_answers(answer, teacher_data.unlabelled, settings, clock), strict=True)
+    train = teacher_data.train + list(training_pieces(answers, preprocessor.scheme, preprocessor.tokenizer))
     sentences = [sentence.words for sentence in train]
     student = replace(featurizer, embedder=student_embedder(featurizer.embedder, clock)).fit(sentences)
     return replace(
-        taught,
+        teacher_data,
         settings=replace(settings, most_unlabelled=len(answers)).sized_for(sum(map(len, sentences))),
         preprocessor=replace(preprocessor, featurizer=student, calibration=Calibration()),
         train=train,
