@@ -15,7 +15,7 @@ from pathlib import Path
 from harness import PYTORCH_TUNING, SEQWISE, median_seconds, run, run_parts
 
 LITTLE = ["banking77", "sst5", "thucnews", "conll2003", "crossner-science", "resume"]
-STUDENT_MINUTES = {"banking77": 1.5, "sst5": 1.5, "thucnews": 1.5, "conll2003": 4}
+WITH_STUDENTS = LITTLE[:4]
 WHOLE = {  # name: task, training file, test file, flags
     "conll2003": (
         "tag",
@@ -34,7 +34,7 @@ WHOLE = {  # name: task, training file, test file, flags
     "banking77": ("classify", "{data}/banking77/train.csv.gz", "{data}/banking77/test.csv"),
     "cluener": ("tag", "{work}/cluener-train.jsonl", "{work}/cluener-test.jsonl"),
 }
-CURVE_SIZES = [20, 60, 200, 600, 2000]
+CURVE_SIZES = [20, 200, 2000]
 PEERS = Path(__file__).with_name("pretrained_peers.py")
 
 
@@ -64,8 +64,8 @@ def measure(title, model, task, train, test, *flags, seeds=1):
     )
 
 
-def student_flags(folder, minutes):
-    return "--pretrained", "--unlabelled", folder / "unlabelled.txt", "--minutes", minutes
+def student_flags(folder):
+    return "--pretrained", "--unlabelled", folder / "unlabelled.txt"
 
 
 def scratch(options):
@@ -82,9 +82,9 @@ def pretrained(options):
 
 
 def student(options):
-    for name in chosen(options, STUDENT_MINUTES):
+    for name in chosen(options, WITH_STUDENTS):
         folder = options.data / "little" / name
-        flags = student_flags(folder, STUDENT_MINUTES[name])
+        flags = student_flags(folder)
         model = options.work / f"{name}-student.seqwise"
         measure(f"{name} student", model, *files_of(folder), *flags, seeds=options.seeds)
 
@@ -139,7 +139,7 @@ def curve(options):
         for title, flags in {
             "scratch": (),
             "pretrained": ("--pretrained",),
-            "student": student_flags(folder, 1.5),
+            "student": student_flags(folder),
         }.items():
             measure(f"{size} labels, {title}", model, *files_of(folder), *flags)
         run_peers(options, f"{size} labels,", folder, model)
@@ -148,7 +148,7 @@ def curve(options):
 def speed(options):
     import seqwise
 
-    for name in chosen(options, STUDENT_MINUTES):
+    for name in chosen(options, WITH_STUDENTS):
         texts = (options.data / "little" / name / "unlabelled.txt").read_text("utf-8").splitlines()
         for kind in ("scratch", "student", "pretrained"):
             path = options.work / f"{name}-{kind}.seqwise"
@@ -169,5 +169,5 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--size", type=int, action="append", help="of the learning curve")
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has setfit, model2vec and seqeval")
-    parser.add_argument("--peer-seconds", type=float, default=100, help="of training, for SetFit and for fine-tuning")
+    parser.add_argument("--peer-seconds", type=float, default=60, help="of training, for SetFit and for fine-tuning")
     run_parts(parser, [scratch, pretrained, student, speed, whole, peers, curve], [*LITTLE, "cluener"])

@@ -37,7 +37,8 @@ from seqwise.training.pretrained import suggest_encoder, with_encoder
 
 # Below this, cross-validating the linear model tells more than a dev split, and costs no data.
 _LEAST_DEV_WITH_NGRAMS = 100
-_USEFUL_EXAMPLES_PER_LABEL = 10
+_USEFUL_EXAMPLES = 10  # of each label
+_USEFUL_PRETRAINED_EXAMPLES = 3
 _KIND_SAMPLE = 1000  # examples that show whether the inputs are recordings
 _OPPOSITES = {"1": "0", "positive": "negative", "true": "false"}
 
@@ -124,7 +125,8 @@ def prepare(
     _announce(settings, labels, len(train))
     announce_dev(len(dev), "examples", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(len(train), _USEFUL_EXAMPLES_PER_LABEL * len(labels.names), "examples")
+        useful = _USEFUL_PRETRAINED_EXAMPLES if settings.pretrained else _USEFUL_EXAMPLES
+        warn_if_little(len(train), useful * len(labels.names), "examples")
     if not parent and isinstance(featurizer, TextFeaturizer) and not featurizer.by_character:
         suggest_encoder(len(train), settings)
     stacker = start.stacker if start else Stacker()

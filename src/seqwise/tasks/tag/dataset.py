@@ -42,6 +42,7 @@ MOST_SPAN_LABELS = 250
 MOST_PLAIN_LABELS = 1000
 
 _USEFUL_SPANS = 500
+_USEFUL_PRETRAINED_SPANS = 100
 _SWAPPED_SHARE = 0.8
 _LEAST_MEAN_LENGTH = 3  # tokens. Swapping short entities loses more in meaning than it teaches about edges.
 
@@ -105,7 +106,9 @@ def prepare(
     )
     announce_dev(len(dev), "sentences", is_given=dev_data is not None)
     if not parent:
-        warn_if_little(label_counts.total(), _USEFUL_SPANS, "labelled spans")
+        warn_if_little(
+            label_counts.total(), _USEFUL_PRETRAINED_SPANS if settings.pretrained else _USEFUL_SPANS, "labelled spans"
+        )
         suggest_encoder(len(train), settings)
 
     sentences = [sentence.words for sentence in train]
