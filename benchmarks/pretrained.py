@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 from harness import PYTORCH_TUNING, SEQWISE, median_seconds, run, run_parts
+from xopen import xopen
 
 LITTLE = ["banking77", "sst5", "thucnews", "conll2003", "crossner-science", "resume"]
 WITH_STUDENTS = LITTLE[:4]
@@ -90,15 +91,15 @@ def student(options):
 
 
 def whole(options):
-    for part in ("train", "test"):
-        convert_cluener(options.data / f"cluener/{part}.json.gz", options.work / f"cluener-{part}.jsonl")
+    convert_cluener(options.data / "cluener/train.json.gz", options.work / "cluener-train.jsonl")
+    convert_cluener(options.data / "cluener/test.json", options.work / "cluener-test.jsonl")
     for name in chosen(options, WHOLE):
         arguments = [argument.format(data=options.data, work=options.work) for argument in WHOLE[name]]
         measure(f"whole {name}", options.work / f"{name}-whole.seqwise", *arguments, "--pretrained")
 
 
 def convert_cluener(source, destination):
-    with gzip.open(source, "rt", encoding="utf-8") as lines, destination.open("w", encoding="utf-8") as out:
+    with xopen(source, encoding="utf-8") as lines, destination.open("w", encoding="utf-8") as out:
         for record in map(json.loads, lines):
             spans = []
             for label, names in record["label"].items():
@@ -160,7 +161,7 @@ def speed(options):
             command = run(SEQWISE, "run", path, "--text", texts[0])
             print(
                 f"{name} {kind}: {rate:,.0f} texts a second; one text in {1000 * one:.1f} ms; "
-                f"`seqwise run` in {command.seconds:.2f} s and {command.megabytes:.0f} MB"
+                f"`seqwise run` in {command.seconds:.2f} s"
             )
 
 

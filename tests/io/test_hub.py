@@ -15,15 +15,16 @@ from seqwise.tasks.caption.settings import DEFAULT_ENCODER
 from seqwise.tasks.wake.voices import fetch_voice
 
 NEWEST = "a" * 40
+CONTENTS = {"README.md": b"---\nlicense: mit\n---\n", "weights": bytes(2_000_000)}
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Each file holds its own name."""
+    """Most files hold their own name."""
 
     def do_HEAD(self):
         self.server.requests.append((self.path, self.headers["User-Agent"]))
         revision, _, name = self.path.partition("/resolve/")[2].partition("/")
-        self.content = name.encode()
+        self.content = CONTENTS.get(name, name.encode())
         self.send_response(404 if name in ("", "absent") else 200)
         self.send_header("X-Repo-Commit", NEWEST if revision == "main" else revision)
         self.send_header("ETag", hashlib.sha256(self.content).hexdigest())
@@ -74,6 +75,13 @@ def test_only_files_are_asked_for_and_nothing_is_reported(requests):
         assert path.startswith(f"/rhasspy/piper-voices/resolve/{hub.REVISIONS['rhasspy/piper-voices']}/")
         assert "torch" not in agent and "agent" not in agent
     assert os.environ["HF_XET_TELEMETRY_ENABLED"] == "0"
+
+
+def test_the_size_and_licence_are_said_first_and_an_optional_file_may_be_absent(requests, caplog):
+    caplog.set_level("INFO", "seqwise")
+    folder = hub.fetch("someone/network", "config.json", "weights", optional=["absent", "vocab.txt"], remedy="")
+    assert "2 MB, under the licence mit" in caplog.text
+    assert (folder / "vocab.txt").exists()
 
 
 def test_a_file_that_cannot_be_fetched_is_named(requests):

@@ -139,8 +139,13 @@ def test_a_teacher_from_an_earlier_run_teaches_a_student_of_another_size(trained
     assert student.predict(["vile soup"])[0].label == "neg"
 
 
-def test_a_cased_encoder_still_tags_text_in_any_case(tmp_path):
-    model = seqwise.Tagger.train(toys.names(150), encoder=toys.tiny_text_encoder(tmp_path, cased=True), steps=150)
+def test_a_cased_encoder_still_reads_text_in_any_case(tmp_path):
+    encoder = toys.tiny_text_encoder(tmp_path, cased=True)
+    classifier = seqwise.Classifier.train(toys.reviews(40), encoder=encoder, steps=5)
+    upper, lower = classifier.predict(["THE SOUP WAS HERE", "the soup was here"])
+    assert upper.probabilities == lower.probabilities
+
+    model = seqwise.Tagger.train(toys.names(150), encoder=encoder, steps=150)
     for result in model.predict(["we met jane eyre today .", "WE MET JANE EYRE TODAY ."]):
         assert [entity.text.lower() for entity in result.entities] == ["jane eyre"]
 

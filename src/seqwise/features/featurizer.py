@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from seqwise.core.bundle import Bundle
-from seqwise.data.batches import Ragged
+from seqwise.data.batches import CHUNK_SIZE, Ragged
 from seqwise.errors import InputError
 from seqwise.io.sources import is_path
 
@@ -30,6 +30,11 @@ class Featurizer(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
+
+    @property
+    def chunk_size(self) -> int:
+        """How many characters or steps to predict on at once."""
+        return CHUNK_SIZE
 
     def summary(self) -> dict[str, Any]:
         """Return what `info` says of the featurizer."""

@@ -15,7 +15,6 @@ import numpy as np
 
 from seqwise.core.bundle import Bundle, Graph
 from seqwise.core.settings import VectorSettings
-from seqwise.data.batches import CHUNK_SIZE
 from seqwise.errors import InputError
 
 ARRAY_PREFIX = "frozen."  # of an embedder's arrays, among those of the model
@@ -69,11 +68,6 @@ def embedder_arrays(bundle: Bundle) -> dict[str, np.ndarray]:
     """Return the `arrays` of the model's embedder."""
     names = [name for name in bundle.weights if name.startswith(ARRAY_PREFIX)]
     return {name.removeprefix(ARRAY_PREFIX): bundle.weights[name] for name in names}
-
-
-def chunk_size_for(bundle: Bundle) -> int:
-    """Return how many characters a model should predict on at once. Frozen vectors take far more memory than ids."""
-    return CHUNK_SIZE // 5 if embedder_arrays(bundle) else CHUNK_SIZE
 
 
 def fit_embedder(sentences: Sequence[Sequence[str]], settings: VectorSettings) -> FrozenEmbedder | None:

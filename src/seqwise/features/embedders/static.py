@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from seqwise.core.bundle import Bundle
 from seqwise.features.embedders import FrozenEmbedder, embedder_arrays
 from seqwise.features.text.pieces import PieceTable
-from seqwise.features.text.vocabulary import numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,5 @@ class StaticEmbedder(FrozenEmbedder):
         return self.pieces.arrays()
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
-        words, tokens = numbered(chain.from_iterable(sentences))
-        pieces = self.pieces.split([words], as_running_text=False)
-        by_word = pieces.word_means(self.pieces.vectors(pieces.ids.values))
-        return by_word.astype(np.float16).take(tokens, 0)
+        pieces = self.pieces.split(sentences, as_running_text=False)
+        return pieces.word_means(self.pieces.vectors(pieces.ids.values)).astype(np.float16)

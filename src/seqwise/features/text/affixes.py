@@ -18,6 +18,7 @@ class AffixesAndShapes:
     most_words: ClassVar[int] = 200_000
     most_affixes: ClassVar[int] = 200_000
     has_pairs: ClassVar[bool] = True
+    has_case: ClassVar[bool] = True
 
     def keys(self, words: Sequence[str]) -> list[str]:
         """Return the words in lower case, with every digit as 0."""
@@ -48,6 +49,7 @@ class StemsAndEndings:
     most_words: ClassVar[int] = 60_000
     most_affixes: ClassVar[int] = 30_000
     has_pairs: ClassVar[bool] = False
+    has_case: ClassVar[bool] = False
 
     ignores_apostrophes: bool = False
 

@@ -88,6 +88,10 @@ class TextFeaturizer(Featurizer):
             **self.words.to_dict(),
         }
 
+    @property
+    def chunk_size(self) -> int:
+        return self.words.chunk_size
+
     def summary(self) -> dict[str, Any]:
         return self.words.summary()
 

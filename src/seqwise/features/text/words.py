@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise, repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from seqwise.core.bundle import Bundle
 from seqwise.core.settings import FrozenVectorSettings
-from seqwise.data.batches import starts_of
+from seqwise.data.batches import CHUNK_SIZE, Ragged, starts_of
 from seqwise.features.embedders import (
     FrozenEmbedder,
     embedder_from_dict,
@@ -90,6 +90,11 @@ class WordFeaturizer:
     @property
     def is_contextual(self) -> bool:
         return self.embedder is not None and self.embedder.is_contextual
+
+    @property
+    def chunk_size(self) -> int:
+        """How many characters to predict on at once. An encoder's vectors take far more memory than ids."""
+        return CHUNK_SIZE // 5 if self.is_contextual else CHUNK_SIZE
 
     def fit(self, sentences: Sentences) -> Self:
         """Return a featurizer that also knows the words of these sentences. Known words keep their rows."""
@@ -202,11 +207,18 @@ class WordFeaturizer:
             pairs = pair_rows[indices]
         else:
             pairs = np.full((count, 2), UNKNOWN)
-        frozen = np.zeros((count, 0), np.float16)
-        if self.embedder is not None:
-            frozen = self.embedder.encode(text.sentences())
         words, affixes, vectors = self._look_up(text)
-        return WordFeatures(words, affixes, vectors, text.tokens, pairs, text.lengths, frozen)
+        return WordFeatures(words, affixes, vectors, text.tokens, pairs, text.lengths, self._frozen(text))
+
+    def _frozen(self, text: "_DistinctWords") -> np.ndarray:
+        """Return the frozen vectors (N, D). The embedder gets lower case wherever case is not to count."""
+        if self.embedder is None:
+            return np.zeros((len(text.tokens), 0), np.float16)
+        distinct = text.unmarked if self.spelling.has_case else list(map(str.lower, text.unmarked))
+        if not self.embedder.is_contextual:
+            return self.embedder.encode([distinct]).take(text.tokens, 0)
+        sentences = Ragged(np.array(distinct, object)[text.tokens], text.lengths).split()
+        return self.embedder.encode([words.tolist() for words in sentences])
 
     def _look_up(self, text: "_DistinctWords") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         words = self.words.lookup(text.keys)[:, None]
@@ -225,12 +237,6 @@ class _DistinctWords:
         self.normalised = all_plain(self.written)
         self.unmarked = list(map(str.removeprefix, self.normalised, repeat(MARK)))
         self.keys = spelling.keys(self.unmarked)
-
-    def sentences(self) -> list[list[str]]:
-        """Return the sentences in their normal form, and in lower case where they are caseless."""
-        words = np.array(self.unmarked, object)[self.tokens].tolist()
-        ends = self.lengths.cumsum().tolist()
-        return [words[start:end] for start, end in pairwise([0, *ends])]
 
     def character_pairs(self) -> tuple[list[str], np.ndarray]:
         """Return the distinct pairs of neighbouring one-character tokens, and (N, 2) indices into them, or -1."""

@@ -42,7 +42,7 @@ def fit_linear_model(dataset: Dataset) -> LinearFit:
     start = LinearNgramModel.from_dict(inherited) if inherited else None
     weights = _svm_weights(dataset)
     fitter = NgramFitter(dataset.preprocessor.featurizer, dataset.inputs, dataset.targets, weights, start)
-    soft_targets = _soft_targets(labels.ratings)
+    soft_targets = None if dataset.is_student else _soft_targets(labels.ratings)  # A teacher's are spread already.
     probe_fitter = None
     vectors = dataset.preprocessor.featurizer.sentence_vectors(dataset.inputs)
     if vectors.size:
@@ -96,7 +96,7 @@ def _cross_validated_stacker(scores: np.ndarray, dataset: Dataset, sample: np.nd
         log.info("By cross-validation, %s %s model alone has an accuracy of %.2f.", whose, kind, is_right.mean())
 
     if dataset.is_student:
-        return Stacker(_STUDENT_NETWORK_WEIGHT, *(1 - _STUDENT_NETWORK_WEIGHT) * np.array(linear_only[1:]))
+        return Stacker(_STUDENT_NETWORK_WEIGHT, (1 - _STUDENT_NETWORK_WEIGHT) * linear_only.ngrams)
 
     # A network that has memorised a few examples sounds sure of anything. It is trusted as far as the data is
     # plentiful, or so clear that n-grams learn it too.

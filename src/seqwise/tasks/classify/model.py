@@ -18,7 +18,6 @@ from seqwise.core.results import Result, optional
 from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import Ragged, chunks, chunks_of
 from seqwise.errors import InputError, needing_extra
-from seqwise.features.embedders import chunk_size_for
 from seqwise.io.sources import Data, as_list, name_of
 from seqwise.io.tables.columns import path_column
 from seqwise.io.tables.table import Table
@@ -190,7 +189,7 @@ class Classifier(Model[Classification]):
 
     def _chunks(self, items: Iterable[Any]) -> Iterator[list[Any]]:
         most = _SCORES_AT_ONCE // len(self._labels.names)
-        size = chunk_size_for(self.bundle)
+        size = self._featurizer.chunk_size
         return (part for chunk in chunks(items, size=size) for part in chunks_of(chunk, most))
 
     def _probabilities(self, inputs: Ragged) -> np.ndarray:

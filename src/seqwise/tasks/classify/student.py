@@ -30,15 +30,14 @@ def student_dataset(teacher_data: Dataset, teacher: Bundle, settings: ClassifySe
         probabilities = np.exp(scorer.log_probabilities(inputs), dtype=np.float32)
         return list(zip(featurizer.sentence_vectors(inputs), probabilities, strict=True))
 
-    vectors, probabilities = map(
-        np.array, zip(*teacher_answers(answer, teacher_data.unlabelled, settings, clock), strict=True)
-    )
+    pairs = teacher_answers(answer, teacher_data.unlabelled, settings, clock)
+    vectors, probabilities = map(np.array, zip(*pairs, strict=True))
     human_targets = teacher_data.probabilities(np.arange(len(teacher_data.train)))
     answers = propagate(featurizer.sentence_vectors(teacher_data.inputs), human_targets, vectors, probabilities)
+
     texts = [example.input for example in teacher_data.train] + teacher_data.unlabelled[: len(answers)]
-    student = replace(
-        featurizer, words=replace(featurizer.words, embedder=student_embedder(featurizer.words.embedder, clock))
-    )
+    table = student_embedder(featurizer.words.embedder, clock)
+    student = replace(featurizer, words=replace(featurizer.words, embedder=table))
     student = student.with_words_of(student.split(texts))
     inputs = student.encode(texts)
     settings = replace(settings, kind="text", most_unlabelled=len(answers)).with_defaults(dropout=_DROPOUT)

@@ -16,7 +16,6 @@ from seqwise.core.results import Result
 from seqwise.core.signatures import evaluate_method
 from seqwise.data.batches import chunks, starts_of
 from seqwise.errors import InputError, needing_extra
-from seqwise.features.embedders import chunk_size_for
 from seqwise.features.text.tokenizer import bounds_in
 from seqwise.features.text.words import WordFeatures
 from seqwise.io.sources import Data, as_list, name_of
@@ -86,7 +85,7 @@ class Tagger(Model[Tagging]):
 
     def predict(self, texts: Iterable[str], *, tokenized: bool = False) -> list[Tagging]:
         """Tag each text. With `tokenized`, white space alone separates tokens."""
-        batches = chunks(self._texts(texts), size=chunk_size_for(self.bundle))
+        batches = chunks(self._texts(texts), size=self._preprocessor.featurizer.chunk_size)
         return [result for chunk in batches for result in self._tag(chunk, tokenized)]
 
     def examine(
@@ -100,7 +99,7 @@ class Tagger(Model[Tagging]):
         check_scheme(examples, preprocessor.scheme, name_of(data))
         truth = to_sentences(examples, preprocessor.scheme, preprocessor.tokenizer, to_learn=False)
         truth = respell_labels(truth, preprocessor.labels, preprocessor.scheme)
-        batches = chunks((sentence.words for sentence in truth), size=chunk_size_for(self.bundle))
+        batches = chunks((sentence.words for sentence in truth), size=self._preprocessor.featurizer.chunk_size)
         encoded = map(self._encode, batches)
         found = list(chain.from_iterable(map(self._find.by_sentence, encoded)))
         return Evaluation(

@@ -151,10 +151,10 @@ def respell_labels(sentences: list[Sentence], known: Iterable[str], scheme: Sche
 
 def training_pieces(sentences: Iterable[Sentence], scheme: Scheme, tokenizer: Tokenizer) -> Iterator[Sentence]:
     for sentence in sentences:
-        yield from _cut(sentence)
+        yield from cut_sentence(sentence)
         # Raw Chinese is tagged by character, so text that came in words is learned both ways.
         if not "".join(sentence.words).isascii() and any(map(_UNSPACED_WORD.search, sentence.words)):
-            yield from _cut(_by_character(sentence, scheme, tokenizer))
+            yield from cut_sentence(_by_character(sentence, scheme, tokenizer))
 
 
 def _by_character(sentence: Sentence, scheme: Scheme, tokenizer: Tokenizer) -> Sentence:
@@ -166,7 +166,7 @@ def _by_character(sentence: Sentence, scheme: Scheme, tokenizer: Tokenizer) -> S
     return Sentence([piece for word in pieces for piece in word], spans)
 
 
-def _cut(sentence: Sentence) -> Iterator[Sentence]:
+def cut_sentence(sentence: Sentence) -> Iterator[Sentence]:
     """Yield pieces of about LONGEST_PIECE words, never cut inside a span."""
     words, spans, _ = sentence
     start = 0

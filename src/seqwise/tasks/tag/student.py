@@ -10,7 +10,7 @@ from seqwise.data.batches import Ragged
 from seqwise.linear.calibration import Calibration
 from seqwise.tasks.tag.dataset import Dataset
 from seqwise.tasks.tag.predictor import Preprocessor, SpanFinder
-from seqwise.tasks.tag.sentences import Sentence, training_pieces
+from seqwise.tasks.tag.sentences import Sentence, cut_sentence
 from seqwise.tasks.tag.settings import TagSettings
 from seqwise.training.distillation import teacher_answers
 from seqwise.training.pretrained import student_embedder
@@ -30,7 +30,7 @@ def student_dataset(teacher_data: Dataset, teacher: Bundle, settings: TagSetting
         return list(zip(tagged, Ragged(marginals, inputs.lengths).split(), strict=True))
 
     answers, marginals = zip(*teacher_answers(answer, teacher_data.unlabelled, settings, clock), strict=True)
-    train = teacher_data.train + list(training_pieces(answers, preprocessor.scheme, preprocessor.tokenizer))
+    train = teacher_data.train + [piece for sentence in answers for piece in cut_sentence(sentence)]
     sentences = [sentence.words for sentence in train]
     student = replace(featurizer, embedder=student_embedder(featurizer.embedder, clock)).fit(sentences)
     return replace(
