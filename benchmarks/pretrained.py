@@ -104,7 +104,11 @@ def convert_cluener(source, destination):
             spans = []
             for label, names in record["label"].items():
                 spans += [(first, last + 1, label) for places in names.values() for first, last in places]
-            print(json.dumps({"text": record["text"], "entities": sorted(spans)}), file=out)
+            kept = []
+            for span in sorted(spans, key=lambda span: (span[0], -span[1])):  # Of nested names, the outer one is kept.
+                if not kept or kept[-1][1] <= span[0]:
+                    kept.append(span)
+            print(json.dumps({"text": record["text"], "entities": kept}), file=out)
 
 
 def run_peers(options, title, folder, model):

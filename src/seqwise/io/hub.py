@@ -42,7 +42,7 @@ def fetch(repository: str, *filenames: str, optional: Sequence[str] = (), remedy
 
 def _download(repository: str, revision: str, filenames: Sequence[str], optional: Sequence[str], remedy: str) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     size = 0
     for filename in filenames:
@@ -57,9 +57,7 @@ def _download(repository: str, revision: str, filenames: Sequence[str], optional
         *optional,
         *others,
     ):  # In this order, an interruption cannot leave optional ones out for good.
-        may_be_absent = (
-            contextlib.suppress(RemoteEntryNotFoundError) if filename in optional else contextlib.nullcontext()
-        )
+        may_be_absent = contextlib.suppress(EntryNotFoundError) if filename in optional else contextlib.nullcontext()
         with _explaining_failure(repository, filename, remedy), may_be_absent:
             folder = _folder_of(hf_hub_download(repository, filename, revision=revision), filename)
             revision = folder.name
