@@ -1,4 +1,4 @@
-"""Which pretrained encoder suits a task, a language and an amount of text. docs/benchmarks.md compares them."""
+"""Which pretrained encoder suits a task, a language and an amount of text."""
 
 from collections.abc import Sequence
 from itertools import chain, islice
