@@ -115,6 +115,8 @@ def run_peers(options, title, folder, model):
     """Each peer gets the encoder that Seqwise chose for `model`."""
     task, train, test = files_of(folder)
     encoder = json.loads(run(SEQWISE, "info", model, "--json").out)["encoder"]
+    if task == "tag" and "mpnet" in encoder:  # A sentence encoder fine-tunes badly for tagging.
+        encoder = "google-bert/bert-base-cased"
     for peer in ["tuned"] if task == "tag" else ["model2vec", "setfit", "tuned"]:
         command = options.peer_python, PEERS, peer, encoder, train, test, options.peer_seconds
         print(f"{title} {peer}: {run(*command, environment=PYTORCH_TUNING).out.splitlines()[-1]}")

@@ -80,7 +80,8 @@ def tuned(encoder, train, seconds):
     names = sorted({name for _, target in train for name in (target if is_tagging else [target])})
     kind = "Token" if is_tagging else "Sequence"
     model = getattr(transformers, f"AutoModelFor{kind}Classification").from_pretrained(encoder, num_labels=len(names))
-    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, do_lower_case=True)
+    casing = {"do_lower_case": True} if "chinese" in encoder else {}  # Its vocabulary has no capitals.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, **casing)
 
     def logits_of(inputs):
         """Return the logits of each text, or of each word's first piece."""
