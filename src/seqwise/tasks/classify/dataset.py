@@ -22,6 +22,7 @@ from seqwise.features.featurizer import Featurizer, check_text
 from seqwise.features.series import SeriesFeaturizer, as_series
 from seqwise.features.text.encoder_choice import FEW_LABELS, Purpose
 from seqwise.features.text.featurizer import WORD, TextFeaturizer, ids_in
+from seqwise.features.text.words import Sentences
 from seqwise.features.video import DEFAULT_ENCODER, SIZE, VideoFeaturizer
 from seqwise.io.sources import identity_of, name_of
 from seqwise.linear.stacking import Stacker
@@ -111,10 +112,11 @@ def prepare(
     unlabelled = read_unlabelled(
         settings, parent, known, lambda path: read_inputs(path, Columns(settings, dict(columns.remembered))).items
     )
-    featurizer, vectors = _fit_vocabulary(featurizer, train, settings, parent)
+    vectors = np.zeros((1, 0), np.float32)
     if isinstance(featurizer, TextFeaturizer):
-        purpose: Purpose = "few labels" if len(labels.names) <= FEW_LABELS else "many labels"
         sentences = featurizer.split([example.input for example in train])
+        featurizer, vectors = _fit_vocabulary(featurizer, sentences, settings, parent)
+        purpose: Purpose = "few labels" if len(labels.names) <= FEW_LABELS else "many labels"
         words = with_encoder(featurizer.words, sentences, unlabelled, purpose, settings, clock)
         featurizer = replace(featurizer, words=words)
     inputs = _encode(featurizer, train)
@@ -224,12 +226,9 @@ def _fit_featurizer(
 
 
 def _fit_vocabulary(
-    featurizer: Featurizer, train: list[ClassifyExample], settings: ClassifySettings, parent: Bundle | None
-) -> tuple[Featurizer, np.ndarray]:
-    """Return a text featurizer with the training words, and its pretrained vectors. Other kinds have neither."""
-    if not isinstance(featurizer, TextFeaturizer):
-        return featurizer, np.zeros((1, 0), np.float32)
-    sentences = featurizer.split([example.input for example in train])
+    featurizer: TextFeaturizer, sentences: Sentences, settings: ClassifySettings, parent: Bundle | None
+) -> tuple[TextFeaturizer, np.ndarray]:
+    """Return the featurizer with the training words, and its pretrained vectors."""
     featurizer = featurizer.with_words_of(sentences)
     if parent:
         return featurizer, parent.weights["reader.vectors"]
